@@ -1,0 +1,7 @@
+"""Lenient readers for what a job writes: its Markdown report and a staged job's result.json."""
+
+from jobs.reports.questions import Question
+from jobs.reports.report import Report, read_report
+from jobs.reports.result import StagedResult, read_result
+
+__all__ = ["Question", "Report", "StagedResult", "read_report", "read_result"]

@@ -1,0 +1,142 @@
+"""Group a section's lines into entries, each a line and what stands under it."""
+
+import re
+from collections.abc import Iterator
+from dataclasses import dataclass, field, replace
+
+from jobs.reports.lines import Kind, Line
+from jobs.reports.options import option_label, read_option
+from jobs.reports.text import any_of, fold, unbold
+from jobs.reports.wording import asks, introduces_questions, is_detail, is_question, says_none
+
+_ROW_NUMBER = re.compile(r"[#qQ]?\d{0,3}\.?")
+_OPTION_COLUMN = re.compile(r"options?|choices?|案|選択肢|候補")
+_ASKS_AGAIN = any_of(
+    r"which (?:one |option )?(?:do|would) you (?:prefer|like|want)\?|what do you think\?",
+    r"(?:どちら|どれ|どの案|いずれ)[にがでを].{0,12}か[。?]?|いかが.{0,8}か[。?]?",
+)
+
+
+@dataclass
+class Entry:
+    head: Line
+    under: list[Line] = field(default_factory=list)
+    asks: bool = False  # In its head, or in the prose under it.
+    is_none: bool = False
+    is_lead_in: bool = False
+
+    def add(self, line: Line) -> None:
+        self.under.append(line)
+        if line.kind is Kind.PROSE and not self.asks:
+            self.asks = asks(line.text)
+
+
+def outline(lines: list[Line]) -> list[Entry]:
+    entries: list[Entry] = []
+    for line in _without_tables(lines):
+        if entries and not _starts_entry(line, entries[-1]):
+            entries[-1].add(line)
+        elif line.kind is not Kind.BLANK:
+            entries.append(_entry(line))
+    return entries
+
+
+def _entry(head: Line) -> Entry:
+    lead_in = head.kind is not Kind.ITEM and not head.number and introduces_questions(head.text)
+    none = bool(head.text) and says_none(head.text)
+    return Entry(head, asks=asks(head.text) and not lead_in, is_none=none, is_lead_in=lead_in)
+
+
+def _starts_entry(line: Line, entry: Entry) -> bool:
+    if line.kind in (Kind.BLANK, Kind.CODE, Kind.TABLE_HEAD):
+        return False
+    if entry.is_none:
+        return True
+    if is_detail(line.text):
+        return False
+    if option_label(line.text):
+        return _is_lettered_question(line, entry)
+    if entry.head.kind is Kind.ITEM and line.indent > entry.head.indent + 1:
+        return False
+    if line.kind is Kind.HEADING:
+        return _heading_starts_entry(line, entry)
+    if line.kind is Kind.ITEM:
+        return _item_starts_entry(line, entry)
+    return _prose_starts_entry(line, entry)
+
+
+def _is_lettered_question(line: Line, entry: Entry) -> bool:
+    lettered_list = entry.is_lead_in or (option_label(entry.head.text) and entry.asks)
+    return bool(lettered_list) and line.indent <= entry.head.indent and is_question(line.text)
+
+
+def _heading_starts_entry(line: Line, entry: Entry) -> bool:
+    head = entry.head
+    if line.number or head.kind is not Kind.HEADING:
+        return bool(line.number) or not head.number or entry.asks
+    is_smaller = line.style != head.style or line.level > head.level
+    return not is_smaller or (entry.asks and is_question(line.text))
+
+
+def _item_starts_entry(line: Line, entry: Entry) -> bool:
+    head = entry.head
+    if head.kind is Kind.ITEM:
+        if head.number and not line.number:
+            return entry.asks and is_question(line.text)
+        return bool(head.number or not line.number or is_question(line.text) or not entry.asks)
+    if entry.is_lead_in:
+        return True
+    if line.indent > head.indent + 1 and entry.asks:
+        return False
+    if head.number and not line.number:
+        return entry.asks and is_question(line.text)
+    if asks(line.text) or head.number and head.kind is Kind.PROSE:
+        return True
+    is_topic = head.kind is Kind.PROSE and not entry.asks and not entry.under
+    return is_topic and bool(line.number) and not read_option(line.text).marked and _ends(head)
+
+
+def _ends(line: Line) -> bool:
+    return line.text.endswith((".", "。"))
+
+
+def _prose_starts_entry(line: Line, entry: Entry) -> bool:
+    if line.indent > entry.head.indent + 1 or _ASKS_AGAIN.fullmatch(fold(line.text)):
+        return False
+    if entry.is_lead_in:
+        return asks(line.text)
+    if entry.head.kind is Kind.HEADING or not entry.asks:
+        return False
+    return is_question(line.text) and not line.text[:1].islower()
+
+
+def _without_tables(lines: list[Line]) -> Iterator[Line]:
+    """Turn a table of questions, or of options, into the list it stands for."""
+    columns: list[str] = []
+    for line in lines:
+        if line.kind is Kind.TABLE_HEAD:
+            columns = [unbold(cell)[:60] for cell in line.cells]
+        elif line.kind is Kind.ROW:
+            yield from _row_as_lines(line, columns)
+        else:
+            yield line
+
+
+def _row_as_lines(row: Line, columns: list[str]) -> Iterator[Line]:
+    names = iter(columns)
+    cells = [(next(names, ""), unbold(cell)) for cell in row.cells]
+    cells = [(name, cell) for name, cell in cells if cell.strip("-–— ")]
+    if len(cells) > 1 and _ROW_NUMBER.fullmatch(cells[0][1]):
+        cells.pop(0)
+    if not cells:
+        return
+    (column, first), rest = cells[0], cells[1:]
+    if re.fullmatch("[A-H]", first) and rest:
+        first = f"{first}. {rest.pop(0)[1]}"
+    is_option = option_label(first) or _OPTION_COLUMN.fullmatch(fold(column))
+    indent = row.indent + (4 if is_option else 0)
+    number = "" if is_option else "#"
+    yield replace(row, kind=Kind.ITEM, raw=f"- {first}", text=first, indent=indent, number=number)
+    for name, cell in rest:
+        text = f"{name}: {cell}" if name else cell
+        yield Line(Kind.PROSE, f"  {text}", text, indent + 2)

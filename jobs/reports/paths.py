@@ -1,0 +1,174 @@
+"""The file paths that an artifacts section lists."""
+
+import re
+from collections.abc import Iterator
+from dataclasses import dataclass
+from urllib.parse import unquote
+
+from jobs.reports.lines import Kind, Line
+from jobs.reports.sections import Section
+from jobs.reports.text import unbold
+from jobs.reports.wording import says_none
+
+_EXTENSION = r"\.(?:[A-Za-z][A-Za-z0-9]{0,11}+|3gp|3mf|7z)(?![A-Za-z0-9_/-]|\.[A-Za-z0-9])"
+_MARKED = re.compile(
+    r"""!?\[[^\[\]]*+\]\((?:<(?P<angled>[^<>]++)>|(?P<link>(?:[^()"]|\([^()]*+\))++)(?:"[^"]*+")?)\)
+      | `++(?P<code>[^`]++)`++
+      | "(?P<quoted>[^"`]++)" | [「『“](?P<bracketed>[^「」『』“”`]++)[」』”]""",
+    re.VERBOSE,
+)
+_BREAKS = r"\s,、，;；:：|<>→—―…。=＝【】"
+_WORD = re.compile(rf"(?:[a-z]{{2,8}}://|[A-Z]:\\)?[^{_BREAKS}]+")
+_UP_TO_EXTENSION = re.compile(rf".*?[^.]{_EXTENSION}")
+_SPACED = re.compile(rf"(?:[^{_BREAKS}]| |\u3000){{1,255}}?{_EXTENSION}")
+_SENTENCE_WORD = re.compile(
+    r"(?:^|\s)(?:see|listen|open|check|review|play|please|updated|added|is|are|to|at|from|[-–/])\s",
+    re.IGNORECASE,
+)
+_JAPANESE_LEAD = re.compile(r"^[^/]*?(?:[(（]|[はを])(?=[A-Za-z0-9_.~-]*+/)")
+_FOLDER = re.compile(r"(?:~|\.{1,2})?/[\w.].*|.*\w/|.*/\*+|.*(?:^|/)\.[A-Za-z]\w+")
+_BARE_NAME = re.compile(r"[\w.~-]+(?:/[\w.-]+)+|[A-Z][a-z]+file|README|LICENSE|CHANGELOG")
+_ABBREVIATION = re.compile(r"e\.g|i\.e|a\.m|p\.m|n/a|a/b|and/or", re.IGNORECASE)
+_URL = re.compile(r"(?!file:)[a-z][a-z0-9+]{1,15}://|mailto:|www\.|#", re.IGNORECASE)
+_POSITION = re.compile(r"(?::\d{1,6}(?:[-:]\d{1,6})?|#L\d{1,6}(?:-L?\d{1,6})?)$")
+_ASIDE = re.compile(r"[(（][^()（）]*+[)）]")
+_JOINER = re.compile(
+    r"\s*+(?:(?:[,、，;/／&+・→]|and|or|vs\.?|と|および)\s*+){1,2}(?:[\w ]{1,20}[:：]\s*+)?|\s*+"
+)
+
+
+@dataclass(frozen=True, slots=True)
+class _Mention:
+    path: str
+    start: int
+    end: int
+
+
+def read_paths(sections: list[Section]) -> tuple[str, ...]:
+    paths: dict[str, str] = {}
+    for section in sections:
+        for path in _listed(section.lines):
+            paths.setdefault(path.removeprefix("./"), path)
+    return tuple(paths.values())
+
+
+def _listed(lines: list[Line]) -> Iterator[str]:
+    last: Line | None = None  # The last line that listed a file, or said that there is none.
+    for line in lines:
+        if line.kind is Kind.ROW:
+            yield from _in_row(line)
+        elif line.text and line.kind is not Kind.TABLE_HEAD:
+            if says_none(line.text[:40]) and any(map(str.isalpha, line.text[:40])):
+                last = line
+            elif paths := _in_text(line.text, must_lead=_is_remark(line, last)):
+                last = line
+                yield from paths
+
+
+def _is_remark(line: Line, last: Line | None) -> bool:
+    """A file named in passing, under an entry or after the list, is not itself listed."""
+    if last is None:
+        return False
+    after_list = line.kind is Kind.PROSE and (last.kind is Kind.ITEM or says_none(last.text[:40]))
+    return after_list or line.indent > last.indent + 1
+
+
+def _in_row(row: Line) -> Iterator[str]:
+    found = False
+    for cell in row.cells:
+        paths = _in_text(cell, must_lead=found)
+        if not found or [cell.strip("`*")] == paths or cell.endswith(")") and "](" in cell:
+            yield from paths
+        found = found or bool(paths)
+
+
+def _in_text(text: str, *, must_lead: bool) -> list[str]:
+    """The first path, and those joined to it by a comma or the like. The rest is a remark."""
+    text = unbold(text) if "/**" not in text else text
+    if _BARE_NAME.fullmatch(name := re.split(r" [-–—(]|[:：（]", text)[0].strip("`")):
+        if name.isascii() and "." not in name and name == text.strip("`"):
+            return [] if _ABBREVIATION.fullmatch(name) else [name]
+    paths: list[str] = []
+    end = 0
+    for mention in _mentions(text):
+        gap = text[end : mention.start]
+        if paths and not _JOINER.fullmatch(_ASIDE.sub("", gap)):
+            break
+        if not paths and must_lead and any(map(str.isalnum, gap)):
+            break
+        paths.append(mention.path)
+        end = mention.end
+    return paths
+
+
+def _mentions(text: str) -> Iterator[_Mention]:
+    position = 0
+    for marked in _MARKED.finditer(text):
+        yield from _plain_mentions(text, position, marked.start())
+        if path := _marked_path(marked):
+            yield _Mention(path, *marked.span())
+        position = marked.end()
+    yield from _plain_mentions(text, position, len(text))
+
+
+def _marked_path(marked: re.Match[str]) -> str:
+    target = marked["angled"] or marked["link"]
+    path = (unquote(target) if target else marked[marked.lastgroup or 0]).strip()
+    if _URL.match(path):
+        return ""
+    path = _POSITION.sub("", path.removeprefix("file://"))
+    is_command = " -" in path.replace(" - ", "")
+    is_file = re.search(rf"{_EXTENSION}$", path) or _FOLDER.fullmatch(path[-300:])
+    return path if target or (not is_command and (is_file or _BARE_NAME.fullmatch(path))) else ""
+
+
+def _plain_mentions(text: str, start: int, end: int) -> Iterator[_Mention]:
+    position = start
+    for word in _WORD.finditer(text, start, end):
+        if word.start() < position or _URL.match(word[0]):
+            continue
+        if mention := _word_as_path(word) or _path_with_spaces(text, word, end):
+            position = mention.end
+            yield mention
+
+
+def _word_as_path(word: re.Match[str]) -> _Mention | None:
+    token = _JAPANESE_LEAD.sub("", word[0].removeprefix("file://")).lstrip("(（'")
+    if token.startswith("*") and not token.startswith("*."):
+        token = token.lstrip("*")
+    start = word.end() - len(token)
+    if file := _UP_TO_EXTENSION.match(token):
+        path = file[0]
+    else:
+        path = re.split("[(（]", token)[0].rstrip(".)）")
+        if not _FOLDER.fullmatch(path[-300:]) or _continues_after_space(word):
+            return None
+    if _ABBREVIATION.fullmatch(path):
+        return None
+    return _Mention(path.replace("\\_", "_"), start, start + len(path))
+
+
+def _continues_after_space(word: re.Match[str]) -> bool:
+    return not word[0].endswith("/") and bool(_spaced(word.string, word.start(), word.endpos))
+
+
+def _path_with_spaces(text: str, word: re.Match[str], end: int) -> _Mention | None:
+    """`out/final mix.wav` anywhere, or `My Song.wav` where an entry begins."""
+    before = text[max(0, word.start() - 3) : word.start()].rstrip()
+    begins_entry = not before or before.endswith((":", "：", ",", "、"))
+    if not ("/" in word[0] or begins_entry) or not word[0][0].isalnum() and "/" not in word[0]:
+        return None
+    path = _spaced(text, word.start(), end)
+    if not path or ("/" not in word[0] and (_SENTENCE_WORD.search(path) or "/" in path.split()[-1])):
+        return None
+    return _Mention(path, word.start(), word.start() + len(path))
+
+
+def _spaced(text: str, start: int, end: int) -> str:
+    spaced = _SPACED.match(text, start, end)
+    if not spaced:
+        return ""
+    path = spaced[0]
+    in_aside = path.count("(") + path.count("（") > path.count(")") + path.count("）")
+    has_own_path = "/" in path.split()[-1] and (path.startswith("A/B") or " - " in path)
+    return "" if in_aside or has_own_path or _ABBREVIATION.fullmatch(path.split()[-1]) else path

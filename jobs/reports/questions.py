@@ -1,0 +1,181 @@
+"""The questions that a section asks."""
+
+import re
+import textwrap
+from dataclasses import dataclass, replace
+from itertools import pairwise
+
+from jobs.reports.headings import Topic
+from jobs.reports.lines import Kind, Line
+from jobs.reports.options import Option, option_label, read_option, recommended_among, split_inline
+from jobs.reports.outline import Entry, outline
+from jobs.reports.sections import Section
+from jobs.reports.text import unbold
+from jobs.reports.wording import (
+    asks,
+    concerns_only_the_rest,
+    is_detail,
+    makes_exception,
+    offers_choice,
+    says_none,
+)
+
+LONGEST_TITLE = 200
+_LONGEST_PLAIN_OPTION = 40
+_STATEMENT = re.compile(r"^(?:it|this|that|the|there|i|we)\b|(?:[.。]|です|ます|ました)$", re.I)
+_YES_OR_NO = re.compile(r"(?:yes|no)\b|はい|いいえ", re.IGNORECASE)
+
+
+@dataclass(frozen=True)
+class Question:
+    title: str
+    body: str
+    options: tuple[str, ...]
+    recommended: str | None
+
+
+def read_questions(section: Section) -> list[Question]:
+    questions: list[Question] = []
+    # After "None", or under a heading such as "Blockers", only what plainly asks is a question.
+    must_ask = section.heading.topic is Topic.MIXED
+    context = ""
+    entries = outline(section.lines)
+    for entry, following in pairwise([*entries, None]):
+        if entry is None:
+            continue
+        if _is_nothing(entry):
+            denies_all = entry.is_none and not concerns_only_the_rest(entry.head.text)
+            must_ask = must_ask or (denies_all and not questions)
+        elif following and _only_introduces(entry, following):
+            context = _markdown([replace(entry.head, raw=entry.head.text), *entry.under])
+        else:
+            question = _question(entry, section.heading.name, context)
+            if not must_ask or _plainly_asks(entry, question):
+                questions.append(question)
+            context = ""
+    return questions
+
+
+def _texts(entry: Entry) -> list[str]:
+    return [line.text for line in entry.under if line.text and line.kind is not Kind.CODE]
+
+
+def _is_nothing(entry: Entry) -> bool:
+    """True of "None", and of a subheading with only "None" under it."""
+    if entry.is_none:
+        return True
+    texts = _texts(entry)
+    if not entry.head.text:
+        return not texts
+    is_group = entry.head.kind is Kind.HEADING and not entry.asks
+    return is_group and len(texts) == 1 and says_none(texts[0])
+
+
+def _only_introduces(entry: Entry, following: Entry) -> bool:
+    head = entry.head
+    if head.kind is Kind.ITEM or entry.asks or any(line.kind is Kind.ITEM for line in entry.under):
+        return False
+    if entry.is_lead_in:
+        return not following.is_none
+    return following.head.kind is Kind.ITEM and not head.number
+
+
+def _plainly_asks(entry: Entry, question: Question) -> bool:
+    texts = [entry.head.text, *_texts(entry)]
+    return bool(question.recommended) or any(asks(text) or makes_exception(text) for text in texts)
+
+
+def _question(entry: Entry, section_name: str, context: str) -> Question:
+    title, under = _title(entry, section_name)
+    options, rest = _listed_options(title, under)
+    if not options:
+        title, options = _inline_options(title, rest)
+    body = _markdown(rest)
+    recommended = recommended_among(options, f"{title}\n{body}")
+    overflow = ""
+    if len(title) > LONGEST_TITLE:
+        title, overflow = title[: LONGEST_TITLE - 1] + "…", title
+    body = "\n\n".join(part for part in (context, overflow, body) if part)
+    texts = tuple(dict.fromkeys(option.text for option in options))
+    return Question(title or section_name, body, texts, recommended)
+
+
+def _title(entry: Entry, section_name: str) -> tuple[str, list[Line]]:
+    head, under = entry.head, entry.under
+    if head.kind is Kind.CODE or (option_label(head.text) and not entry.asks):
+        return section_name, [head, *under]
+    wrapped = 0
+    while wrapped < len(under) and _is_wrapped(under[wrapped], is_first=not head.text and not wrapped):
+        wrapped += 1
+    return unbold(" ".join(line.text for line in [head, *under[:wrapped]])), under[wrapped:]
+
+
+def _is_wrapped(line: Line, *, is_first: bool) -> bool:
+    """Whether the line carries on the sentence above, or is the text of a lone number."""
+    continues = line.text[:1].islower() and not option_label(line.text)
+    return line.kind is Kind.PROSE and (is_first or continues)
+
+
+def _listed_options(title: str, under: list[Line]) -> tuple[list[Option], list[Line]]:
+    chosen = _labelled(under) or _unlabelled(title, under)
+    options = [read_option(_with_number(under[index])) for index in sorted(chosen)]
+    if len(options) == 1 and (inline := split_inline(unbold(under[min(chosen)].text))[1]):
+        options = inline
+    # An option with remarks under it stays in the body, so that they keep their subject.
+    dropped = {index for index in chosen if not _has_remarks(under, index, chosen)}
+    return options, [line for index, line in enumerate(under) if index not in dropped]
+
+
+def _labelled(under: list[Line]) -> set[int]:
+    first_with_label: dict[str, int] = {}
+    for index, line in enumerate(under):
+        if line.kind is not Kind.CODE and (label := option_label(line.text)):
+            first_with_label.setdefault(label, index)
+    return set(first_with_label.values())
+
+
+def _unlabelled(title: str, under: list[Line]) -> set[int]:
+    items = {
+        index: line
+        for index, line in enumerate(under)
+        if line.kind is Kind.ITEM and line.text and not is_detail(line.text)
+    }
+    outermost = min((line.indent for line in items.values()), default=0)
+    texts = {index: line.text for index, line in items.items() if line.indent <= outermost + 1}
+    lead = " ".join([title, *(line.text for line in under[: min(texts, default=0)])])
+    return set(texts) if len(texts) > 1 and _are_options(list(texts.values()), lead) else set()
+
+
+def _are_options(texts: list[str], lead: str) -> bool:
+    if any(read_option(text).marked for text in texts) or all(map(_YES_OR_NO.match, texts)):
+        return True
+    if any(map(asks, texts)):
+        return False
+    return offers_choice(lead) or all(
+        len(text) <= _LONGEST_PLAIN_OPTION and not _STATEMENT.search(text) for text in texts
+    )
+
+
+def _has_remarks(under: list[Line], index: int, options: set[int]) -> bool:
+    if index + 1 == len(under) or index + 1 in options:
+        return False
+    return under[index + 1].indent > under[index].indent or under[index].kind is Kind.HEADING
+
+
+def _with_number(line: Line) -> str:
+    return f"{line.number} {line.text}".strip()
+
+
+def _inline_options(title: str, under: list[Line]) -> tuple[str, list[Option]]:
+    lead, options = split_inline(title)
+    if options:
+        return (lead if asks(lead) else title), options
+    for line in under:
+        if line.kind is not Kind.CODE and (options := split_inline(unbold(line.text))[1]):
+            break
+    return title, options
+
+
+def _markdown(lines: list[Line]) -> str:
+    kept = (line.raw if line.kind is not Kind.BLANK else "" for line in lines)
+    return textwrap.dedent("\n".join(kept)).strip()

@@ -1,0 +1,107 @@
+"""A staged job's out/result.json."""
+
+import math
+import re
+from dataclasses import dataclass
+from typing import Any, Literal
+
+import pyjson5
+
+from jobs.reports.text import fold, storable
+
+Status = Literal["done", "partial", "blocked"]
+
+_DEEPEST = 64
+_SPELLINGS: dict[Status, str] = {
+    "done": "done ok success successful succeeded complete completed finished pass passed 完了 成功",
+    "partial": "partial partially partiallydone partiallycomplete partiallycompleted partialsuccess "
+    "incomplete unfinished 一部完了 部分完了 部分的 一部 未完了",
+    "blocked": "blocked block fail failed failure error stuck aborted ブロック 失敗 中断 不可 エラー",
+}
+_STATUSES = {word: status for status, words in _SPELLINGS.items() for word in words.split()}
+_STATUS_KEYS = ("status", "state", "outcome", "result", "ステータス", "状態")
+_FAIL_TYPE_KEYS = ("failtype", "failuretype", "errortype")
+_REASON_KEYS = ("reason", "failreason", "failurereason", "理由", "message", "error")
+
+
+@dataclass(frozen=True)
+class StagedResult:
+    status: Status
+    fail_type: str
+    reason: str
+    data: dict[str, Any]
+
+
+def read_result(raw: bytes) -> StagedResult:
+    """Read the file, or raise ValueError with a sentence that names the cause."""
+    data = _storable(_parse(_without_fence(_decode(raw))))
+    if not isinstance(data, dict):
+        raise ValueError('result.json must hold one JSON object, such as {"status": "done"}.')
+    fields = {_squash(key): value for key, value in data.items()}
+    return StagedResult(
+        status=_status(fields),
+        fail_type=_field(fields, _FAIL_TYPE_KEYS),
+        reason=_field(fields, _REASON_KEYS),
+        data=data,
+    )
+
+
+def _decode(raw: bytes) -> str:
+    try:
+        return raw.decode("utf-8-sig").strip()
+    except UnicodeDecodeError as error:
+        raise ValueError("result.json is not UTF-8 text. Save it as UTF-8.") from error
+
+
+def _without_fence(text: str) -> str:
+    if text.startswith(("```", "~~~")):
+        return re.sub(r"^[`~]+ ?[A-Za-z5]*", "", text).rstrip("`~").strip()
+    return text
+
+
+def _parse(text: str) -> Any:
+    if not text:
+        raise ValueError('result.json is empty. Write an object such as {"status": "done"}.')
+    try:
+        return pyjson5.decode(text, maxdepth=_DEEPEST)
+    except pyjson5.Json5NestingTooDeep as error:
+        raise ValueError(f"result.json is nested more than {_DEEPEST} levels deep.") from error
+    except pyjson5.Json5DecoderException as error:
+        raise ValueError(f"result.json is not valid JSON: {error.message}.") from error
+
+
+def _storable(value: Any) -> Any:
+    match value:
+        case dict():
+            return {storable(key): _storable(item) for key, item in value.items()}
+        case list():
+            return [_storable(item) for item in value]
+        case str():
+            return storable(value)
+        case float() if not math.isfinite(value):
+            return None
+    return value
+
+
+def _squash(word: str) -> str:
+    return re.sub(r"[\W_]", "", fold(word))
+
+
+def _status(fields: dict[str, Any]) -> Status:
+    written = _field(fields, _STATUS_KEYS)
+    if status := _STATUSES.get(_squash(written)):
+        return status
+    problem = f"the unknown status {written[:60]!r}" if written else "no status"
+    raise ValueError(f'result.json has {problem}. Use "done", "partial" or "blocked".')
+
+
+def _field(fields: dict[str, Any], keys: tuple[str, ...]) -> str:
+    return next((text for key in keys if (text := _as_text(fields.get(key)))), "")
+
+
+def _as_text(value: Any) -> str:
+    if isinstance(value, list):
+        return "; ".join(filter(None, map(_as_text, value)))
+    if isinstance(value, dict):
+        return "; ".join(f"{key}: {_as_text(item)}" for key, item in value.items())
+    return "" if value is None or value is False else str(value).strip()

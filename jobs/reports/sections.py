@@ -1,0 +1,110 @@
+"""Where a report's sections begin and end."""
+
+from dataclasses import dataclass, field, replace
+
+from jobs.reports.headings import Heading, Topic, read_heading
+from jobs.reports.lines import Kind, Line, read_line
+from jobs.reports.options import option_label
+from jobs.reports.wording import asks, is_detail, is_question
+
+_LOOKAHEAD = 4
+
+
+@dataclass
+class Section:
+    heading: Heading
+    lines: list[Line] = field(default_factory=list)
+
+    def add(self, line: Line) -> None:
+        if self.lines or line.kind is not Kind.BLANK:
+            self.lines.append(line)
+
+
+def find_sections(lines: list[Line]) -> list[Section]:
+    """The sections that may hold questions or artifacts."""
+    sections: list[Section] = []
+    current: Section | None = None
+    for index, line in enumerate(lines):
+        heading = read_heading(line)
+        if heading and _opens(heading, current):
+            current = _start(heading)
+            sections.append(current)
+        elif heading and current and _closes(heading, current, lines[index : index + _LOOKAHEAD]):
+            current = None
+        elif current:
+            current.add(line)
+    return sections
+
+
+def _start(heading: Heading) -> Section:
+    section = Section(heading)
+    section.add(replace(read_line(heading.rest), indent=heading.line.indent))
+    return section
+
+
+def _opens(heading: Heading, current: Section | None) -> bool:
+    if heading.topic in (None, Topic.OTHER):
+        return False
+    if current is None:
+        return True
+    if current.heading.topic is Topic.DECISIONS:
+        # "Question: …" or "Deliverables: WAV or FLAC?" is part of the list it stands in.
+        if heading.topic is Topic.ARTIFACTS:
+            return not asks(heading.rest) and not _is_item_of(heading, current)
+        return heading.topic is Topic.DECISIONS and _is_peer(heading, current.heading)
+    if current.heading.topic is Topic.ARTIFACTS and heading.topic is not Topic.DECISIONS:
+        return not _is_item_of(heading, current)
+    return True
+
+
+def _is_item_of(heading: Heading, section: Section) -> bool:
+    return heading.line.kind is Kind.ITEM and not _is_peer(heading, section.heading)
+
+
+def _is_peer(heading: Heading, opening: Heading) -> bool:
+    if heading.style == "#":
+        return opening.style != "#" or heading.line.level <= opening.line.level
+    return heading.style == opening.style and heading.line.indent <= opening.line.indent
+
+
+def _closes(heading: Heading, section: Section, ahead: list[Line]) -> bool:
+    line, opening = heading.line, section.heading
+    if not _is_peer(heading, opening):
+        stands_alone = not heading.rest and line.kind is not Kind.ITEM and not line.indent
+        return heading.topic is Topic.OTHER and stands_alone and not _leads_to_question(ahead)
+    if opening.topic is Topic.ARTIFACTS:
+        return heading.topic is Topic.OTHER or heading.style not in (":", "**") or _is_bare(heading)
+    if heading.style == "#":
+        return not _continues_in_hashes(heading, section)
+    if heading.topic is Topic.OTHER:
+        return not asks(heading.rest)
+    return not _continues(heading, section, ahead)
+
+
+def _is_bare(heading: Heading) -> bool:
+    """A bold title, as opposed to a bold path or the label of one."""
+    return heading.line.kind is Kind.HEADING and not any(sign in heading.line.text for sign in "./")
+
+
+def _continues_in_hashes(heading: Heading, section: Section) -> bool:
+    """Whether a heading as big as the section's own is one of its questions all the same."""
+    if heading.topic is Topic.OTHER or (section.lines and section.lines[0].style != "#"):
+        return False
+    line = heading.line
+    renumbered = bool(line.number) and not section.heading.line.number
+    return is_question(line.text) or renumbered or section.heading.style != "#"
+
+
+def _continues(heading: Heading, section: Section, ahead: list[Line]) -> bool:
+    """Whether a label that looks like the section's own heading belongs inside it."""
+    line = heading.line
+    if not section.lines or is_detail(line.text) or option_label(line.text):
+        return True
+    return bool(line.number and not section.heading.line.number) or _leads_to_question(ahead)
+
+
+def _leads_to_question(ahead: list[Line]) -> bool:
+    first_two = [line for line in ahead if line.kind is not Kind.BLANK][:2]
+    if len(first_two) == 2 and first_two[1].kind is Kind.HEADING:
+        first_two.pop()
+    return any(asks(line.text) or option_label(line.text) for line in first_two)

@@ -1,0 +1,26 @@
+"""Small text helpers shared by the readers."""
+
+import re
+import unicodedata
+
+_UNSTORABLE = re.compile("[\x00\ud800-\udfff]")
+_CODE_OR_BOLD = re.compile(r"(`[^`]*`)|\*\*|^__(?=.* )|(?<= )__$")
+_LOOKALIKES = str.maketrans({"’": "'", "\u200b": None, "\ufe0f": None})
+
+
+def storable(text: str) -> str:
+    """Replace NUL and lone surrogates, which a database refuses."""
+    return _UNSTORABLE.sub("\ufffd", text)
+
+
+def fold(text: str) -> str:
+    """One spelling to match against: half-width, lower case, single spaces."""
+    return " ".join(unicodedata.normalize("NFKC", text).translate(_LOOKALIKES).lower().split())
+
+
+def unbold(text: str) -> str:
+    return _CODE_OR_BOLD.sub(lambda match: match[1] or "", text).strip()
+
+
+def any_of(*patterns: str) -> re.Pattern[str]:
+    return re.compile("|".join(f"(?:{pattern})" for pattern in patterns))
