@@ -1,0 +1,28 @@
+"""Who is acting, and what they may do."""
+
+from dataclasses import dataclass
+
+from ccbridge.core.errors import Refusal
+
+SCOPES = ("read", "write", "merge", "approve")
+DEFAULT_SCOPES = ("read", "write", "merge")
+# No token or chat can hold this one, so none can widen its own rights.
+CONFIGURE = "configure"
+
+
+@dataclass(frozen=True)
+class Actor:
+    name: str
+    """As recorded with each action: `owner`, `token:<name>`, `chat:<name>`, `routine:<name>`."""
+    scopes: frozenset[str]
+    request_key: str | None = None
+    """Set while a repeatable request is served; see `receipts`."""
+
+    def require(self, scope: str) -> None:
+        if scope not in self.scopes:
+            fix = "do it in the admin" if scope == CONFIGURE else "use a token or connection that has it"
+            raise Refusal("forbidden", f"This needs the {scope} scope; {fix}.", status=403)
+
+
+OWNER = Actor("owner", frozenset({*SCOPES, CONFIGURE}))
+BRIDGE = Actor("cc-bridge", frozenset(SCOPES))

@@ -1,0 +1,27 @@
+"""What all `ccbridge` commands share."""
+
+from typing import Any
+
+from django.core.management.base import BaseCommand, CommandError
+from django.db import OperationalError
+
+from ccbridge.core import schema
+from ccbridge.core.errors import Refusal
+
+
+class BridgeCommand(BaseCommand):
+    """Works on a new data folder, and ends with one sentence on a refusal."""
+
+    requires_system_checks = []
+    needs_database = True
+
+    def execute(self, *args: Any, **options: Any) -> str | None:
+        try:
+            if self.needs_database:
+                schema.require_current()
+            return super().execute(*args, **options)
+        except Refusal as refusal:
+            raise CommandError(refusal.detail) from None
+        except OperationalError as error:
+            cause = " ".join(str(error).split())
+            raise CommandError(f"The database cannot be used ({cause}); check it and try again.") from None

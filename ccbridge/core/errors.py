@@ -1,0 +1,38 @@
+"""The one way a service says no."""
+
+from collections.abc import Iterable
+from typing import TypeVar
+
+from django.db.models import Model, QuerySet
+
+M = TypeVar("M", bound=Model)
+
+
+class Refusal(Exception):
+    """`detail` is a sentence that names the fix; every surface shows it as it is."""
+
+    def __init__(self, code: str, detail: str, *, status: int = 409, files: Iterable[str] = ()) -> None:
+        super().__init__(detail)
+        self.code = code
+        self.detail = str(detail)
+        self.status = status
+        self.files = list(files)
+
+
+def invalid(detail: str) -> Refusal:
+    return Refusal("invalid", detail, status=422)
+
+
+def not_found(detail: str) -> Refusal:
+    return Refusal("not_found", detail, status=404)
+
+
+def too_large(detail: str) -> Refusal:
+    return Refusal("too_large", detail, status=413)
+
+
+def find(rows: QuerySet[M], pk: int) -> M:
+    if row := rows.filter(pk=pk).first():
+        return row
+    name = rows.model.__name__.lower()
+    raise not_found(f"There is no {name} {pk}; check the id.")

@@ -1,0 +1,48 @@
+"""Named file locks. The kernel frees one when its holder dies, so a held lock proves a live process."""
+
+import fcntl
+import time
+from collections.abc import Iterator
+from contextlib import contextmanager
+from typing import BinaryIO
+
+from ccbridge.core.paths import run_file
+
+SERVE = "serve"
+
+
+def _open(name: str) -> BinaryIO:
+    return run_file(f"{name}.lock").open("ab")
+
+
+@contextmanager
+def locked(name: str) -> Iterator[None]:
+    """Waits for the lock. Not re-entrant."""
+    with _open(name) as file:
+        fcntl.flock(file, fcntl.LOCK_EX)
+        yield
+
+
+def try_lock(name: str, patience: float = 0) -> BinaryIO | None:
+    """The lock, held until the file is closed here and in every child that was handed it."""
+    file = _open(name)
+    deadline = time.monotonic() + patience
+    while True:
+        try:
+            fcntl.flock(file, fcntl.LOCK_EX | fcntl.LOCK_NB)
+            return file
+        except BlockingIOError:
+            if time.monotonic() >= deadline:
+                file.close()
+                return None
+            time.sleep(0.01)
+
+
+def is_held(name: str) -> bool:
+    with _open(name) as file:
+        try:
+            # Shared, so that two onlookers do not mistake each other for the holder.
+            fcntl.flock(file, fcntl.LOCK_SH | fcntl.LOCK_NB)
+        except BlockingIOError:
+            return True
+    return False

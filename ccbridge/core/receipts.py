@@ -1,0 +1,54 @@
+"""Repeated requests act once."""
+
+import json
+from collections.abc import Callable
+from dataclasses import replace
+from datetime import timedelta
+from typing import Any
+
+from django.utils import timezone
+
+from ccbridge.core import locks
+from ccbridge.core.actors import Actor
+from ccbridge.core.errors import Refusal
+from ccbridge.core.models import Receipt
+from ccbridge.core.tokens import digest
+
+KEPT_FOR = timedelta(days=30)
+
+
+def once(
+    action: Callable[[Actor], Any],
+    *,
+    by: Actor,
+    route: str,
+    request_id: str | None,
+    body: Any,
+    within: timedelta | None = None,
+) -> Any:
+    """Returns `action`'s JSON result, or that of the first success with this `request_id`.
+
+    `within` makes the id expire, for ids that are derived from the body. A lasting id also reaches the
+    service as `Actor.request_key`, which it stores with its message: that covers a crash between the
+    action and its receipt.
+    """
+    if not request_id:
+        return action(by)
+    key = digest(json.dumps([by.name, sorted(by.scopes), route, request_id]))
+    body_digest = digest(json.dumps(body, sort_keys=True, default=str))
+    with locks.locked(f"receipt-{key[:2]}"):
+        if within:
+            Receipt.objects.filter(key=key, created_at__lt=timezone.now() - within).delete()
+        if receipt := Receipt.objects.filter(key=key).first():
+            if receipt.body_digest != body_digest:
+                raise Refusal(
+                    "request_id_reused", "This request_id was used with another body; use a new one."
+                )
+            return receipt.response
+        response = action(by if within else replace(by, request_key=key))
+        Receipt.objects.create(key=key, body_digest=body_digest, response=response)
+        return response
+
+
+def forget_old() -> None:
+    Receipt.objects.filter(created_at__lt=timezone.now() - KEPT_FOR).delete()

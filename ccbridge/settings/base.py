@@ -1,0 +1,80 @@
+"""What every process needs: the data folder, the database, the queue and the log."""
+
+import os
+from pathlib import Path
+
+from ccbridge.settings import environment as env
+
+DATA_DIR = env.open_data_folder()
+# A runner empties its own environment before it starts Claude Code.
+SERVICE_ENVIRONMENT = {**os.environ, "CCBRIDGE_HOME": str(DATA_DIR)}
+PACKAGE_DIR = Path(__file__).resolve().parent.parent
+
+HOST = env.text("CCBRIDGE_HOST", "127.0.0.1")
+PORT = int(env.number("CCBRIDGE_PORT", 8000, least=1))
+PUBLIC_PORT = int(env.number("CCBRIDGE_PUBLIC_PORT", 0))
+CONFIGURED_URL = env.url("CCBRIDGE_URL")
+BASE_URL = CONFIGURED_URL or env.listening_url(HOST, PORT)
+PUBLIC_URL = env.url("CCBRIDGE_PUBLIC_URL").removesuffix("/mcp")
+PING_URL = env.url("CCBRIDGE_PING_URL")
+NOTIFY_URLS = env.text("CCBRIDGE_NOTIFY").split()
+CLAUDE_PATH = env.text("CCBRIDGE_CLAUDE_PATH")
+MAX_RUNNING = int(env.number("CCBRIDGE_MAX_RUNNING", 3, least=1))
+LINGER_SECONDS = env.number("CCBRIDGE_LINGER_MINUTES", 5) * 60
+SILENCE_SECONDS = env.number("CCBRIDGE_SILENCE_MINUTES", 15, least=0.01) * 60
+IS_DEMO = bool(env.text("CCBRIDGE_DEMO"))
+
+DEBUG = False
+SECRET_KEY = env.secret_key(DATA_DIR)
+TIME_ZONE = env.time_zone()
+USE_TZ = True
+DEFAULT_AUTO_FIELD = "django.db.models.BigAutoField"
+
+DATABASES = {"default": env.database(DATA_DIR)}
+if "Q_CLUSTER_NAME" in os.environ:
+    DATABASES["default"].update(CONN_MAX_AGE=600, CONN_HEALTH_CHECKS=True)
+
+INSTALLED_APPS = [
+    "ccbridge.web",
+    "jobs",
+    "artifacts",
+    "repos",
+    "ccbridge.core",
+    "ccbridge.web.apps.PhoneAdminConfig",
+    "django.contrib.auth",
+    "django.contrib.contenttypes",
+    "django.contrib.sessions",
+    "django.contrib.messages",
+    "django.contrib.staticfiles",
+    "django_q",
+    "django_htmx",
+    "oauth2_provider",
+    "axes",
+]
+
+# Tasks only start detached processes, so one worker a cluster is enough and the timeouts are short.
+Q_CLUSTER = {
+    "name": "default",
+    "orm": "default",
+    "workers": 1,
+    "poll": 0.5,
+    "timeout": 120,
+    "retry": 180,
+    "max_attempts": 1,
+    "ack_failures": True,
+    "queue_limit": 1,
+    "bulk": 1,
+    "catch_up": False,
+    "save_limit": -1,
+    "log_level": "WARNING",
+    "ALT_CLUSTERS": {"sessions": {"poll": 0.2, "scheduler": False}},
+}
+
+LOGGING = {
+    "version": 1,
+    "disable_existing_loggers": False,
+    "formatters": {"plain": {"format": "%(asctime)s %(process)d %(levelname)s %(name)s: %(message)s"}},
+    "handlers": {"stderr": {"class": "logging.StreamHandler", "formatter": "plain"}},
+    "root": {"handlers": ["stderr"], "level": "WARNING"},
+    "loggers": {"django.request": {"level": "ERROR"}},
+}

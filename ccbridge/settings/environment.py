@@ -1,0 +1,94 @@
+"""Reads and checks the CCBRIDGE_* variables, from the environment or the data folder's `.env`."""
+
+import math
+import os
+import secrets
+import tempfile
+from contextlib import suppress
+from pathlib import Path
+from typing import Any
+from urllib.parse import urlsplit
+from zoneinfo import ZoneInfo, ZoneInfoNotFoundError
+
+import dj_database_url
+from django.core.exceptions import ImproperlyConfigured
+from dotenv import load_dotenv
+from tzlocal import get_localzone_name
+
+
+def open_data_folder() -> Path:
+    folder = Path(text("CCBRIDGE_HOME", "~/.ccbridge")).expanduser().resolve()
+    try:
+        folder.mkdir(mode=0o700, parents=True, exist_ok=True)
+        folder.chmod(0o700)
+        load_dotenv(folder / ".env", encoding="utf-8-sig", interpolate=False)
+    except OSError as error:
+        raise ImproperlyConfigured(f"Set CCBRIDGE_HOME to a folder that you can write to: {error}.") from None
+    except UnicodeError:
+        raise ImproperlyConfigured(f"Save {folder / '.env'} as UTF-8.") from None
+    return folder
+
+
+def text(name: str, default: str = "") -> str:
+    return os.environ.get(name, "").strip() or default
+
+
+def number(name: str, default: float, least: float = 0) -> float:
+    with suppress(ValueError):
+        if least <= (value := float(text(name, str(default)))) < math.inf:
+            return value
+    raise ImproperlyConfigured(f"Set {name} to a number of at least {least}, not {text(name)!r}.")
+
+
+def url(name: str) -> str:
+    value = text(name).rstrip("/")
+    with suppress(ValueError):
+        parts = urlsplit(value)
+        if not value or (parts.scheme in ("http", "https") and parts.hostname):
+            return value
+    raise ImproperlyConfigured(f"Set {name} to an address that starts with https:// or http://.")
+
+
+def listening_url(host: str, port: int) -> str:
+    host = {"0.0.0.0": "127.0.0.1", "::": "::1"}.get(host, host)
+    return f"http://[{host}]:{port}" if ":" in host else f"http://{host}:{port}"
+
+
+def time_zone() -> str:
+    name = text("CCBRIDGE_TIME_ZONE") or get_localzone_name() or "UTC"
+    try:
+        return ZoneInfo(name).key
+    except (ZoneInfoNotFoundError, ValueError, OSError):
+        raise ImproperlyConfigured(
+            f"Set CCBRIDGE_TIME_ZONE to a name like Asia/Tokyo, not {name!r}."
+        ) from None
+
+
+def secret_key(folder: Path) -> str:
+    path = folder / "secret_key"
+    if not path.exists():
+        # Linked into place, so that of two first commands both read the same, whole key.
+        with tempfile.NamedTemporaryFile("w", dir=folder) as draft, suppress(FileExistsError):
+            draft.write(secrets.token_urlsafe(50))
+            draft.flush()
+            os.link(draft.name, path)
+    return path.read_text().strip()
+
+
+def database(folder: Path) -> dict[str, Any]:
+    config: dict[str, Any] = {"ENGINE": "django.db.backends.sqlite3", "NAME": folder / "db.sqlite3"}
+    if address := text("CCBRIDGE_DATABASE_URL"):
+        try:
+            config = dict(dj_database_url.parse(address))
+        except ValueError:
+            raise ImproperlyConfigured(
+                "Set CCBRIDGE_DATABASE_URL to an address like postgres://user:password@host/name."
+            ) from None
+    if config["ENGINE"].endswith("sqlite3"):
+        # IMMEDIATE: a transaction that reads and then writes would otherwise fail instead of waiting.
+        config["OPTIONS"] = {
+            "timeout": 60,
+            "transaction_mode": "IMMEDIATE",
+            "init_command": "PRAGMA journal_mode=WAL;PRAGMA synchronous=NORMAL;",
+        }
+    return config

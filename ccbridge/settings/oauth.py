@@ -1,0 +1,1 @@
+"""OAuth for chat connectors."""

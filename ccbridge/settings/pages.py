@@ -1,0 +1,50 @@
+"""HTTP, the admin and its login."""
+
+from urllib.parse import urlsplit
+
+from ccbridge.settings.base import BASE_URL, CONFIGURED_URL, HOST, PACKAGE_DIR, PUBLIC_URL
+
+ROOT_URLCONF = "ccbridge.web.urls"
+
+ALLOWED_HOSTS = ["localhost", "127.0.0.1", "[::1]"]
+ALLOWED_HOSTS += [name for url in (BASE_URL, PUBLIC_URL) if (name := urlsplit(url).hostname)]
+if HOST in ("0.0.0.0", "::") and not CONFIGURED_URL:
+    ALLOWED_HOSTS = ["*"]
+CSRF_TRUSTED_ORIGINS = [BASE_URL]
+
+MIDDLEWARE = [
+    "django.middleware.security.SecurityMiddleware",
+    "whitenoise.middleware.WhiteNoiseMiddleware",
+    "django.contrib.sessions.middleware.SessionMiddleware",
+    "django.middleware.locale.LocaleMiddleware",
+    "django.middleware.common.CommonMiddleware",
+    "django.middleware.csrf.CsrfViewMiddleware",
+    "django.contrib.auth.middleware.AuthenticationMiddleware",
+    "django.contrib.messages.middleware.MessageMiddleware",
+    "django.middleware.clickjacking.XFrameOptionsMiddleware",
+    "axes.middleware.AxesMiddleware",
+]
+AUTHENTICATION_BACKENDS = ["axes.backends.AxesStandaloneBackend", "django.contrib.auth.backends.ModelBackend"]
+
+# The wheel carries the templates inside the package; a checkout has them beside it.
+_templates = PACKAGE_DIR / "templates"
+TEMPLATES = [
+    {
+        "BACKEND": "django.template.backends.django.DjangoTemplates",
+        "DIRS": [_templates if _templates.is_dir() else PACKAGE_DIR.parent / "templates"],
+        "APP_DIRS": True,
+        "OPTIONS": {
+            "context_processors": [
+                "django.template.context_processors.request",
+                "django.contrib.auth.context_processors.auth",
+                "django.contrib.messages.context_processors.messages",
+            ]
+        },
+    }
+]
+
+STATIC_URL = "/static/"
+WHITENOISE_USE_FINDERS = True
+
+# A 1 MB brief can grow sixfold when JSON escapes it.
+DATA_UPLOAD_MAX_MEMORY_SIZE = 8 * 1024 * 1024

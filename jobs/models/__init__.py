@@ -1,0 +1,31 @@
+from jobs.models.conversation import Attachment, Denial, Event, EventKind, Message
+from jobs.models.decision import Decision, DecisionKind, DecisionStatus
+from jobs.models.hold import Hold
+from jobs.models.job import ACTIVE, AT_REST, FailType, Job, Status, Wait
+from jobs.models.merge import Merge, Push
+from jobs.models.routine import Routine
+from jobs.models.run import Run, RunStatus, Usage
+
+__all__ = [
+    "ACTIVE",
+    "AT_REST",
+    "Attachment",
+    "Decision",
+    "DecisionKind",
+    "DecisionStatus",
+    "Denial",
+    "Event",
+    "EventKind",
+    "FailType",
+    "Hold",
+    "Job",
+    "Merge",
+    "Message",
+    "Push",
+    "Routine",
+    "Run",
+    "RunStatus",
+    "Status",
+    "Usage",
+    "Wait",
+]

@@ -1,0 +1,87 @@
+from pathlib import Path
+
+from django.db import models
+from django.utils import timezone
+
+from ccbridge.core import paths
+from jobs.models.job import Job, new_key
+
+
+class Attachment(models.Model):
+    name = models.CharField(max_length=255)
+    size = models.BigIntegerField()
+    key = models.CharField(max_length=32, default=new_key, editable=False)
+    created_by = models.CharField(max_length=200)
+    created_at = models.DateTimeField(default=timezone.now)
+
+    def __str__(self) -> str:
+        return self.name
+
+    @property
+    def file(self) -> Path:
+        return paths.folder("attachments") / self.key
+
+
+class Message(models.Model):
+    """A brief, reply or set of answers on its way to the model."""
+
+    job = models.ForeignKey(Job, models.CASCADE, related_name="messages")
+    text = models.TextField()
+    attachments = models.ManyToManyField(Attachment, related_name="messages", blank=True)
+    by = models.CharField(max_length=200)
+    request_key = models.CharField(max_length=64, null=True, unique=True)
+    created_at = models.DateTimeField(default=timezone.now)
+    sent_at = models.DateTimeField(null=True, help_text="Handed to Claude Code, which may yet lose it.")
+    delivered_at = models.DateTimeField(null=True, help_text="The model has answered with it in view.")
+    seen = models.BooleanField(default=False, help_text="A result listed it, so it is never sent again.")
+
+    class Meta:
+        ordering = ["pk"]
+
+    def __str__(self) -> str:
+        return self.text[:80]
+
+
+class EventKind(models.TextChoices):
+    STATUS = "status"
+    OWNER = "owner"
+    AGENT = "agent"
+    TOOL_CALL = "tool_call"
+    TOOL_RESULT = "tool_result"
+    DENIAL = "denial"
+    ERROR = "error"
+    NOTICE = "notice"
+
+
+class Event(models.Model):
+    """A line of a job's log. `seq` has no gaps, and rows become visible in its order."""
+
+    job = models.ForeignKey(Job, models.CASCADE, related_name="events", db_index=False)
+    seq = models.PositiveIntegerField()
+    kind = models.CharField(max_length=20, choices=EventKind)
+    by = models.CharField(max_length=200, blank=True)
+    at = models.DateTimeField(default=timezone.now)
+    data = models.JSONField(default=dict, help_text="By kind: status; tool; is_error; message (its id).")
+    text = models.TextField()
+
+    class Meta:
+        constraints = [models.UniqueConstraint(fields=["job", "seq"], name="event_seq_is_unique")]
+
+    def __str__(self) -> str:
+        return f"{self.kind}: {self.text[:80]}"
+
+
+class Denial(models.Model):
+    """A tool call that the policy refused, with what would let it through."""
+
+    job = models.ForeignKey(Job, models.CASCADE, related_name="denials")
+    command = models.TextField()
+    reason = models.TextField()
+    shape = models.TextField(blank=True)
+    folder = models.TextField(blank=True)
+
+    class Meta:
+        ordering = ["pk"]
+
+    def __str__(self) -> str:
+        return self.command[:80]

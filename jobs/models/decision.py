@@ -1,0 +1,65 @@
+from django.db import models
+from django.utils import timezone
+from django.utils.translation import gettext_lazy as _
+
+from jobs.models.job import Job
+from jobs.models.run import Run
+from repos.models import Repo
+
+
+class DecisionKind(models.TextChoices):
+    QUESTION = "question", _("question")
+    PERMISSION = "permission", _("permission")
+    REQUEST = "request", _("request")
+
+
+class DecisionStatus(models.TextChoices):
+    OPEN = "open", _("open")
+    ANSWERED = "answered", _("answered")
+    DECLINED = "declined", _("declined")
+    CLOSED = "closed", _("closed")
+    REJECTED = "rejected", _("rejected")
+
+
+class DecisionQuerySet(models.QuerySet["Decision"]):
+    def holding(self) -> "DecisionQuerySet":
+        """Those that keep their job in `waiting_decision`."""
+        return self.filter(status=DecisionStatus.OPEN).exclude(kind=DecisionKind.REQUEST)
+
+
+class Decision(models.Model):
+    """Something put to the owner: a report's question, a tool call to permit, or a request."""
+
+    repo = models.ForeignKey(Repo, models.CASCADE, related_name="decisions", verbose_name=_("repo"))
+    # SET_NULL: a request outlives its job.
+    job = models.ForeignKey(Job, models.SET_NULL, null=True, blank=True, related_name="decisions")
+    run = models.ForeignKey(Run, models.SET_NULL, null=True, blank=True, related_name="decisions")
+    kind = models.CharField(_("kind"), max_length=12, choices=DecisionKind)
+    key = models.CharField(max_length=200, blank=True)
+    title = models.TextField(_("title"))
+    body = models.TextField(blank=True)
+    options = models.JSONField(default=list, blank=True)
+    recommended = models.TextField(blank=True)
+    created_at = models.DateTimeField(_("created"), default=timezone.now)
+    call = models.JSONField(
+        null=True, blank=True, help_text="A permission's tool call: id, name, input, cwd, shape, folder."
+    )
+    uses_allowance = models.BooleanField(default=False, help_text="Counts toward `daily_request_limit`.")
+
+    status = models.CharField(
+        _("status"), max_length=10, choices=DecisionStatus, default=DecisionStatus.OPEN, db_index=True
+    )
+    answer = models.TextField(_("answer"), blank=True)
+    answered_by = models.CharField(max_length=200, blank=True)
+    answered_at = models.DateTimeField(null=True, blank=True)
+    passed_on = models.BooleanField(default=False, help_text="The answer has gone to the job.")
+
+    objects = DecisionQuerySet.as_manager()
+
+    class Meta:
+        ordering = ["pk"]
+        verbose_name = _("decision")
+        verbose_name_plural = _("decisions")
+
+    def __str__(self) -> str:
+        return self.title

@@ -1,0 +1,154 @@
+import secrets
+import uuid
+
+from django.conf import settings
+from django.db import models
+from django.utils import timezone
+from django.utils.translation import gettext_lazy as _
+
+from repos.models import Mode, Repo
+from repos.settings import settings_of
+from repos.site import Site
+from repos.workspaces import Prepared, Workspace, open_workspace
+
+
+class Status(models.TextChoices):
+    QUEUED = "queued", _("queued")
+    RUNNING = "running", _("running")
+    WAITING_DECISION = "waiting_decision", _("needs a decision")
+    DONE = "done", _("done")
+    FAILED = "failed", _("failed")
+    CANCELLED = "cancelled", _("cancelled")
+    MERGED = "merged", _("merged")
+
+
+ACTIVE = (Status.QUEUED, Status.RUNNING)
+AT_REST = tuple(status for status in Status if status not in ACTIVE)
+
+
+class Wait(models.TextChoices):
+    SLOT = "slot", _("waiting for a free slot")
+    REPO_LOCK = "repo_lock", _("another job is working in this checkout")
+    TERMINAL = "terminal", _("Claude Code is open in this checkout")
+    DEPENDENCY = "dependency", _("waiting for another job")
+    LOGIN = "login", _("the Claude login needs attention")
+    USAGE_LIMIT = "usage_limit", _("the usage limit is reached")
+    BUDGET = "budget", _("today's budget is spent")
+    PAUSED = "paused", _("the queue is paused")
+    RESTART = "restart", _("restart needed")
+
+
+class FailType(models.TextChoices):
+    SETUP = "setup", _("setup failed")
+    MISSING_INPUTS = "missing_inputs", _("inputs are missing")
+    BLOCKED_BY_INPUT = "blocked_by_input", _("blocked by its input")
+    TIMEOUT = "timeout", _("ran out of time")
+    NO_REPORT = "no_report", _("ended without a report")
+    AGENT_ERROR = "agent_error", _("Claude Code failed")
+    INTERRUPTED = "interrupted", _("interrupted")
+    SANDBOX = "sandbox", _("the sandbox could not start")
+    DEPENDENCY = "dependency", _("a job it depends on was cancelled")
+
+
+def new_key() -> str:
+    return secrets.token_hex(16)
+
+
+class Job(models.Model):
+    """A brief and all that came of it. Only `jobs.lifecycle` changes `status`."""
+
+    repo = models.ForeignKey(Repo, models.CASCADE, related_name="jobs", verbose_name=_("repo"))
+    title = models.TextField(_("title"))
+    brief = models.TextField(_("brief"))
+    mode = models.CharField(_("mode"), max_length=10, choices=Mode)
+    sandboxed = models.BooleanField(default=False)
+    model = models.CharField(_("model"), max_length=200, blank=True)
+    base_branch = models.CharField(_("base branch"), max_length=250, blank=True)
+    inputs = models.JSONField(_("inputs"), default=list, blank=True)
+    labels = models.JSONField(_("labels"), default=dict, blank=True)
+    depends_on = models.ManyToManyField("self", symmetrical=False, related_name="dependents", blank=True)
+    routine = models.ForeignKey("Routine", models.SET_NULL, null=True, blank=True, related_name="jobs")
+    created_by = models.CharField(max_length=200)
+    created_at = models.DateTimeField(_("created"), default=timezone.now)
+
+    status = models.CharField(_("status"), max_length=20, choices=Status, default=Status.QUEUED)
+    status_at = models.DateTimeField(_("updated"), default=timezone.now)
+    waiting_on = models.CharField(max_length=20, choices=Wait, blank=True)
+    waiting_detail = models.TextField(blank=True)
+    # Not limited to FailType: a staged job's result.json may name its own.
+    fail_type = models.CharField(max_length=100, blank=True)
+    error = models.TextField(blank=True)
+    planning = models.BooleanField(default=False, help_text="Until the plan is accepted, nothing may change.")
+    run_anyway = models.BooleanField(default=False)
+    cancel_requested_by = models.CharField(max_length=200, blank=True)
+    cancel_requested_at = models.DateTimeField(null=True, blank=True)
+    unread = models.BooleanField(default=False, help_text="It came to rest, and the owner has not looked.")
+    closed = models.BooleanField(default=False, help_text="The owner accepted the latest result as it is.")
+
+    key = models.CharField(max_length=32, default=new_key, editable=False)
+    session_id = models.UUIDField(default=uuid.uuid4)
+    branch = models.CharField(max_length=250, blank=True)
+    workspace_state = models.JSONField(default=dict, blank=True)
+    has_unmerged_commits = models.BooleanField(default=False, help_text="As of the last Run, for lists.")
+    passed_head = models.CharField(max_length=64, blank=True, help_text="The commit that passed `check`.")
+    check_output = models.TextField(blank=True)
+    merge_intent = models.JSONField(null=True, blank=True, help_text="While set, no Run is claimed.")
+    result = models.JSONField(null=True, blank=True)
+    cost_usd = models.FloatField(_("cost"), default=0)
+    last_seq = models.PositiveIntegerField(default=0)
+
+    class Meta:
+        verbose_name = _("job")
+        verbose_name_plural = _("jobs")
+        constraints = [
+            models.UniqueConstraint(
+                fields=["repo"],
+                condition=models.Q(mode="direct", status="running"),
+                name="one_running_direct_job_per_repo",
+            )
+        ]
+        indexes = [
+            models.Index(fields=["status", "id"], name="job_by_status"),
+            models.Index(fields=["status_at"], name="job_by_status_time"),
+            models.Index(fields=["id"], condition=models.Q(unread=True), name="job_unread"),
+            models.Index(fields=["id"], condition=models.Q(has_unmerged_commits=True), name="job_unmerged"),
+            models.Index(fields=["id"], condition=models.Q(merge_intent__isnull=False), name="job_merging"),
+        ]
+
+    def __str__(self) -> str:
+        return f"#{self.pk} {self.title}"
+
+    @property
+    def page(self) -> str:
+        # Not reverse(): runners and chores never load the URLs.
+        return f"/admin/jobs/job/{self.pk}/change/"
+
+    @property
+    def url(self) -> str:
+        return settings.BASE_URL + self.page
+
+    @property
+    def at_rest(self) -> bool:
+        return self.status in AT_REST
+
+    def workspace(self) -> Workspace:
+        """Built from this row and `repo` as they were loaded."""
+        site = Site(
+            job_id=self.pk,
+            key=self.key,
+            mode=self.mode,
+            sandboxed=self.sandboxed,
+            settings=settings_of(self.repo),
+            base_branch=self.base_branch,
+            branch=self.branch,
+            inputs=tuple(self.inputs),
+            keeps_memory=self.routine_id is not None,
+            state=self.workspace_state,
+        )
+        return open_workspace(site)
+
+    def remember(self, prepared: Prepared) -> None:
+        self.workspace_state = prepared.state
+        self.branch = prepared.branch or self.branch
+        self.base_branch = prepared.base_branch or self.base_branch
+        self.save(update_fields=["workspace_state", "branch", "base_branch"])

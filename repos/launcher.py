@@ -1,0 +1,131 @@
+"""The one way that Claude Code, `setup` and `check` are started."""
+
+import importlib.util
+import os
+import re
+import shutil
+import subprocess
+import tempfile
+from collections.abc import Mapping, Sequence
+from dataclasses import dataclass
+from pathlib import Path
+
+from django.conf import settings
+from dotenv import dotenv_values
+
+from ccbridge.core import paths, processes
+from ccbridge.core.errors import Refusal
+from repos.site import Site
+
+_INHERITED = re.compile(
+    r"PATH|HOME|USER|LOGNAME|SHELL|TMPDIR|TZ|LANG|LANGUAGE|LC_\w+|(?i:(https?|all|no)_proxy)"
+    r"|SSL_CERT_(FILE|DIR)|NODE_EXTRA_CA_CERTS|(REQUESTS|CURL)_CA_BUNDLE|GIT_SSL_CAINFO"
+)
+# A stray API key would change who pays, so not even `env_pass` lets these through.
+NEVER_INHERITED = ("ANTHROPIC_", "CLAUDE_")
+_OUTPUT_BYTES = 20_000
+
+
+def inherited_environment() -> dict[str, str]:
+    return {name: value for name, value in settings.SERVICE_ENVIRONMENT.items() if _INHERITED.fullmatch(name)}
+
+
+def claude_variables() -> dict[str, str]:
+    """The content of `claude.env`."""
+    try:
+        values = dotenv_values(paths.claude_env(), encoding="utf-8-sig", interpolate=False)
+    except (OSError, UnicodeError) as error:
+        raise Refusal(
+            "setup", f"Save {paths.claude_env()} as UTF-8 text that you can read: {error}."
+        ) from None
+    return {name: value for name, value in values.items() if value}
+
+
+def claude_program() -> Path:
+    if settings.CLAUDE_PATH:
+        found = shutil.which(
+            Path(settings.CLAUDE_PATH).expanduser(), path=inherited_environment().get("PATH")
+        )
+    else:
+        sdk = importlib.util.find_spec("claude_agent_sdk")
+        found = (
+            shutil.which(Path(sdk.origin).with_name("_bundled") / "claude") if sdk and sdk.origin else None
+        )
+    if not found:
+        raise Refusal("setup", "Claude Code was not found; set CCBRIDGE_CLAUDE_PATH to its executable.")
+    return Path(found)
+
+
+@dataclass(frozen=True)
+class ClaudeStart:
+    executable: Path
+    environment: dict[str, str]
+    """All of it: nothing else may be inherited."""
+
+    @property
+    def config_folder(self) -> Path:
+        """Where Claude Code keeps its transcripts."""
+        home = self.environment.get("HOME") or Path.home()
+        return Path(self.environment.get("CLAUDE_CONFIG_DIR") or Path(home, ".claude"))
+
+
+@dataclass(frozen=True)
+class Finished:
+    ok: bool
+    output: str
+
+
+class Launcher:
+    """Starts a job's programs with an allow-listed environment. The sandbox is a subclass."""
+
+    def __init__(self, site: Site, cwd: Path, git_identity: Mapping[str, str]) -> None:
+        self.site = site
+        self.cwd = cwd
+        self.git_identity = git_identity
+
+    def environment(self) -> dict[str, str]:
+        repo, service = self.site.settings, settings.SERVICE_ENVIRONMENT
+        passed = [name for name in repo.env_pass if name in service and not name.startswith(NEVER_INHERITED)]
+        return {
+            **inherited_environment(),
+            "GIT_TERMINAL_PROMPT": "0",
+            "GIT_EDITOR": "true",
+            **{name: service[name] for name in passed},
+            **repo.env,
+            **self.git_identity,
+            # A job may be working on cc-bridge itself.
+            "CCBRIDGE_HOME": str(self.site.scratch / "ccbridge-home"),
+            processes.MARK: self.site.key,
+        }
+
+    def wrap(self, command: Sequence[str]) -> list[str]:
+        return list(command)
+
+    def claude(self) -> ClaudeStart:
+        environment = {**self.environment(), **claude_variables(), processes.MARK: self.site.key}
+        return ClaudeStart(claude_program(), environment)
+
+    def shell(self, command: str) -> Finished:
+        """Runs `setup` or `check` within the repo's limit for one command; the output is its end."""
+        minutes = self.site.settings.bash_max_minutes
+        # A file, not a pipe: a child that outlives the command would keep a pipe open.
+        with tempfile.TemporaryFile(dir=self.site.folder) as output:
+            child = subprocess.Popen(
+                self.wrap([shutil.which("bash") or "/bin/sh", "-c", command]),
+                cwd=self.cwd,
+                env=self.environment(),
+                stdin=subprocess.DEVNULL,
+                stdout=output,
+                stderr=output,
+                start_new_session=True,
+            )
+            try:
+                ending = f"(exit code {child.wait(minutes * 60)})"
+            except subprocess.TimeoutExpired:
+                processes.end_tree(child.pid)
+                child.wait()
+                ending = f"(stopped after {minutes:g} minutes, the repo's bash_max_minutes)"
+            output.seek(max(0, output.seek(0, os.SEEK_END) - _OUTPUT_BYTES))
+            text = output.read(_OUTPUT_BYTES).decode(errors="replace").strip()
+        ok = ending == "(exit code 0)"
+        return Finished(ok, text if ok else f"{text}\n{ending}".strip())

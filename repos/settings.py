@@ -1,0 +1,113 @@
+"""The settings in effect for a repo: its own over the defaults, with every path absolute."""
+
+import os
+from collections.abc import Mapping
+from dataclasses import dataclass, field, fields
+from pathlib import Path
+from typing import Any
+
+from ccbridge.core import paths
+from ccbridge.core.errors import not_found
+from ccbridge.core.text import storable
+from repos.models import Repo, RepoDefaults
+
+PATH_LISTS = ("extra_paths", "read_only_paths", "sandbox_read", "sandbox_write")
+SINGLE_PATHS = ("human_queue", "memory_file", "sandbox_profile")
+
+
+@dataclass(frozen=True, kw_only=True)
+class RepoSettings:
+    id: int
+    name: str
+    path: Path
+    mode: str = "worktree"
+    base_branch: str = ""
+    model: str = ""
+    extra_paths: tuple[Path, ...] = ()
+    read_only_paths: tuple[Path, ...] = ()
+    allow: tuple[str, ...] = ()
+    unlisted: str = "deny"
+    web: bool = False
+    trust_repo_settings: bool = False
+    bash_default_minutes: float = 10
+    bash_max_minutes: float = 60
+    wall_clock_minutes: float = 90
+    daily_budget_usd: float | None = None
+    setup: str = ""
+    check: str = ""
+    copy_files: tuple[str, ...] = ()
+    inputs: tuple[str, ...] = ()
+    env: Mapping[str, str] = field(default_factory=dict)
+    env_pass: tuple[str, ...] = ()
+    auto_push: bool = False
+    sandbox: bool = False
+    sandbox_read: tuple[Path, ...] = ()
+    sandbox_write: tuple[Path, ...] = ()
+    sandbox_enable: tuple[str, ...] = ()
+    sandbox_profile: Path | None = None
+    daily_request_limit: int = 1
+    human_queue: Path
+    memory_file: Path
+    notify_decision: bool = True
+    notify_done: bool = True
+    notify_failed: bool = True
+    notify_held: bool = True
+
+    @property
+    def rejected_requests(self) -> Path:
+        return self.human_queue.with_name("human-requests-rejected.md")
+
+    @property
+    def bridge_files(self) -> tuple[Path, ...]:
+        """Files that may lie in the checkout, yet never count as uncommitted work."""
+        return (self.human_queue, self.rejected_requests, self.memory_file)
+
+
+OPTION_KEYS = tuple(f.name for f in fields(RepoSettings) if f.name not in ("id", "name", "path"))
+
+
+def column(key: str) -> str:
+    """The model field that stores a setting."""
+    return "check_command" if key == "check" else key
+
+
+def load_defaults() -> RepoDefaults:
+    return RepoDefaults.objects.first() or RepoDefaults(pk=1)
+
+
+def repo_named(name: str) -> Repo:
+    if repo := Repo.objects.filter(name=storable(name)).first():
+        return repo
+    known = ", ".join(Repo.objects.values_list("name", flat=True))
+    fix = f"choose one of: {known}" if known else "register one with `ccbridge add_repo PATH`"
+    raise not_found(f"There is no repo named {name[:100]!r}; {fix}.")
+
+
+def settings_of(repo: Repo, defaults: RepoDefaults | None = None) -> RepoSettings:
+    defaults = defaults or load_defaults()
+    own_folder = paths.data_folder() / "repos" / repo.name
+    values: dict[str, Any] = {
+        "human_queue": own_folder / "human-queue.md",
+        "memory_file": own_folder / "memory.md",
+    }
+    for key in OPTION_KEYS:
+        value = _combine(getattr(repo, column(key)), getattr(defaults, column(key)))
+        if value not in (None, ""):
+            values[key] = value
+    checkout = Path(repo.path)
+    values.update({key: tuple(absolute(path, checkout) for path in values[key]) for key in PATH_LISTS})
+    values.update({key: absolute(values[key], checkout) for key in SINGLE_PATHS if key in values})
+    return RepoSettings(id=repo.pk, name=repo.name, path=checkout, **values)
+
+
+def absolute(path: str | Path, relative_to: Path) -> Path:
+    """Links are left as they are, so that the sandbox can refuse one that a job has planted."""
+    return Path(os.path.normpath(relative_to / os.path.expanduser(path)))  # noqa: PTH111 (never raises)
+
+
+def _combine(own: Any, default: Any) -> Any:
+    if isinstance(own, list):
+        return tuple(dict.fromkeys([*default, *own]))
+    if isinstance(own, dict):
+        return {**default, **own}
+    return default if own in (None, "") else own

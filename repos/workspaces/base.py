@@ -1,0 +1,129 @@
+"""The interface between a job and the place where it works."""
+
+from abc import ABC, abstractmethod
+from collections.abc import Callable, Collection
+from dataclasses import dataclass
+from pathlib import Path
+from typing import Any
+
+from ccbridge.core import paths
+from repos.launcher import Launcher, inherited_environment
+from repos.policy import Rules
+from repos.settings import RepoSettings
+from repos.site import Site
+
+
+@dataclass(frozen=True)
+class Commit:
+    sha: str
+    subject: str
+
+
+@dataclass(frozen=True)
+class FileChange:
+    path: str
+    status: str
+    """added, modified, deleted or renamed."""
+    added: int = 0
+    removed: int = 0
+    binary: bool = False
+    old_path: str = ""
+
+
+@dataclass(frozen=True)
+class Prepared:
+    """Stored on the job, and handed back in its next `Site`."""
+
+    state: dict[str, Any]
+    branch: str = ""
+    base_branch: str = ""
+
+
+class Workspace(ABC):
+    """The methods that only look never raise: before the first Run, or with the repo gone, they are empty."""
+
+    exclusive = False
+    """Whether the job works in the owner's checkout, so that one may run there at a time."""
+    mergeable = False
+
+    def __init__(self, site: Site) -> None:
+        self.site = site
+
+    @classmethod
+    @abstractmethod
+    def choose_base(cls, settings: RepoSettings, wanted: str) -> str:
+        """At submit: the base branch, or "" where there is none. Refuses a repo that cannot take the job."""
+
+    @property
+    @abstractmethod
+    def path(self) -> Path:
+        """Where Claude Code works."""
+
+    @abstractmethod
+    def prepare(self, save: Callable[[Prepared], None]) -> None:
+        """Before every Run: makes or restores the workspace, and verifies the inputs on the first.
+
+        Safe to repeat after a crash or a failure. Calls `save` whenever there is something to remember.
+        A refusal's code is the job's `fail_type`.
+        """
+
+    def release(self) -> dict[str, Any]:
+        """After every Run, once its processes have ended: the state to store."""
+        return dict(self.site.state)
+
+    @abstractmethod
+    def instructions(self) -> str:
+        """Tells the model where it is and how its work is kept. The same text while nothing has changed."""
+
+    def launcher(self) -> Launcher:
+        return Launcher(self.site, self.path, {})
+
+    def rules(self, *, reported: Collection[Path] = ()) -> Rules:
+        """For the command policy. `reported` are the files that the job's reports have listed."""
+        settings = self.site.settings
+        return Rules(
+            mode=self.site.mode,
+            workspace=self.path,
+            data_folder=paths.data_folder(),
+            home=Path(inherited_environment().get("HOME") or Path.home()),
+            writable=self.site.writable,
+            read_only=self.site.read_only,
+            allow=settings.allow,
+            base_branch=self.site.base_branch,
+            web=settings.web,
+            trusted_mcp=settings.trust_repo_settings,
+        )
+
+    def head(self) -> str | None:
+        return None
+
+    def commits(self) -> list[Commit]:
+        """Those of all the job's Runs, oldest first, also after a merge."""
+        return []
+
+    def uncommitted(self) -> list[str]:
+        """The job's own, never the owner's."""
+        return []
+
+    def left_to_commit(self) -> list[str]:
+        """The uncommitted files that the model is sent back for."""
+        return self.uncommitted()
+
+    def has_work_to_check(self) -> bool:
+        """Whether the repo's `check` applies to the present head."""
+        return False
+
+    def changes(self) -> list[FileChange]:
+        """The files that the job's commits changed, also after a merge."""
+        return []
+
+    def patch(self, change: FileChange) -> str:
+        return ""
+
+    def outputs(self) -> list[str]:
+        """Files that are artifacts without being listed, relative to `path`."""
+        return []
+
+    def result_file(self) -> bytes | None:
+        """The `result.json` that this Run wrote."""
+        return None

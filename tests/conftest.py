@@ -1,0 +1,54 @@
+import os
+
+import pytest
+
+from tests.support.helpers import init_checkout
+
+
+@pytest.fixture(autouse=True)
+def data_dir(tmp_path_factory, settings, monkeypatch):
+    """Every test has a data folder and a HOME of its own."""
+    root = tmp_path_factory.mktemp("machine").resolve()
+    for name in ("data", "home"):
+        (root / name).mkdir()
+    monkeypatch.setenv("HOME", str(root / "home"))
+    monkeypatch.delenv("XDG_CONFIG_HOME", raising=False)
+    settings.DATA_DIR = root / "data"
+    settings.SERVICE_ENVIRONMENT = {
+        "PATH": os.environ["PATH"],
+        "LANG": "C.UTF-8",
+        "HOME": str(root / "home"),
+        "CCBRIDGE_HOME": str(root / "data"),
+    }
+    return root / "data"
+
+
+@pytest.fixture
+def make_repo(db, tmp_path):
+    """Registers a new git repository. `options` are fields of Repo."""
+    from repos.models import Repo
+
+    def make(name="app", files=None, branch="main", **options):
+        checkout = init_checkout(tmp_path / name, files, branch)
+        return Repo.objects.create(name=name, path=str(checkout), **options)
+
+    return make
+
+
+@pytest.fixture
+def make_job(db):
+    """A Job row with no runner behind it. `prepared` gives it its workspace."""
+    from jobs.models import Job
+    from repos.settings import settings_of
+
+    def make(repo, prepared=False, **fields):
+        settings = settings_of(repo)
+        fields = {"title": "A job", "brief": "Do it", "created_by": "owner", "base_branch": "main", **fields}
+        job = Job.objects.create(
+            repo=repo, **{"mode": settings.mode, "sandboxed": settings.sandbox, **fields}
+        )
+        if prepared:
+            job.workspace().prepare(job.remember)
+        return job
+
+    return make
