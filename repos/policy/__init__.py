@@ -1,0 +1,21 @@
+"""The command policy: a verdict on every tool call of a job. See docs/permissions.md."""
+
+from repos.policy.describe import describe_allowed, refusal_text
+from repos.policy.presets import PRESETS, Preset, presets_for
+from repos.policy.shapes import shape_problem
+from repos.policy.shell import judge_command
+from repos.policy.tools import judge_tool
+from repos.policy.verdicts import Rules, Verdict
+
+__all__ = [
+    "PRESETS",
+    "Preset",
+    "Rules",
+    "Verdict",
+    "describe_allowed",
+    "judge_command",
+    "judge_tool",
+    "presets_for",
+    "refusal_text",
+    "shape_problem",
+]

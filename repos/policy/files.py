@@ -1,0 +1,136 @@
+"""Programs that create, change and delete files."""
+
+import os
+import re
+
+from repos.policy.calls import Call, Judge
+from repos.policy.options import Options
+from repos.policy.places import resolve
+from repos.policy.verdicts import UNKNOWN, Findings, only_never, opaque, shown, unlisted
+
+COPY_VALUED = "-t -S --target-directory --suffix"
+CHMOD_MODE = re.compile(r"-[rwxXst]+([,+=-].*)?")
+
+
+def _options(call: Call, valued: str = "") -> Options:
+    return Options(call.args, valued)
+
+
+def _tee(call: Call) -> Findings:
+    yield from call.write(_options(call).operands)
+
+
+def _touch(call: Call) -> Findings:
+    yield from call.write(_options(call, "-d -t -r --date --reference").operands)
+
+
+def _mkdir(call: Call) -> Findings:
+    yield from call.write(_options(call, "-m --mode").operands)
+
+
+def _rmdir(call: Call) -> Findings:
+    yield from call.write(_options(call).operands, follow=False)
+
+
+def _rm(call: Call) -> Findings:
+    options = _options(call)
+    if options.hides_option:
+        yield opaque("An argument of `rm` is not known until the line runs")
+    for word in options.operands:
+        yield from call.places.remove(word, call.cwd)
+
+
+def _chmod(call: Call) -> Findings:
+    options = Options(["0" if CHMOD_MODE.fullmatch(word) else word for word in call.args], "--reference")
+    paths = options.operands if options.has("--reference") else options.operands[1:]
+    yield from call.write(paths, tree=options.has("-R --recursive") or options.hides_option)
+
+
+def transfers(call: Call, options: Options) -> list[tuple[str, str]]:
+    """Each source of a copy, move or link, with the path that it ends up at."""
+    folders = options.values("-t --target-directory")
+    sources = options.operands if folders else options.operands[:-1]
+    if not sources:
+        return [(word, os.path.basename(word)) for word in options.operands]
+    target = folders[-1] if folders else options.operands[-1]
+    is_folder = folders or len(sources) > 1 or target.endswith("/")
+    is_folder = is_folder or os.path.isdir(resolve(target, call.cwd) or "")
+    if not is_folder or options.has("-T --no-target-directory"):
+        return [(source, target) for source in sources]
+    return [(source, os.path.join(target, os.path.basename(source.rstrip("/")))) for source in sources]
+
+
+def _cp(call: Call) -> Findings:
+    options = _options(call, COPY_VALUED)
+    if options.has("-l -s --link --symbolic-link --parents") or options.hides_option:
+        yield opaque("`cp` with these arguments may reach other files than it names")
+    for source, target in transfers(call, options):
+        yield from call.read([source])
+        yield from call.write([target])
+        if options.has("-r -R -a --recursive --archive"):
+            yield from _copied_tree(call, source, target)
+
+
+def _copied_tree(call: Call, source: str, target: str) -> Findings:
+    """A folder is merged into its target, so only what both hold is overwritten."""
+    origin, destination = resolve(source, call.cwd), resolve(target, call.cwd)
+    if origin is None or destination is None:
+        return
+    guarded = [os.path.relpath(root, destination) for root, _ in call.places.roots]
+    guarded += [".git", ".mcp.json", ".claude/settings.json", ".claude/settings.local.json"]
+    if os.path.basename(destination) == ".claude":
+        guarded += ["settings.json", "settings.local.json"]
+    for name in guarded:
+        if name.split("/")[0] != ".." and os.path.lexists(os.path.join(origin, name)):
+            yield from call.write([os.path.join(destination, name)])
+
+
+def move(call: Call) -> Findings:
+    options = _options(call, COPY_VALUED)
+    for source, target in transfers(call, options):
+        yield from call.write([source, target], follow=False, tree=True)
+        yield from only_never(call.write([target]))
+
+
+def _ln(call: Call) -> Findings:
+    options = _options(call, COPY_VALUED)
+    relative_to_link = options.has("-s --symbolic") and not options.has("-r --relative")
+    for source, link in transfers(call, options):
+        yield from call.write([link], follow=False)
+        original = os.path.join(os.path.dirname(link), source) if relative_to_link else source
+        yield from call.read([original])
+        # Later commands on this line are judged before the link exists.
+        if any(call.write([original], tree=True)):
+            yield unlisted(f"A link to {shown(source)} would be a way to change it; use its own path.")
+
+
+def outputs_of_known_tools(call: Call) -> Findings:
+    """What some programs that need a shape would write, so that a shape spares the originals."""
+    match call.name:
+        case "dd":
+            yield from call.write(word[3:] for word in call.args if word.startswith("of="))
+        case "truncate" | "shred":
+            yield from call.write(_options(call, "-s -r -n --size --reference").operands)
+        case "chown" | "chgrp" | "chflags" | "chattr":
+            options = _options(call)
+            paths = options.operands[1:] or options.operands
+            yield from call.write(paths, tree=options.has("-R --recursive"))
+        case "install" | "rsync" | "ditto":
+            yield from call.write(_options(call, "-m -o -g -e --exclude --include").operands[1:][-1:])
+        case "ffmpeg" if len(call.args) > 2 and "-i" in call.args[:-2]:
+            if not call.args[-1].startswith(("-", UNKNOWN, "pipe:")) and call.args[-2] != "-i":
+                yield from call.write(call.args[-1:])
+
+
+PROGRAMS: dict[str, Judge] = {
+    "tee": _tee,
+    "touch": _touch,
+    "mkdir": _mkdir,
+    "rmdir": _rmdir,
+    "rm": _rm,
+    "unlink": _rm,
+    "chmod": _chmod,
+    "cp": _cp,
+    "mv": move,
+    "ln": _ln,
+}

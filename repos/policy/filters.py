@@ -1,0 +1,133 @@
+"""Programs that take a little program of their own: sed, awk, jq and find."""
+
+import os
+import re
+from collections import deque
+from itertools import takewhile
+
+from repos.policy.calls import Call, Judge
+from repos.policy.options import Options
+from repos.policy.readers import READERS
+from repos.policy.variables import ASSIGNMENT
+from repos.policy.verdicts import UNKNOWN, Findings, only_never, opaque, unlisted
+
+SED_ADDRESS = r"(?:[\d$~+]++|/(?:[^/\\\n]|\\.)*+/[IM]*+)"
+SED_PART = r"(?:(?!(?P=mark))[^\\\n]|\\.)*+(?P=mark)"
+SED_COMMAND = re.compile(
+    rf"""[\s;]*+ (?:{SED_ADDRESS} (?:\s*+,\s*+{SED_ADDRESS})?)? [\s!]*+
+    (?: [sy](?P<mark>[^\\\n]) {SED_PART} {SED_PART} [gpiImM\d]*+
+      | [wW][ \t]*+(?P<write>[^\n]++) | [rR][ \t]*+(?P<read>[^\n]++)
+      | [aic](?:[^\\\n]|\\.)*+ | \#[^\n]*+ | [:btT][ \t]*+\w*+ | [qQl][ \t]*+\d*+
+      | [{{}}=dDgGhHnNpPxzF] | \Z )""",
+    re.S | re.X,
+)
+AWK_LITERAL = re.compile(r'"(?:[^"\\\n]|\\.)*+"?|(?<=[~(,!])\s?/(?:[^/\\\n]|\\.)*+/?')
+AWK_REACHES_OUT = re.compile(r"system|getline|ARGV|@(?:load|include|\w++\s*+\()")
+FIND_RUNS = frozenset({"-exec", "-execdir", "-ok", "-okdir"})
+FIND_WRITES = frozenset({"-fprint", "-fprint0", "-fprintf", "-fls"})
+FIND_VALUED = re.compile(r"-(i?(name|path|regex|wholename)|printf|type|size|[acm](time|min)|newer\w*)")
+
+
+def _sed(call: Call) -> Findings:
+    args = list(call.args)
+    if "-i" in args[:-1] and args[args.index("-i") + 1] == "":  # The BSD way to say "no backup".
+        del args[args.index("-i") + 1]
+    options = Options(args, "-e -f -l --expression --file --line-length", attached="-i -I")
+    scripts, paths = options.values("-e --expression"), options.operands
+    if options.has("-f --file"):
+        yield unlisted("A sed script in a file may write files or run commands.")
+    elif not scripts:
+        scripts, paths = paths[:1], paths[1:]
+    yield from (call.write if options.has("-i -I --in-place") else call.read)(paths)
+    if any("/" in suffix for suffix in options.values("-i -I --in-place")):
+        yield opaque("The backup's name is a path")
+    yield from _sed_script(call, "\n".join(scripts))
+
+
+def _sed_script(call: Call, script: str) -> Findings:
+    if UNKNOWN in script:
+        yield opaque("A sed script is not known until the line runs")
+        return
+    position = 0
+    while position < len(script):
+        command = SED_COMMAND.match(script, position)
+        if command is None:
+            yield unlisted("This sed script may run commands.")
+            return
+        yield from call.write(filter(None, [command["write"]]))
+        yield from call.read(filter(None, [command["read"]]))
+        position = command.end()
+
+
+def _awk(call: Call) -> Findings:
+    options = Options(call.args, "-F -v -f -i --field-separator --assign --file --include", leading=True)
+    program, *operands = options.operands or [""]
+    paths = [word for word in operands if not ASSIGNMENT.match(word)]
+    if "inplace" in options.values("-i --include"):
+        yield from call.write(paths)
+    if UNKNOWN in program:
+        yield opaque("An awk program is not known until the line runs")
+    elif not options.only("-F -v --field-separator --assign") or _awk_reaches_out(program):
+        yield unlisted("This awk program may write files or run commands; let it only print.")
+    yield from call.read(paths)
+
+
+def _awk_reaches_out(program: str) -> bool:
+    code = re.sub(r"\\\n|,\s++|\|\||>=", " ", AWK_LITERAL.sub("0", program))
+    printed = (statement.partition("print")[2] for statement in re.split(r"[;}\n]", code))
+    return bool(AWK_REACHES_OUT.search(program)) or any(">" in text or "|" in text for text in printed)
+
+
+def _jq(call: Call) -> Findings:
+    rest, words = deque(call.args), []
+    while rest:
+        word = rest.popleft()
+        if word in ("--arg", "--argjson", "--slurpfile", "--rawfile") and len(rest) > 1:
+            _name, value = rest.popleft(), rest.popleft()
+            yield from call.read([value] if word.endswith("file") else [])
+        else:
+            words.append(word)
+    options = Options(words, "-L --indent")
+    yield from call.read(options.operands[0 if options.has("-f --from-file") else 1 :])
+
+
+def find(call: Call, judge_inner: Judge) -> Findings:
+    rest = deque(call.args)
+    while rest and rest[0] in ("-H", "-L", "-P", "-E", "-x", "-s", "--"):
+        rest.popleft()
+    starts = list(takewhile(lambda word: not word.startswith(("-", "(", "!")), rest)) or ["."]
+    yield from call.read(starts)
+    while rest:
+        word = rest.popleft()
+        if word in FIND_RUNS:
+            inner = []
+            while rest and (part := rest.popleft()) != ";" and (part, inner[-1:]) != ("+", ["{}"]):
+                inner.append(part)
+            yield from _find_runs(call, inner, starts, judge_inner, elsewhere=word.endswith("dir"))
+        elif word in FIND_WRITES and rest:
+            yield from call.write([rest.popleft()])
+        elif word == "-delete":
+            yield from only_never(call.write(starts))
+            yield unlisted("`find -delete` deletes files that are not named; use `rm` with their names.")
+        elif FIND_VALUED.fullmatch(word) and rest:
+            rest.popleft()
+        elif UNKNOWN in word or word == "-files0-from":
+            yield opaque("An argument of `find` is not known until the line runs")
+
+
+def _find_runs(
+    call: Call, inner: list[str], starts: list[str], judge_inner: Judge, *, elsewhere: bool
+) -> Findings:
+    def judged_with(found: str, cwd: str) -> Findings:
+        return judge_inner(call.running([word.replace("{}", found) for word in inner], cwd))
+
+    reader = READERS.get(inner[0]) if inner else None
+    only_reads = reader and not (reader.writes or reader.second_is_output or elsewhere)
+    for start in starts[:20]:
+        findings = judged_with(os.path.join(start, "…"), call.cwd)
+        yield from findings if only_reads else only_never(findings)
+    if not only_reads:
+        yield from judged_with(UNKNOWN, UNKNOWN if elsewhere else call.cwd)
+
+
+PROGRAMS: dict[str, Judge] = {"sed": _sed, "gsed": _sed, "awk": _awk, "gawk": _awk, "jq": _jq}

@@ -1,0 +1,188 @@
+"""Git: what keeps history is the job's, and what erases it is the owner's."""
+
+import os
+from collections.abc import Callable
+
+from repos.policy import git_changes
+from repos.policy.calls import Call
+from repos.policy.options import Options
+from repos.policy.places import resolve
+from repos.policy.shapes import lifted_by_shapes, not_listed
+from repos.policy.verdicts import UNKNOWN, Findings, never, only_never, opaque, shown, unlisted
+
+GLOBAL_VALUED = "-C -c --git-dir --work-tree --namespace --config-env --super-prefix --attr-source"
+GLOBAL_HARMLESS = (
+    "-C -P -p -v -h --no-pager --paginate --no-optional-locks --literal-pathspecs --no-advice"
+    " --no-replace-objects --version --help"
+)
+READING = frozenset(
+    "status diff log show blame annotate grep shortlog whatchanged describe ls-files ls-tree"
+    " rev-parse rev-list cat-file merge-base name-rev show-ref show-branch for-each-ref diff-tree"
+    " diff-index diff-files range-diff cherry check-ignore check-attr check-ref-format"
+    " count-objects var version".split()
+)
+REWRITES = "rewrites history, which is the owner's to do; make a new commit instead"
+MOVES_REFS = "moves or deletes refs, which is the owner's to do"
+CONFIGURES = "changes git's configuration, which is the owner's"
+FORBIDDEN = {
+    **dict.fromkeys(["push", "send-pack", "http-push"], "publishes commits, which the owner does"),
+    **dict.fromkeys(["rebase", "filter-branch", "filter-repo", "replace", "replay"], REWRITES),
+    **dict.fromkeys(["update-ref", "fast-import", "prune"], MOVES_REFS),
+    "switch": "leaves the job's branch; stay on it",
+}
+LIST_VALUED = "--contains --no-contains --merged --no-merged --points-at --sort --format"
+# For commands made of actions: those that only read ("" for none), and those that are forbidden.
+ACTIONS: dict[str, tuple[set[str], set[str] | None, str]] = {
+    "stash": ({"list", "show"}, None, "hides work where the owner will not see it; commit instead"),
+    "worktree": ({"list"}, None, "changes the repository's checkouts, which are the owner's"),
+    "bisect": ({"log"}, None, "leaves the job's branch; stay on it"),
+    "remote": (
+        {"", "get-url"},
+        {"add", "rename", "remove", "rm", "set-url", "set-head", "set-branches", "prune"},
+        CONFIGURES,
+    ),
+    "submodule": ({"", "status", "summary"}, {"deinit", "set-url", "set-branch"}, CONFIGURES),
+    "notes": ({"", "list", "show"}, {"remove", "prune"}, MOVES_REFS),
+    "lfs": ({"ls-files", "status", "version"}, {"push", "migrate", "prune"}, "is the owner's to run"),
+    "subtree": (set(), {"push"}, FORBIDDEN["push"]),
+}
+
+
+def judge(call: Call) -> Findings:
+    options = Options(call.args, GLOBAL_VALUED, leading=True)
+    if options.has("-c --config-env"):
+        yield never("`git -c` can make git run anything; run git with its configuration as it is.")
+    elif not options.only(GLOBAL_HARMLESS):
+        yield opaque("These options point git at another repository or program")
+    cwd = call.cwd
+    for folder in options.values("-C"):
+        cwd = resolve(folder, cwd) or UNKNOWN
+    if not options.operands:
+        return
+    if UNKNOWN in options.operands[0]:
+        yield opaque("A git command is not known until the line runs")
+        return
+    call = call.running(["git", *options.operands], cwd)
+    yield from lifted_by_shapes(call, _subcommand(call))
+    yield from call.read(["."])
+    if call.rules.mode == "staged":
+        yield unlisted("A staged job has no repository; read `in/` and write to `out/`.")
+
+
+def _subcommand(call: Call) -> Findings:
+    name = call.args[0]
+    if name in FORBIDDEN:
+        yield from _forbid(call, FORBIDDEN[name])
+    elif name in READING:
+        yield from _reading(call)
+    elif name in ACTIONS:
+        yield from _action(call)
+    else:
+        yield from (SUBCOMMANDS.get(name) or git_changes.SUBCOMMANDS.get(name) or _other)(call)
+
+
+def _forbid(call: Call, why: str) -> Findings:
+    yield never(f"{shown(' '.join(call.argv[:4]))} {why}.")
+
+
+def _reading(call: Call) -> Findings:
+    options = Options(call.args[1:], "--output --grep --author --since --until -e", attached="-S -G -L -O")
+    yield from git_changes.seen_through(options)
+    yield from call.write(options.values("--output"))
+    if options.has("--ext-diff --open-files-in-pager") or (call.args[0] == "grep" and options.has("-O")):
+        yield unlisted("This git option runs another program.")
+    # Given a path outside the repository, `git diff` and `git blame --contents` read it.
+    operands = options.operands[call.args[0] == "grep" and not options.has("-e -f") :]
+    for word in operands + options.values("--contents --file --exclude-from --ignore-revs-file"):
+        if os.path.isabs(word) or ".." in word.split("/") or options.has("--no-index"):
+            yield from call.read([word])
+
+
+def _action(call: Call) -> Findings:
+    reading, forbidden, why = ACTIONS[call.args[0]]
+    options = Options(call.args[1:], "-m --message")
+    action = next(iter(options.operands), "")
+    if call.args[0] == "stash":  # `git stash -- list` stashes a file of that name.
+        action = next(iter(call.args[1:]), "")
+    if action in reading:
+        yield from _reading(call)
+    elif forbidden is None or action in forbidden:
+        yield from _forbid(call, why)
+    else:
+        if action == "foreach":
+            script = " ".join(Options(call.args[call.args.index(action) + 1 :], leading=True).operands)
+            yield from only_never(call.run_script(script, call.cwd))
+        yield from _other(call)
+
+
+def _branch(call: Call) -> Findings:
+    options = Options(call.args[1:], LIST_VALUED)
+    lists = options.has("-l --list --contains --no-contains --merged --no-merged --points-at")
+    if options.has("-d -D -m -M -C -f --delete --move --force"):
+        yield from _forbid(call, MOVES_REFS)
+    elif options.has("-u --set-upstream-to --unset-upstream --edit-description"):
+        yield from _forbid(call, CONFIGURES)
+    elif options.has("-c --copy") or (options.operands and not lists):
+        yield unlisted("A job stays on its own branch and makes no others.")
+    yield from git_changes.seen_through(options)
+
+
+def _tag(call: Call) -> Findings:
+    options = Options(call.args[1:], LIST_VALUED + " -m -F -u --message --file", attached="-n")
+    lists = options.has("-l -n --list --contains --no-contains --merged --no-merged --points-at")
+    if options.has("-d -f --delete --force"):
+        yield from _forbid(call, MOVES_REFS)
+    elif options.operands and not lists:
+        yield from not_listed(call)
+    yield from git_changes.seen_through(options)
+
+
+def _config(call: Call) -> Findings:
+    options = Options(call.args[1:], "-f -t --file --blob --type --default")
+    action = next(iter(options.operands), "list")
+    gets = options.has("-l --list --get --get-all --get-regexp --get-urlmatch") or action in ("get", "list")
+    changes = options.has("-e --edit --add --unset-all --replace-all --rename-section --remove-section")
+    if changes or not (gets or (len(options.operands) == 1 and action != "edit")):
+        yield from _forbid(call, CONFIGURES)
+    yield from git_changes.seen_through(options)
+    yield from call.read(options.values("-f --file"))
+
+
+def _reflog(call: Call) -> Findings:
+    if {"expire", "delete", "drop", "write"} & set(call.args):
+        yield from _forbid(call, "erases the record of past commits")
+    yield from _reading(call)
+
+
+def _symbolic_ref(call: Call) -> Findings:
+    options = Options(call.args[1:], "-m")
+    if options.has("-d --delete") or len(options.operands) > 1:
+        yield from _forbid(call, MOVES_REFS)
+    yield from git_changes.seen_through(options)
+
+
+def _other(call: Call) -> Findings:
+    name, options = call.args[0], Options(call.args[1:])
+    to_local_ref = any(":" in word for word in options.operands[1:])
+    if name == "pull" and options.has("-r --rebase") and "false" not in options.values("--rebase"):
+        yield from _forbid(call, REWRITES)
+    elif name in ("fetch", "pull") and (to_local_ref or options.has("-p -P --prune-tags")):
+        yield from _forbid(call, MOVES_REFS)
+    elif name == "gc" and options.has("--prune"):
+        yield from _forbid(call, "erases commits that could still be recovered")
+    elif name == "read-tree" and options.has("-u"):
+        yield from _forbid(call, "is a hard reset, which is the owner's to do")
+    elif name == "checkout-index" and call.rules.mode == "direct":
+        yield git_changes.OVERWRITES_EDITS
+    yield from git_changes.seen_through(options)
+    yield from only_never(git_changes.in_workspace(call))
+    yield from not_listed(call)
+
+
+SUBCOMMANDS: dict[str, Callable[[Call], Findings]] = {
+    "branch": _branch,
+    "tag": _tag,
+    "config": _config,
+    "reflog": _reflog,
+    "symbolic-ref": _symbolic_ref,
+}

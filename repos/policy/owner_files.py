@@ -1,0 +1,66 @@
+"""Keeps the owner's unfinished edits out of a direct job's commits."""
+
+import os
+import re
+import unicodedata
+from collections.abc import Callable, Collection
+from fnmatch import fnmatchcase
+
+from repos.policy.calls import Call
+from repos.policy.places import resolve
+from repos.policy.verdicts import UNKNOWN, Findings, never, opaque, shown
+
+MAGIC = re.compile(r":(?:\((?P<long>[^)]*)\)|(?P<short>[/!^]*):?)")
+NAMED_FILES = 5
+
+
+def spare_owner(
+    call: Call, pathspecs: list[str], owned: Callable[[], Collection[str]], verb: str
+) -> Findings:
+    if call.rules.mode != "direct" or not pathspecs or not (names := owned()):
+        return
+    if any(UNKNOWN in word for word in [call.cwd, *pathspecs]):
+        yield opaque("A path is not known until the line runs, and the owner has uncommitted files")
+        return
+    included, excluded = _patterns(call, pathspecs)
+    hit = sorted(name for name in names if _covers(included, name) and not _covers(excluded, name))
+    if hit:
+        more = f" and {len(hit) - NAMED_FILES} more" if len(hit) > NAMED_FILES else ""
+        yield never(
+            f"This would {verb} the owner's unfinished work in"
+            f" {', '.join(map(shown, hit[:NAMED_FILES]))}{more}; name only your own files, as in"
+            " `git add FILE && git commit -m MESSAGE -- FILE`."
+        )
+
+
+def _patterns(call: Call, pathspecs: list[str]) -> tuple[list[str], list[str]]:
+    """What the pathspecs include and exclude, relative to the workspace."""
+    included: list[str] = []
+    excluded: list[str] = []
+    for word in pathspecs:
+        magic = MAGIC.match(word)
+        signs = (magic["long"] or magic["short"] or "") if magic else ""
+        folder = call.places.workspace if "/" in signs or "top" in signs else call.cwd
+        path = resolve(word[magic.end() :] if magic else word, folder, follow=False) or folder
+        pattern = _plain(os.path.relpath(path, call.places.workspace))
+        if re.search(r"[!^]|exclude", signs):
+            excluded.append(pattern)
+        else:  # Other magic, such as `icase`, is taken to match everything.
+            included.append(pattern if signs in ("", "/", "top", "literal") else ".")
+    return included or ["."], excluded
+
+
+def _plain(name: str) -> str:
+    return unicodedata.normalize("NFC", name).rstrip("/")
+
+
+def _covers(patterns: list[str], name: str) -> bool:
+    name = _plain(name)
+    return any(
+        pattern in (".", name) or name.startswith(pattern + "/") or _matches_glob(name, pattern)
+        for pattern in patterns
+    )
+
+
+def _matches_glob(name: str, pattern: str) -> bool:
+    return any(char in pattern for char in "*?[") and fnmatchcase(name, pattern)

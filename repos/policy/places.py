@@ -1,0 +1,180 @@
+"""Where a job may read, write and delete. Paths are strings here: pathlib is too slow per word."""
+
+import os
+import re
+import sys
+import unicodedata
+from enum import IntEnum
+from functools import cached_property
+from pathlib import Path
+
+from repos.policy.verdicts import (
+    PLAN_FIRST,
+    UNKNOWN,
+    Findings,
+    OutsideRead,
+    Rules,
+    never,
+    only_never,
+    opaque,
+    shown,
+    unlisted,
+)
+
+MAX_PATH = 4096
+SINKS = re.compile(r"/dev/(null|stdin|stdout|stderr|fd/\d+)")
+SOURCES = frozenset({"/dev/zero", "/dev/random", "/dev/urandom"})
+CLAUDE_SETTINGS = re.compile(r"/(\.claude/settings[^/]*\.json|\.mcp\.json|\.claude\.json)$")
+
+
+class Zone(IntEnum):
+    """Of two roots at the same path, the higher one counts."""
+
+    OUTSIDE = 0
+    WRITABLE = 1
+    WORKSPACE = 2
+    READ_ONLY = 3
+    DATA = 4
+
+
+def _key(path: str) -> str:
+    if sys.platform == "darwin":  # Its disks ignore letter case and Unicode form.
+        path = unicodedata.normalize("NFC", path).casefold()
+    return path.rstrip("/") + "/"
+
+
+def within(path: str, folder: str) -> bool:
+    return _key(path).startswith(_key(folder))
+
+
+def resolve(word: str, cwd: str, *, follow: bool = True) -> str | None:
+    """The real path that a word names, or None if that cannot be told."""
+    path = os.path.join(cwd, word)
+    if UNKNOWN in path or len(path) > MAX_PATH:
+        return None
+    folder, name = os.path.split(path)
+    try:
+        if follow or name in ("", ".", ".."):
+            return os.path.realpath(path)
+        return os.path.join(os.path.realpath(folder), name)
+    except (OSError, ValueError, RecursionError):
+        return None
+
+
+class Places:
+    """The roots of one call, resolved afresh because a job can move links between calls."""
+
+    def __init__(self, rules: Rules) -> None:
+        self.rules = rules
+
+    @cached_property
+    def workspace(self) -> str:
+        return os.path.realpath(self.rules.workspace)
+
+    @cached_property
+    def home(self) -> str:
+        return os.path.realpath(self.rules.home)
+
+    @cached_property
+    def data_folder(self) -> str:
+        return os.path.realpath(self.rules.data_folder)
+
+    @cached_property
+    def roots(self) -> list[tuple[str, Zone]]:
+        """Most specific first."""
+        roots = [(self.workspace, Zone.WORKSPACE), (self.data_folder, Zone.DATA)]
+        roots += [(os.path.realpath(path), Zone.WRITABLE) for path in self.rules.writable]
+        roots += [(os.path.realpath(path), Zone.READ_ONLY) for path in self.rules.read_only]
+        return sorted(roots, key=lambda root: (len(_key(root[0])), root[1]), reverse=True)
+
+    def root_of(self, path: str) -> tuple[str, Zone]:
+        return next((root for root in self.roots if within(path, root[0])), ("/", Zone.OUTSIDE))
+
+    def zone(self, path: str) -> Zone:
+        return self.root_of(path)[1]
+
+    def read(self, word: str, cwd: str) -> Findings:
+        if word in SOURCES or SINKS.fullmatch(word):
+            return
+        path = resolve(word, cwd)
+        if path is None:
+            yield opaque("A path is not known until the line runs")
+        elif (zone := self.zone(path)) is Zone.DATA:
+            yield never(f"{shown(path)} is in cc-bridge's data folder, which is closed to jobs.")
+        elif zone is Zone.OUTSIDE:
+            reason = f"{shown(path)} is outside the folders this job may read."
+            yield OutsideRead("unlisted", reason, folder=self._folder_to_grant(path))
+
+    def write(self, word: str, cwd: str, *, follow: bool = True, tree: bool = False) -> Findings:
+        """`follow=False` changes a link itself; `tree` changes all that a folder holds too."""
+        if follow and SINKS.fullmatch(word):
+            return
+        if self.rules.planning:
+            yield PLAN_FIRST
+        path = resolve(word, cwd, follow=follow)
+        if path is None:
+            yield opaque("A path is not known until the line runs")
+            if folder := word.partition(UNKNOWN)[0].rpartition("/")[0][: MAX_PATH // 2]:
+                yield from only_never(self._write_resolved(resolve(folder, cwd) or self.workspace))
+            return
+        yield from self._write_resolved(path)
+        if follow and os.path.islink(link := os.path.join(cwd, word)):
+            yield from self._protected_name(os.path.abspath(link))
+        if tree:
+            yield from self._protected_tree(path)
+
+    def remove(self, word: str, cwd: str) -> Findings:
+        yield from self.write(word, cwd, follow=False, tree=True)
+        path = resolve(word, cwd, follow=False)
+        if path is not None and not self._is_disposable(path):
+            yield unlisted(f"{shown(path)} may be the owner's only copy, so it is theirs to delete.")
+
+    def read_only_below(self, path: str) -> Findings:
+        for root, zone in self.roots:
+            if zone in (Zone.READ_ONLY, Zone.DATA) and within(root, path):
+                yield never(f"{shown(path)} holds {shown(root)}, which may not be changed.")
+
+    def _write_resolved(self, path: str) -> Findings:
+        yield from self._protected_name(path)
+        zone = self.zone(path)
+        if zone is Zone.DATA:
+            yield never(f"{shown(path)} is in cc-bridge's data folder, which is closed to jobs.")
+        elif zone is Zone.READ_ONLY:
+            yield never(f"{shown(path)} is read-only; work on a copy in a folder you may write.")
+        elif zone is Zone.OUTSIDE:
+            yield unlisted(f"{shown(path)} is outside the folders this job may write.")
+
+    def _protected_name(self, path: str) -> Findings:
+        lowered = path.lower()
+        if "/.git/" in lowered + "/":
+            yield never(f"{shown(path)} is git's own; change it through git commands only.")
+        elif CLAUDE_SETTINGS.search(lowered) or self._in_claude_home(path):
+            yield never(f"{shown(path)} holds Claude Code's settings, which are the owner's.")
+
+    def _in_claude_home(self, path: str) -> bool:
+        folder = os.path.join(self.home, ".claude")
+        return within(path, folder) and not within(self.root_of(path)[0], folder)
+
+    def _protected_tree(self, path: str) -> Findings:
+        yield from self.read_only_below(path)
+        if within(self.workspace, path):
+            yield never(f"{shown(path)} holds the whole workspace; name the files you mean.")
+        elif os.path.basename(path).lower() == ".claude":
+            yield never(f"{shown(path)} holds Claude Code's settings, which are the owner's.")
+
+    def _is_disposable(self, path: str) -> bool:
+        root, zone = self.root_of(path)
+        if zone is Zone.WORKSPACE and self.rules.mode != "direct":
+            return True
+        in_scratch = zone is Zone.WRITABLE and path != root and within(root, self.data_folder)
+        is_ours = zone in (Zone.WORKSPACE, Zone.WRITABLE)
+        return in_scratch or (is_ours and self.rules.made_by_job(Path(path)))
+
+    def _folder_to_grant(self, path: str) -> str:
+        folder = path if os.path.isdir(path) else os.path.dirname(path)
+        too_wide = any(within(held, folder) for held in (self.home, self.data_folder, self.workspace))
+        # Keys and logins live in the home folder's dot folders.
+        private = folder.startswith(os.path.join(self.home, ".")) or any(
+            within(folder, system) for system in ("/proc", "/dev", "/sys", "/etc", "/private/etc")
+        )
+        return "" if too_wide or private or not folder.isprintable() else folder

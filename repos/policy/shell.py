@@ -1,0 +1,257 @@
+"""Walks a Bash line, judging every command in every folder where it might run."""
+
+import os
+import re
+from collections.abc import Generator, Iterable
+from dataclasses import dataclass, field
+from pathlib import Path
+
+from tree_sitter import Node
+
+from repos.policy.calls import Call
+from repos.policy.commands import judge_call
+from repos.policy.options import Options
+from repos.policy.places import Places, resolve
+from repos.policy.syntax import (
+    HEREDOC_MARK,
+    REDIRECTS,
+    SIMPLE,
+    Reader,
+    Script,
+    Step,
+    Unreadable,
+    descendants,
+    steps,
+)
+from repos.policy.variables import ASSIGNMENT, assign
+from repos.policy.verdicts import UNKNOWN, Findings, Rules, Verdict, never, opaque, strictest
+from repos.policy.words import Scanner, expand, literal
+
+MAX_LINE_BYTES = 128 * 1024  # Linux passes no longer argument to `bash -c`.
+MAX_FOLDERS = 8
+LOOPS = frozenset({"for_statement", "c_style_for_statement", "while_statement"})
+BRANCHES = frozenset(
+    {"if_statement", "elif_clause", "else_clause", "case_statement", "case_item", "ERROR"}
+)
+BACKGROUND = never("`&` leaves a process behind; run the command in the foreground with a timeout.")
+
+Folders = frozenset[str]  # Where the shell may be. UNKNOWN is among them after `cd "$x"`.
+Outcome = tuple[Folders, Folders]  # After success, and after failure.
+Walk = Generator[Verdict, None, Outcome]
+
+
+def judge_command(line: str, rules: Rules, cwd: Path | None = None) -> Verdict:
+    return strictest(_line_findings(line, rules, cwd), rules)
+
+
+def _line_findings(line: str, rules: Rules, cwd: Path | None) -> Findings:
+    source = line.encode(errors="replace")
+    if len(source) > MAX_LINE_BYTES:
+        yield opaque("The line is over 128 KiB (write large files with the Write tool)")
+        return
+    if b"\0" in source or HEREDOC_MARK in source or source.decode() != line:
+        yield opaque("The line holds characters that are not text")
+        source = source.translate(None, b"\0" + HEREDOC_MARK)
+    try:
+        start = os.path.join(rules.workspace, cwd or "")
+        yield from Shell(Places(rules)).run(source, frozenset({os.path.normpath(start)}))
+    except Unreadable as problem:
+        yield opaque(str(problem))
+    except RecursionError:
+        yield opaque("The line is nested too deeply")
+
+
+@dataclass
+class Command:
+    """A simple command's parts, unquoted but not yet expanded."""
+
+    words: list[bytes] = field(default_factory=list)
+    reads: list[bytes] = field(default_factory=list)
+    writes: list[bytes] = field(default_factory=list)
+    stdin: str | None = None
+
+
+class Shell:
+    def __init__(self, places: Places) -> None:
+        self.places = places
+        self.reader = Reader()
+
+    def run(self, source: bytes, here: Folders) -> Findings:
+        script = self.reader.parse(source)
+        if script.root.has_error:
+            yield opaque("The line is not valid Bash, or not plain enough")
+        yield from self._sequence(script, script.root, here)
+
+    def run_text(self, text: str, cwd: str) -> Findings:
+        """A script that a command was given, as in `sh -c`."""
+        if UNKNOWN in text:
+            yield opaque("A script is not known until the line runs")
+        yield from self.run(text.replace(UNKNOWN, "${x}").encode(errors="replace"), frozenset({cwd}))
+
+    def _sequence(self, script: Script, block: Node, here: Folders) -> Walk:
+        optional = block.type in BRANCHES or block.type in LOOPS
+        passed, failed = here, frozenset[str]()
+        for pipeline in _pipelines(steps(block)):
+            joint = pipeline[0].joint
+            start = {"&&": passed, "||": failed}.get(joint, passed | failed)
+            # A command that seems unreachable is judged all the same.
+            outcome = yield from self._pipeline(script, pipeline, start or passed | failed)
+            if start:
+                passed = outcome[0] | passed if joint == "||" else outcome[0]
+                failed = outcome[1] | failed if joint == "&&" else outcome[1]
+            if optional:
+                failed |= start
+            if len(passed | failed) > MAX_FOLDERS:
+                passed = failed = here | {UNKNOWN}
+        return passed, failed
+
+    def _pipeline(self, script: Script, pipeline: list[Step], here: Folders) -> Walk:
+        passed = failed = here
+        for step in pipeline:
+            passed, failed = yield from self._step(script, step, here)
+        if len(pipeline) > 1:  # Bash keeps a `cd` there to itself; zsh does not.
+            return (here | passed,) * 2
+        return (failed, passed) if pipeline[0].negated else (passed, failed)
+
+    def _step(self, script: Script, step: Step, here: Folders) -> Walk:
+        self.reader.check_time()
+        if step.background:
+            yield BACKGROUND
+        node = step.node
+        is_simple = node is not None and (node.type in SIMPLE or node.type == "variable_assignment")
+        parts = [] if node is None or not is_simple else node.children if node.type in SIMPLE else [node]
+        scanner = Scanner(self.reader, script.source, script.root)
+        for part in parts:
+            if part.type == "subshell":  # `time (…)`
+                yield from self._sequence(script, part, here)
+        command = self._command(scanner, [*parts, *step.redirects])
+        yield from self._nested(scanner, here)
+        outcomes = []
+        for cwd in sorted(here):
+            outcomes.append((yield from self._run_command(command, cwd)))
+        if node is not None and not is_simple:
+            if command.words:
+                yield opaque("The line is not plain Bash")
+            return (yield from self._compound(script, node, here))
+        passed, failed = zip(*outcomes, strict=True)
+        return frozenset().union(*passed), frozenset().union(*failed)
+
+    def _compound(self, script: Script, node: Node, here: Folders) -> Walk:
+        if node.type in LOOPS:
+            return (yield from self._loop(script, node, here))
+        is_group = node.type == "compound_statement" and node.children[0].type == "{"
+        if is_group or node.type in BRANCHES or node.type == "do_group":
+            return (yield from self._sequence(script, node, here))
+        if node.type == "function_definition":
+            yield opaque("The line defines a function")
+        if node.type in ("subshell", "function_definition"):
+            yield from self._sequence(script, node, here)
+        elif node.type == "test_command" and node.children[0].type == "[":
+            scanner = Scanner(self.reader, script.source, script.root)
+            scanner.words(node.start_byte, node.end_byte)
+            yield from self._nested(scanner, here)
+        else:  # `[[ … ]]`, arithmetic, or a word of `for` or `case`.
+            yield from self._expression(script, node, here)
+        return here, here
+
+    def _loop(self, script: Script, node: Node, here: Folders) -> Walk:
+        if variable := node.child_by_field_name("variable"):
+            yield from assign(literal(script.text(variable)))
+        passed, failed = yield from self._sequence(script, node, here)
+        after = here | passed | failed
+        if after != here:  # Later rounds start where the first one ended.
+            passed, failed = yield from self._sequence(script, node, after)
+            if not passed | failed <= after:
+                after |= passed | failed | {UNKNOWN}
+                yield from self._sequence(script, node, after)
+        return after, after
+
+    def _expression(self, script: Script, node: Node, here: Folders) -> Findings:
+        scanner = Scanner(self.reader, script.source, script.root)
+        scanner.text(node.start_byte, node.end_byte)
+        for inner in descendants(node):
+            if inner.type == "process_substitution":
+                scanner.words(inner.start_byte, inner.end_byte)
+        yield from self._nested(scanner, here)
+
+    def _nested(self, scanner: Scanner, here: Folders) -> Findings:
+        yield from map(opaque, scanner.doubts)
+        for source in scanner.nested:
+            yield from self.run(source, here)
+
+    def _command(self, scanner: Scanner, parts: list[Node]) -> Command:
+        command = Command()
+        start = end = 0
+        for part in parts:
+            if part.type in REDIRECTS or part.type in ("subshell", "comment"):
+                command.words += scanner.words(start, end)
+                start = end = 0
+                if part.type in REDIRECTS:
+                    self._redirect(scanner, part, command)
+            else:
+                start, end = start if end else part.start_byte, part.end_byte
+        command.words += scanner.words(start, end)
+        return command
+
+    def _redirect(self, scanner: Scanner, node: Node, command: Command) -> None:
+        operator = next((child for child in node.children if not child.is_named), node)
+        words = scanner.words(operator.end_byte, node.end_byte)
+        if operator.type not in (">&-", "<&-") and words:
+            target = words.pop(0)
+            if heredoc := self.reader.heredocs.get(target):
+                body = Scanner(self.reader, heredoc.body)
+                body.nested, body.doubts = scanner.nested, scanner.doubts
+                text = body.text(0, len(heredoc.body)) if heredoc.expands else heredoc.body
+                command.stdin = literal(text)
+            elif operator.type == "<<<":
+                command.stdin = literal(target)
+            elif not (operator.type.endswith("&") and re.fullmatch(rb"\d*-?", target)):
+                (command.writes if ">" in operator.type else command.reads).append(target)
+        command.words += words  # The grammar takes the arguments after a target for more targets.
+
+    def _run_command(self, command: Command, cwd: str) -> Walk:
+        for target in self._expand(command.reads, cwd):
+            yield from self.places.read(target, cwd)
+        for target in self._expand(command.writes, cwd):
+            yield from self.places.write(target, cwd)
+        words = list(command.words)
+        while words and ASSIGNMENT.match(assignment := literal(words[0])):
+            yield from assign(assignment)
+            del words[0]
+        argv = self._expand(words, cwd)
+        if argv:
+            yield from judge_call(Call(argv, cwd, self.places, self.run_text, command.stdin))
+        return _folders_after(argv, cwd, str(self.places.rules.home))
+
+    def _expand(self, words: Iterable[bytes], cwd: str) -> list[str]:
+        expanded: list[str] = []
+        for word in words:
+            self.reader.check_time()
+            expanded += expand(word, cwd, str(self.places.rules.home))
+        return expanded
+
+
+def _pipelines(run: list[Step]) -> list[list[Step]]:
+    pipelines: list[list[Step]] = []
+    for step in run:
+        if step.joint in ("|", "|&") and pipelines:
+            pipelines[-1].append(step)
+        else:
+            pipelines.append([step])
+    return pipelines
+
+
+def _folders_after(argv: list[str], cwd: str, home: str) -> Outcome:
+    here = frozenset({cwd})
+    while argv and argv[0] in ("command", "builtin", "time", "-p", "--"):
+        argv = argv[1:]
+    if not argv or argv[0] not in ("cd", "pushd", "popd"):
+        return here, here
+    target = next(iter(Options(argv[1:]).operands), home if argv[0] == "cd" else "-")
+    physical = None if target == "-" or target.startswith("+") else resolve(target, cwd)
+    if physical is None:
+        return frozenset({UNKNOWN}), here
+    # `cd link/..` goes back by name, unless told or forced to go by the disk.
+    logical = os.path.normpath(os.path.join(cwd, target))
+    there = frozenset({logical} if resolve(logical, cwd) == physical else {logical, physical})
+    return there, frozenset() if os.path.isdir(physical) else here

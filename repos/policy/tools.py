@@ -1,0 +1,86 @@
+"""A verdict on a call of any of Claude Code's tools."""
+
+import os
+import re
+from collections.abc import Mapping
+from pathlib import Path
+from typing import Any
+
+from repos.policy.places import Places
+from repos.policy.shell import judge_command
+from repos.policy.verdicts import (
+    PLAN_FIRST,
+    Findings,
+    OutsideRead,
+    Rules,
+    Verdict,
+    never,
+    opaque,
+    shown,
+    strictest,
+    unlisted,
+)
+
+WRITING = {
+    "Write": "file_path",
+    "Edit": "file_path",
+    "MultiEdit": "file_path",
+    "NotebookEdit": "notebook_path",
+}
+
+
+def judge_tool(
+    name: str, tool_input: Mapping[str, Any], rules: Rules, cwd: Path | None = None
+) -> Verdict:
+    if name == "Bash" and isinstance(line := tool_input.get("command"), str):
+        if tool_input.get("run_in_background"):
+            return never("Background commands are off; run it in the foreground with a timeout.")
+        return judge_command(line, rules, cwd)
+    folder = os.path.join(rules.workspace, cwd or "")
+    return strictest(_findings(name, tool_input, Places(rules), folder), rules)
+
+
+def _findings(name: str, tool_input: Mapping[str, Any], places: Places, cwd: str) -> Findings:
+    rules = places.rules
+    if name == "Read" or name in WRITING:
+        yield from _file(tool_input.get(WRITING.get(name, "file_path")), places, cwd, name in WRITING)
+    elif name in ("Glob", "Grep"):
+        yield from _search(name, tool_input, places, cwd)
+    elif name in ("WebFetch", "WebSearch"):
+        if not rules.web:
+            yield OutsideRead("unlisted", "This repo's `web` setting is off.")
+    elif name in ("Task", "Agent"):  # A subagent's own calls are judged one by one.
+        if tool_input.get("isolation"):
+            yield never("A subagent works in this job's workspace; leave `isolation` out.")
+    elif name.startswith("mcp__ccbridge__") or (name.startswith("mcp__") and rules.trusted_mcp):
+        if rules.planning:
+            yield PLAN_FIRST
+    elif name == "Bash":
+        yield opaque("The call has no command")
+    elif name != "TodoWrite":
+        yield unlisted(f"The tool {shown(name)} is not among those a job may use.")
+
+
+def _file(path: object, places: Places, cwd: str, writes: bool) -> Findings:
+    if not isinstance(path, str) or not path.strip():
+        yield unlisted("The call names no file.")
+        return
+    word = path.strip()
+    if word == "~" or word.startswith("~/"):
+        word = places.home + word[1:]
+    # Claude Code may drop `link/..` by name or leave it to the disk, so both must pass.
+    for spelling in dict.fromkeys([word, os.path.normpath(word)]):
+        yield from places.write(spelling, cwd) if writes else places.read(spelling, cwd)
+
+
+def _search(name: str, tool_input: Mapping[str, Any], places: Places, cwd: str) -> Findings:
+    folder = tool_input.get("path") or "."
+    pattern = tool_input.get("pattern") if name == "Glob" else ""
+    if not isinstance(folder, str) or not isinstance(pattern, str):
+        yield unlisted("The call names no folder or pattern.")
+        return
+    fixed, *wild = re.split(r"[*?\[{]", pattern, maxsplit=1)
+    if wild and re.search(r"(^|[/{,])\.\.([/},]|$)", wild[0]):
+        yield opaque("The pattern climbs out of its folder")
+    start = os.path.dirname(fixed) if wild else fixed
+    yield from _file(start if start.startswith("~") else os.path.join(folder, start), places, cwd, False)

@@ -1,0 +1,93 @@
+"""What the policy is given, what it answers, and how many findings become one answer."""
+
+from collections.abc import Callable, Collection, Iterable, Iterator
+from dataclasses import dataclass
+from pathlib import Path
+from typing import Literal
+
+# Stands for text that is known only when the line runs. No real argument can hold a NUL.
+UNKNOWN = "\0"
+
+
+@dataclass(frozen=True, kw_only=True)
+class Rules:
+    mode: str  # "worktree", "direct" or "staged"
+    workspace: Path
+    data_folder: Path  # Closed, except for the job's own roots inside it.
+    home: Path
+    writable: tuple[Path, ...] = ()  # Folders or single files.
+    read_only: tuple[Path, ...] = ()  # The most specific path wins; a tie is read-only.
+    allow: tuple[str, ...] = ()
+    base_branch: str = ""
+    web: bool = False
+    trusted_mcp: bool = False
+    planning: bool = False
+    # Direct mode. These ask git, so they are called only when a command needs the answer.
+    owner_dirty: Callable[[], Collection[str]] = tuple
+    owner_staged: Callable[[], Collection[str]] = tuple
+    made_by_job: Callable[[Path], bool] = lambda path: False
+
+
+@dataclass(frozen=True)
+class Verdict:
+    kind: Literal["allow", "never", "unlisted"]
+    reason: str = ""
+    shape: str = ""  # Added to `allow`, it would let the call through.
+    folder: str = ""  # Added to `read_only_paths`, it would let the call through.
+
+
+class Opaque(Verdict):
+    """Unlisted because it cannot be seen through. It may hide a "never", so no shape lifts it."""
+
+
+class OutsideRead(Verdict):
+    """Unlisted, but sure to change nothing."""
+
+
+# The objections to a call. None at all means that it is allowed.
+Findings = Iterator[Verdict]
+
+ALLOW = Verdict("allow")
+PLAN_FIRST = Verdict(
+    "never", "This run is for planning: read what you need, change nothing, and end with your plan."
+)
+
+
+def never(reason: str) -> Verdict:
+    return Verdict("never", reason)
+
+
+def unlisted(reason: str, shape: str = "") -> Verdict:
+    return Verdict("unlisted", reason, shape)
+
+
+def opaque(what: str) -> Verdict:
+    return Opaque("unlisted", f"{what}, so the command cannot be checked; write it out plainly.")
+
+
+def only_never(findings: Iterable[Verdict]) -> Findings:
+    return (finding for finding in findings if finding.kind == "never")
+
+
+def shown(text: str) -> str:
+    """A word from the model, fit to stand in a one-line reason."""
+    text = text if len(text) <= 200 else f"{text[:80]}…{text[-110:]}"
+    return "`" + "".join(char if char.isprintable() else "…" for char in text) + "`"
+
+
+def strictest(findings: Iterable[Verdict], rules: Rules) -> Verdict:
+    objections = []
+    for finding in findings:
+        if finding.kind == "never":
+            return finding
+        objections.append(finding)
+    if not objections:
+        return ALLOW
+    if rules.planning and not all(isinstance(each, OutsideRead) for each in objections):
+        return PLAN_FIRST
+    # A suggestion is made only if it answers every objection.
+    shapes = {each.shape for each in objections}
+    folder = min((each.folder for each in objections), key=len)
+    if not all(Path(each.folder).is_relative_to(folder) for each in objections):
+        folder = ""
+    return Verdict("unlisted", objections[0].reason, shapes.pop() if len(shapes) == 1 else "", folder)
