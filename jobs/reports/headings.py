@@ -12,7 +12,7 @@ _OWNER = r"(?:you|(?:the )?(?:owner|user|pm|human|reviewer))"
 _WHOSE = r"(?:your |(?:the )?(?:owner|user|pm|human)(?:'s)? )?"
 _INPUT = r"(?:decisions?|input|answers?|confirmations?|approvals?|clarifications?|call|feedback)"
 _PLEASE = (
-    r"(?:して(?:ほしい|欲しい|もらいたい)|(?:して|を)?(?:いただき|頂き)たい|を?お願いしたい|"
+    r"(?:し?て(?:ほしい|欲しい|もらいたい)|(?:し?て|を)?(?:いただき|頂き)たい|を?お願いしたい|"
     r"(?:が|の)必要な|を要する|すべき|を仰ぎたい|を求める|したい|させて(?:ほしい|いただきたい)|待ちの?)"
 )
 _MATTER = r"(?:事項|こと|事|点|項目|内容|もの|件|ポイント|論点)"

@@ -21,6 +21,7 @@ _WORD = (
     r"(?:です|します)?)"
 )
 _STAR = r"[★⭐✅]\ufe0f?"
+_ANY_MARK = re.compile(f"{_WORD}|{_STAR}", re.IGNORECASE)
 _MARKS = [
     (re.compile(pattern, re.IGNORECASE), replacement)
     for pattern, replacement in (
@@ -40,7 +41,11 @@ _ADVICE = any_of(
     r"推奨|おすすめ|オススメ|お勧め|お薦め|(?<=が)(?:よい|良い|いい)と(?:思|考え)",
 )
 _AGAINST = re.compile(r"(?:not|n't|never) recommend|recommend against|非推奨|(?:推奨|め)(?:しま?[せな]|でき)")
-_SENTENCE_END = re.compile(r"(?<![A-Ha-h])\.\s|[。;\n]")
+_SENTENCE_END = re.compile(r"\.\s|[。;\n]")
+# Before most words, "a" is the article.
+_LETTER_A = r"(?<=option )a|a(?! (?!(?:because|since|as|is|for|over|here|if|unless)\b)[a-z])"
+_PRAISE = re.compile(rf"\W{{0,3}}{_WORD}(?:[^\w ]|$| because| since)", re.IGNORECASE)
+_LIST_LABEL = re.compile(r"(?:options|choices|選択肢|候補)[:：](.+)", re.IGNORECASE)
 _SEPARATORS = " \u3000/／,、;；|"
 
 
@@ -52,12 +57,15 @@ class Option:
 
 def option_label(text: str) -> str:
     """The letter or digit that labels an option ("a" for `案A: …`), or an empty string."""
-    start = read_option(text[:60]).text
-    return _key(label) if (label := _LEADING_LABEL.match(start)) else ""
+    start = unbold(text[:60])
+    label = _LEADING_LABEL.match(start) or _LEADING_LABEL.match(read_option(start).text)
+    return _key(label) if label else ""
 
 
 def read_option(text: str) -> Option:
     text = unbold(text)
+    if not _ANY_MARK.search(text):
+        return Option(text, marked=False)
     for mark, replacement in _MARKS:
         if mark.search(text) and (unmarked := mark.sub(replacement, text).strip()):
             return Option(unmarked.strip("★⭐\ufe0f "), marked=True)
@@ -80,6 +88,22 @@ def split_inline(text: str) -> tuple[str, list[Option]]:
     return lead.strip(), [read_option(part.rstrip(_SEPARATORS)) for part in trimmed]
 
 
+def split_list(text: str) -> list[Option]:
+    """The options in `Options: WAV / FLAC`."""
+    if listed := _LIST_LABEL.fullmatch(unbold(text)):
+        for separator in (r" [/|] |／|;", r"(?:, or |[,、]| or )(?![^(（)）]{0,80}[)）])"):
+            parts = [part.strip() for part in re.split(separator, listed[1]) if part.strip()]
+            if len(parts) > 1:
+                return [read_option(part) for part in parts]
+    return []
+
+
+def is_praise(remark: str) -> bool:
+    """True of "Recommended: it is small", but not of "Recommended: B", which names another."""
+    praise = _PRAISE.match(remark)
+    return bool(praise and not re.match(r"\W*(?:案|Option )?[A-H](?![a-z])", remark[praise.end() :]))
+
+
 def recommended_among(options: list[Option], prose: str) -> str | None:
     """The option that is marked, or else the one that the prose advises."""
     for option in options:
@@ -100,7 +124,7 @@ def _advised(options: list[Option], sentence: str) -> str | None:
     """The option named soonest after the advice, or else last before it."""
     before, after = (unbold(side) for side in _ADVICE.split(sentence, maxsplit=1))
     sides = [(after[:200], min), (before[-200:], max)]
-    if before.endswith(("を", "が")):
+    if before.endswith(("を", "が", " is")):
         sides.reverse()
     for side, nearest in sides:
         found = [(at, each.text) for each in options if (at := _mention(each, side)) is not None]
@@ -114,8 +138,7 @@ def _mention(option: Option, text: str) -> int | None:
     name = fold(option.text[label.end() if label else 0 :][:100]).strip(":.) ")
     names = [re.escape(name)] if (name := re.split(r" ?[(,:、]| [-—–] ", name)[0]) else []
     if label:
-        # A lone "a" before a word is the article.
-        names.append(r"(?<=option )a|a(?! (?!because|since|as |is |for )[a-z])" if _key(label) == "a" else _key(label))
+        names.append(_LETTER_A if _key(label) == "a" else _key(label))
     found = re.search(rf"(?<![a-z\d'])(?:{'|'.join(names)})(?![a-z\d])", text) if names else None
     return found.start() if found else None
 

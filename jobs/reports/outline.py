@@ -24,17 +24,23 @@ class Entry:
     asks: bool = False  # In its head, or in the prose under it.
     is_none: bool = False
     is_lead_in: bool = False
+    labels: set[str] = field(default_factory=set)
 
     def add(self, line: Line) -> None:
         self.under.append(line)
+        if label := option_label(line.text):
+            self.labels.add(label)
         if line.kind is Kind.PROSE and not self.asks:
             self.asks = asks(line.text)
 
 
 def outline(lines: list[Line]) -> list[Entry]:
     entries: list[Entry] = []
-    for line in _without_tables(lines):
-        if entries and not _starts_entry(line, entries[-1]):
+    listed = list(_without_tables(lines))
+    for index, line in enumerate(listed):
+        if entries and not (
+            _starts_entry(line, entries[-1]) or _heads_new_options(listed, index, entries[-1])
+        ):
             entries[-1].add(line)
         elif line.kind is not Kind.BLANK:
             entries.append(_entry(line))
@@ -65,6 +71,17 @@ def _starts_entry(line: Line, entry: Entry) -> bool:
     return _prose_starts_entry(line, entry)
 
 
+def _heads_new_options(lines: list[Line], index: int, entry: Entry) -> bool:
+    """Whether the letters start again under this line, which makes it another question."""
+    line = lines[index]
+    if len(entry.labels) < 2 or not line.text or line.kind is Kind.CODE:
+        return False
+    if is_detail(line.text) or option_label(line.text) or line.indent > entry.head.indent + 1:
+        return False
+    following = next((each.text for each in lines[index + 1 : index + 3] if each.text), "")
+    return option_label(following) in ("a", "1")
+
+
 def _is_lettered_question(line: Line, entry: Entry) -> bool:
     lettered_list = entry.is_lead_in or (option_label(entry.head.text) and entry.asks)
     return bool(lettered_list) and line.indent <= entry.head.indent and is_question(line.text)
@@ -90,7 +107,7 @@ def _item_starts_entry(line: Line, entry: Entry) -> bool:
         return False
     if head.number and not line.number:
         return entry.asks and is_question(line.text)
-    if asks(line.text) or head.number and head.kind is Kind.PROSE:
+    if asks(line.text):
         return True
     is_topic = head.kind is Kind.PROSE and not entry.asks and not entry.under
     return is_topic and bool(line.number) and not read_option(line.text).marked and _ends(head)
@@ -107,7 +124,9 @@ def _prose_starts_entry(line: Line, entry: Entry) -> bool:
         return asks(line.text)
     if entry.head.kind is Kind.HEADING or not entry.asks:
         return False
-    return is_question(line.text) and not line.text[:1].islower()
+    above = entry.under[-1] if entry.under else entry.head
+    is_wrapped = line.text[:1].islower() and above.text and not is_question(above.text[-9:])
+    return is_question(line.text) and not is_wrapped
 
 
 def _without_tables(lines: list[Line]) -> Iterator[Line]:

@@ -13,14 +13,14 @@ from jobs.reports.wording import says_none
 _EXTENSION = r"\.(?:[A-Za-z][A-Za-z0-9]{0,11}+|3gp|3mf|7z)(?![A-Za-z0-9_/-]|\.[A-Za-z0-9])"
 _MARKED = re.compile(
     r"""!?\[[^\[\]]*+\]\((?:<(?P<angled>[^<>]++)>|(?P<link>(?:[^()"]|\([^()]*+\))++)(?:"[^"]*+")?)\)
-      | `++(?P<code>[^`]++)`++
+      | (?<!`)`++(?P<code>[^`]++)`++
       | "(?P<quoted>[^"`]++)" | [「『“](?P<bracketed>[^「」『』“”`]++)[」』”]""",
     re.VERBOSE,
 )
 _BREAKS = r"\s,、，;；:：|<>→—―…。=＝【】"
 _WORD = re.compile(rf"(?:[a-z]{{2,8}}://|[A-Z]:\\)?[^{_BREAKS}]+")
 _UP_TO_EXTENSION = re.compile(rf".*?[^.]{_EXTENSION}")
-_SPACED = re.compile(rf"(?:[^{_BREAKS}]| |\u3000){{1,255}}?{_EXTENSION}")
+_SPACED = re.compile(rf"(?:[^{_BREAKS}]|[ \u3000、,]){{1,200}}?{_EXTENSION}")
 _SENTENCE_WORD = re.compile(
     r"(?:^|\s)(?:see|listen|open|check|review|play|please|updated|added|is|are|to|at|from|[-–/])\s",
     re.IGNORECASE,
@@ -58,18 +58,23 @@ def _listed(lines: list[Line]) -> Iterator[str]:
         if line.kind is Kind.ROW:
             yield from _in_row(line)
         elif line.text and line.kind is not Kind.TABLE_HEAD:
-            if says_none(line.text[:40]) and any(map(str.isalpha, line.text[:40])):
-                last = line
-            elif paths := _in_text(line.text, must_lead=_is_remark(line, last)):
-                last = line
+            if paths := _in_text(line.text, must_lead=_is_remark(line, last) or _denies(line)):
                 yield from paths
+            if paths or _denies(line):
+                last = line
+
+
+def _denies(line: Line) -> bool:
+    """True of "None (only a.py changed)", but not of a label, as in `なし: inst.wav`."""
+    start = re.split("[(（。]|\\. ", line.text[:60])[0]
+    return any(map(str.isalpha, start)) and not re.search("[:：/]", start) and says_none(start)
 
 
 def _is_remark(line: Line, last: Line | None) -> bool:
     """A file named in passing, under an entry or after the list, is not itself listed."""
     if last is None:
         return False
-    after_list = line.kind is Kind.PROSE and (last.kind is Kind.ITEM or says_none(last.text[:40]))
+    after_list = line.kind is Kind.PROSE and (last.kind is Kind.ITEM or _denies(last))
     return after_list or line.indent > last.indent + 1
 
 
@@ -77,7 +82,7 @@ def _in_row(row: Line) -> Iterator[str]:
     found = False
     for cell in row.cells:
         paths = _in_text(cell, must_lead=found)
-        if not found or [cell.strip("`*")] == paths or cell.endswith(")") and "](" in cell:
+        if not found or [cell.strip("`*")] == paths or (cell.endswith(")") and "](" in cell):
             yield from paths
         found = found or bool(paths)
 
@@ -85,9 +90,16 @@ def _in_row(row: Line) -> Iterator[str]:
 def _in_text(text: str, *, must_lead: bool) -> list[str]:
     """The first path, and those joined to it by a comma or the like. The rest is a remark."""
     text = unbold(text) if "/**" not in text else text
-    if _BARE_NAME.fullmatch(name := re.split(r" [-–—(]|[:：（]", text)[0].strip("`")):
-        if name.isascii() and "." not in name and name == text.strip("`"):
-            return [] if _ABBREVIATION.fullmatch(name) else [name]
+    return _joined(text, must_lead=must_lead) or _without_extension(text)
+
+
+def _without_extension(text: str) -> list[str]:
+    name = re.split(r" [-–—(]|[:：（]", text, maxsplit=1)[0]
+    is_path = name.isascii() and _BARE_NAME.fullmatch(name) and any(map(str.isalpha, name))
+    return [name] if is_path and not _ABBREVIATION.fullmatch(name) else []
+
+
+def _joined(text: str, *, must_lead: bool) -> list[str]:
     paths: list[str] = []
     end = 0
     for mention in _mentions(text):
@@ -156,10 +168,12 @@ def _path_with_spaces(text: str, word: re.Match[str], end: int) -> _Mention | No
     """`out/final mix.wav` anywhere, or `My Song.wav` where an entry begins."""
     before = text[max(0, word.start() - 3) : word.start()].rstrip()
     begins_entry = not before or before.endswith((":", "：", ",", "、"))
-    if not ("/" in word[0] or begins_entry) or not word[0][0].isalnum() and "/" not in word[0]:
+    if not ("/" in word[0] or begins_entry) or (not word[0][0].isalnum() and "/" not in word[0]):
         return None
     path = _spaced(text, word.start(), end)
-    if not path or ("/" not in word[0] and (_SENTENCE_WORD.search(path) or "/" in path.split()[-1])):
+    if not path or (
+        "/" not in word[0] and (_SENTENCE_WORD.search(path) or "/" in path.split()[-1] or "、" in path)
+    ):
         return None
     return _Mention(path, word.start(), word.start() + len(path))
 

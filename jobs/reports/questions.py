@@ -3,11 +3,19 @@
 import re
 import textwrap
 from dataclasses import dataclass, replace
-from itertools import pairwise
+from itertools import takewhile
 
 from jobs.reports.headings import Topic
 from jobs.reports.lines import Kind, Line
-from jobs.reports.options import Option, option_label, read_option, recommended_among, split_inline
+from jobs.reports.options import (
+    Option,
+    is_praise,
+    option_label,
+    read_option,
+    recommended_among,
+    split_inline,
+    split_list,
+)
 from jobs.reports.outline import Entry, outline
 from jobs.reports.sections import Section
 from jobs.reports.text import unbold
@@ -23,6 +31,7 @@ from jobs.reports.wording import (
 LONGEST_TITLE = 200
 _LONGEST_PLAIN_OPTION = 40
 _STATEMENT = re.compile(r"^(?:it|this|that|the|there|i|we)\b|(?:[.。]|です|ます|ました)$", re.I)
+_EXPLANATION = re.compile(r"(?:it|this|that|the \w+|there) (?:is|are|was|has|\w+ed)\b", re.I)
 _YES_OR_NO = re.compile(r"(?:yes|no)\b|はい|いいえ", re.IGNORECASE)
 
 
@@ -40,9 +49,7 @@ def read_questions(section: Section) -> list[Question]:
     must_ask = section.heading.topic is Topic.MIXED
     context = ""
     entries = outline(section.lines)
-    for entry, following in pairwise([*entries, None]):
-        if entry is None:
-            continue
+    for entry, following in zip(entries, [*entries[1:], None], strict=False):
         if _is_nothing(entry):
             denies_all = entry.is_none and not concerns_only_the_rest(entry.head.text)
             must_ask = must_ask or (denies_all and not questions)
@@ -118,7 +125,7 @@ def _is_wrapped(line: Line, *, is_first: bool) -> bool:
 
 def _listed_options(title: str, under: list[Line]) -> tuple[list[Option], list[Line]]:
     chosen = _labelled(under) or _unlabelled(title, under)
-    options = [read_option(_with_number(under[index])) for index in sorted(chosen)]
+    options = [_option(under, index) for index in sorted(chosen)]
     if len(options) == 1 and (inline := split_inline(unbold(under[min(chosen)].text))[1]):
         options = inline
     # An option with remarks under it stays in the body, so that they keep their subject.
@@ -151,9 +158,9 @@ def _are_options(texts: list[str], lead: str) -> bool:
         return True
     if any(map(asks, texts)):
         return False
-    return offers_choice(lead) or all(
-        len(text) <= _LONGEST_PLAIN_OPTION and not _STATEMENT.search(text) for text in texts
-    )
+    if offers_choice(lead):
+        return not all(_EXPLANATION.match(text) for text in texts)
+    return all(len(text) <= _LONGEST_PLAIN_OPTION and not _STATEMENT.search(text) for text in texts)
 
 
 def _has_remarks(under: list[Line], index: int, options: set[int]) -> bool:
@@ -162,8 +169,11 @@ def _has_remarks(under: list[Line], index: int, options: set[int]) -> bool:
     return under[index + 1].indent > under[index].indent or under[index].kind is Kind.HEADING
 
 
-def _with_number(line: Line) -> str:
-    return f"{line.number} {line.text}".strip()
+def _option(under: list[Line], index: int) -> Option:
+    line = under[index]
+    option = read_option(f"{line.number} {line.text}")
+    remarks = takewhile(lambda each: each.indent > line.indent, under[index + 1 : index + 5])
+    return replace(option, marked=option.marked or any(is_praise(each.text) for each in remarks))
 
 
 def _inline_options(title: str, under: list[Line]) -> tuple[str, list[Option]]:
@@ -173,7 +183,7 @@ def _inline_options(title: str, under: list[Line]) -> tuple[str, list[Option]]:
     for line in under:
         if line.kind is not Kind.CODE and (options := split_inline(unbold(line.text))[1]):
             break
-    return title, options
+    return title, options or next(filter(None, (split_list(line.text) for line in under)), [])
 
 
 def _markdown(lines: list[Line]) -> str:

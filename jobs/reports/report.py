@@ -1,6 +1,6 @@
 """A report, put together from every would-be last message of a run."""
 
-from collections.abc import Sequence
+from collections.abc import Iterator, Sequence
 from dataclasses import dataclass
 
 from jobs.reports.headings import Topic
@@ -9,6 +9,7 @@ from jobs.reports.paths import read_paths
 from jobs.reports.questions import Question, read_questions
 from jobs.reports.sections import Section, find_sections
 from jobs.reports.text import storable
+from jobs.reports.wording import asks, points_back
 
 
 @dataclass(frozen=True)
@@ -21,16 +22,17 @@ class Report:
 def read_report(messages: Sequence[str]) -> Report:
     """Join the messages, and take each section from the latest one that has it."""
     texts = [text for message in messages if (text := _tidy(message))]
-    questions: tuple[Question, ...] = ()
+    questions: dict[Question, None] = {}
     artifacts: tuple[str, ...] = ()
     for text in texts:
         sections = find_sections(read_lines(text))
-        asked = _questions(sections)
-        if asked or _about(Topic.DECISIONS, sections):
-            questions = asked
-        if listings := _about(Topic.ARTIFACTS, sections):
-            artifacts = read_paths(listings)
-    return Report("\n\n".join(texts), questions, artifacts)
+        if _replaces(Topic.DECISIONS, sections):
+            questions.clear()
+        questions.update(dict.fromkeys(_questions(sections, has_earlier=bool(questions))))
+        paths = read_paths(_about(Topic.ARTIFACTS, sections))
+        if paths or _replaces(Topic.ARTIFACTS, sections):
+            artifacts = paths
+    return Report("\n\n".join(texts), tuple(questions), artifacts)
 
 
 def _tidy(message: str) -> str:
@@ -41,6 +43,19 @@ def _about(topic: Topic, sections: list[Section]) -> list[Section]:
     return [section for section in sections if section.heading.topic is topic]
 
 
-def _questions(sections: list[Section]) -> tuple[Question, ...]:
-    asking = (section for section in sections if section.heading.topic is not Topic.ARTIFACTS)
-    return tuple(dict.fromkeys(question for each in asking for question in read_questions(each)))
+def _replaces(topic: Topic, sections: list[Section]) -> bool:
+    """A section that says "same as above" leaves the earlier one standing."""
+    found = _about(topic, sections)
+    openings = (section.lines[0].text for section in found if section.lines)
+    return bool(found) and not any(map(points_back, openings))
+
+
+def _questions(sections: list[Section], *, has_earlier: bool) -> Iterator[Question]:
+    for section in sections:
+        if section.heading.topic is not Topic.ARTIFACTS:
+            found = read_questions(section)
+            yield from (each for each in found if not (has_earlier and _is_pointer(each)))
+
+
+def _is_pointer(question: Question) -> bool:
+    return points_back(question.title) and not question.options and not asks(question.body)

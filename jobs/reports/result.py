@@ -1,5 +1,6 @@
 """A staged job's out/result.json."""
 
+import json
 import math
 import re
 from dataclasses import dataclass
@@ -63,19 +64,29 @@ def _parse(text: str) -> Any:
     if not text:
         raise ValueError('result.json is empty. Write an object such as {"status": "done"}.')
     try:
+        return json.loads(text, strict=False)
+    except json.JSONDecodeError as error:
+        return _parse_json5(text, error)
+    except (RecursionError, ValueError) as error:
+        raise ValueError("result.json is nested too deeply or holds too long a number.") from error
+
+
+def _parse_json5(text: str, as_json: json.JSONDecodeError) -> Any:
+    """Allow trailing commas and comments. JSON's error is the one shown: it gives the line."""
+    try:
         return pyjson5.decode(text, maxdepth=_DEEPEST)
-    except pyjson5.Json5NestingTooDeep as error:
-        raise ValueError(f"result.json is nested more than {_DEEPEST} levels deep.") from error
     except pyjson5.Json5DecoderException as error:
-        raise ValueError(f"result.json is not valid JSON: {error.message}.") from error
+        raise ValueError(f"result.json is not valid JSON: {as_json}.") from error
 
 
-def _storable(value: Any) -> Any:
+def _storable(value: Any, depth: int = 0) -> Any:
+    if depth > _DEEPEST:
+        raise ValueError(f"result.json is nested more than {_DEEPEST} levels deep.")
     match value:
         case dict():
-            return {storable(key): _storable(item) for key, item in value.items()}
+            return {storable(key): _storable(item, depth + 1) for key, item in value.items()}
         case list():
-            return [_storable(item) for item in value]
+            return [_storable(item, depth + 1) for item in value]
         case str():
             return storable(value)
         case float() if not math.isfinite(value):

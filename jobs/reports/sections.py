@@ -1,13 +1,14 @@
 """Where a report's sections begin and end."""
 
 from dataclasses import dataclass, field, replace
+from itertools import takewhile
 
 from jobs.reports.headings import Heading, Topic, read_heading
 from jobs.reports.lines import Kind, Line, read_line
 from jobs.reports.options import option_label
 from jobs.reports.wording import asks, is_detail, is_question
 
-_LOOKAHEAD = 4
+_LOOKAHEAD = 8
 
 
 @dataclass
@@ -26,10 +27,11 @@ def find_sections(lines: list[Line]) -> list[Section]:
     current: Section | None = None
     for index, line in enumerate(lines):
         heading = read_heading(line)
-        if heading and _opens(heading, current):
+        ahead = lines[index : index + _LOOKAHEAD]
+        if heading and _opens(heading, current, ahead):
             current = _start(heading)
             sections.append(current)
-        elif heading and current and _closes(heading, current, lines[index : index + _LOOKAHEAD]):
+        elif (heading and current and _closes(heading, current, ahead)) or (current and _is_next_in_outline(line, current)):
             current = None
         elif current:
             current.add(line)
@@ -42,7 +44,7 @@ def _start(heading: Heading) -> Section:
     return section
 
 
-def _opens(heading: Heading, current: Section | None) -> bool:
+def _opens(heading: Heading, current: Section | None, ahead: list[Line]) -> bool:
     if heading.topic in (None, Topic.OTHER):
         return False
     if current is None:
@@ -50,7 +52,8 @@ def _opens(heading: Heading, current: Section | None) -> bool:
     if current.heading.topic is Topic.DECISIONS:
         # "Question: …" or "Deliverables: WAV or FLAC?" is part of the list it stands in.
         if heading.topic is Topic.ARTIFACTS:
-            return not asks(heading.rest) and not _is_item_of(heading, current)
+            is_subject = not _is_peer(heading, current.heading) and _leads_to_question(ahead)
+            return not (asks(heading.rest) or is_subject or _is_item_of(heading, current))
         return heading.topic is Topic.DECISIONS and _is_peer(heading, current.heading)
     if current.heading.topic is Topic.ARTIFACTS and heading.topic is not Topic.DECISIONS:
         return not _is_item_of(heading, current)
@@ -100,11 +103,20 @@ def _continues(heading: Heading, section: Section, ahead: list[Line]) -> bool:
     line = heading.line
     if not section.lines or is_detail(line.text) or option_label(line.text):
         return True
-    return bool(line.number and not section.heading.line.number) or _leads_to_question(ahead)
+    renumbered = bool(line.number) and not section.heading.line.number
+    return renumbered or asks(line.text) or _leads_to_question(ahead)
 
 
 def _leads_to_question(ahead: list[Line]) -> bool:
-    first_two = [line for line in ahead if line.kind is not Kind.BLANK][:2]
-    if len(first_two) == 2 and first_two[1].kind is Kind.HEADING:
-        first_two.pop()
-    return any(asks(line.text) or option_label(line.text) for line in first_two)
+    under = takewhile(lambda line: line.kind is not Kind.HEADING, ahead[1:])
+    texts = (line.text[-300:] for line in (ahead[0], *under) if line.kind is not Kind.CODE)
+    return any(is_question(text) or option_label(text) for text in texts)
+
+
+def _is_next_in_outline(line: Line, section: Section) -> bool:
+    """Whether a report written as one nested list has moved on to its next entry."""
+    opening = section.heading.line
+    if not (line.kind is opening.kind is Kind.ITEM and section.lines):
+        return False
+    is_nested = section.lines[0].indent > opening.indent + 1
+    return is_nested and line.indent <= opening.indent and not asks(line.text)

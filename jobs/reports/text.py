@@ -4,7 +4,7 @@ import re
 import unicodedata
 
 _UNSTORABLE = re.compile("[\x00\ud800-\udfff]")
-_CODE_OR_BOLD = re.compile(r"(`[^`]*`)|\*\*|^__(?=.* )|(?<= )__$")
+_CODE_OR_BOLD = re.compile(r"(`[^`]*`)|\*\*")
 _LOOKALIKES = str.maketrans({"’": "'", "\u200b": None, "\ufe0f": None})
 
 

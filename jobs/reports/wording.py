@@ -14,7 +14,8 @@ _REQUEST = any_of(
     r"(?:decide|choose|pick|confirm|approve|advise|select|clarify|tell me)\b(?! if you)",
     r"(?:^|[.;:,!—] |but )(?:should|shall|may|can|could) (?:i|we|you)\b",
     r"\b(?:do|would) you (?:want|like|prefer)\b|\blet me know (?:which|whether|what|how|when)\b",
-    r"(?<!no )(?<!not )(?<!n't )\b(?:needs?|awaiting|waiting (?:for|on)|like) (?:your|an?) "
+    r"(?<!no )(?<!not )(?<!n't )(?<!nothing )(?<!nothing that )(?<!none that )"
+    r"\b(?:needs?|awaiting|waiting (?:for|on)|like) (?:your|an?) "
     r"(?:decision|approval|confirmation|answer|input|call|ok|go-ahead|sign-off)\b",
     r"\b(?:need to know|your call|up to you|to be decided|undecided|one question)\b",
     r"(?:決めて|選んで|教えて|聞かせ|(?:判断|指示|回答|承認|選択|決定|指定|検討|許可)(?:して|を)?)"
@@ -47,6 +48,7 @@ _ABSENT = r"(?:なし|無し|ナシ|ない|無い|ありません|ございま�
 _BARE_NONE = any_of(
     rf"(?:{_NOW} )?(?:there (?:are|is) )?(?:none|nothing|nil|nope|no|n/?a|not applicable|empty|0|"
     rf"not (?:needed|required)|all (?:clear|good|settled))(?: else| further)?{_TAIL}",
+    r"(?:none|nothing) (?:that|which|needed|required|for (?:this|now|you)|from|at this) .{1,60}",
     rf"{_NOW_JA}{{0,3}} ?(?:該当|特記事項)?(?:{_ABSENT}|無)(?:が| .*)?",
 )
 _NO_DECISIONS = any_of(
@@ -63,7 +65,10 @@ _NO_DECISIONS = any_of(
 _ONLY_THE_REST = re.compile(r"\b(?:other|else|otherwise)\b|他|ほか|以外")
 _NO_OTHERS = re.compile(rf"(?:(?:上記|それ|これ)以外|その他|他|ほか)に?は?{_NOW_JA}?{_ABSENT}")
 _FILLER = re.compile(rf"{_NOW}|{_NOW_JA}|otherwise")
-_CLAUSE_END = re.compile(r"\.(?! ?\d)|[。,、;:!()\[\]「」【】—–―※…]| -+ ")
+_CLAUSE_END = any_of(
+    r"(?<!no)\.(?![a-z\d])|\.(?![a-z]| ?\d)",  # Not the dot of "none.wav" or "No. 3".
+    r"[。,、;:!()\[\]「」【】—–―※…]| -++ ",
+)
 _DECORATION = re.compile(r"[^\w\s/']|_")
 _DETAIL = re.compile(
     r"\W{0,4}(?:(?:my |our )?recommend\w*|suggest\w*|options?|choices|context|background|why|reasons?|"
@@ -74,7 +79,15 @@ _DETAIL = re.compile(
 _LEAD_IN = any_of(
     r"\b(?:the following|below|(?:two|three|four|five|a few|some|several|\d+) (?:\w+ )?"
     r"(?:things|questions|decisions|points|items))\b|\b(?:questions|decisions|these):$",
+    r"^(?:please (?:confirm|decide|answer|advise)|before .{1,40})\W{0,2}:\W{0,2}$",
     r"以下|下記|次の\d?[点件]|[\d二三四五][点件つ]",
+)
+_POINTS_BACK = any_of(
+    r"^\W*(?:unchanged|no changes?|(?:the )?same(?: as \w+.*)?|(?:as|see) (?:above|before|earlier))"
+    r"(?: ?[^\w ]| from| since|$)",
+    r"\b(?:still (?:stands?|open|appl(?:y|ies))|(?:previous|earlier|last) (?:message|report))\b",
+    r"^\W*(?:no|nothing) new\b",
+    r"^\W*(?:変更|追加)は?(?:なし|ありません)|同上|(?:前回|上記|前述|先ほど|先程)(?:の報告)?(?:と同|の[と通]|を?参照|から変)",
 )
 _CHOICE = any_of(
     r"\b(?:which|choose|pick|select|either|one of|options?|choices|or)\b",
@@ -97,10 +110,12 @@ def says_none(text: str) -> bool:
     clauses = _clauses(text)
     if not clauses:
         return not any(sign in text for sign in "?？")
-    denies = _BARE_NONE.fullmatch(clauses[0]) or any(
-        _NO_DECISIONS.fullmatch(clause) or _NO_OTHERS.fullmatch(clause) for clause in clauses
-    )
+    denies = _BARE_NONE.fullmatch(clauses[0]) or any(map(_denies_decisions, clauses))
     return bool(denies) and not asks(text) and not makes_exception(text)
+
+
+def _denies_decisions(clause: str) -> bool:
+    return len(clause) < 120 and bool(_NO_DECISIONS.fullmatch(clause) or _NO_OTHERS.fullmatch(clause))
 
 
 def makes_exception(text: str) -> bool:
@@ -110,6 +125,11 @@ def makes_exception(text: str) -> bool:
 def concerns_only_the_rest(text: str) -> bool:
     """True of "No other decisions", which leaves the ones around it standing."""
     return any(_ONLY_THE_REST.search(clause) for clause in _clauses(text)[:1])
+
+
+def points_back(text: str) -> bool:
+    """True of "Same as above" and the like."""
+    return len(text) < 120 and bool(_POINTS_BACK.search(fold(text))) and not asks(text)
 
 
 def is_detail(text: str) -> bool:
