@@ -29,8 +29,9 @@ class Topic(Enum):
 
 _DECISIONS = any_of(
     rf"{_WHOSE}(?:{_INPUT}|decision points?) (?:is |are |still )?"
-    rf"(?:needed|required|requested|pending|outstanding)(?: (?:from|by) {_OWNER})?(?: before .+)?",
-    r"(?:open|pending|outstanding|remaining|unresolved|required|needed|clarifying|follow[- ]up) "
+    rf"(?:needed|required|requested|pending|outstanding)(?: (?:from|by) {_OWNER})?"
+    r"(?: (?:before|by|for|to) .+)?",
+    r"(?:open|pending|outstanding|remaining|unresolved|required|needed|clarifying|follow ?up) "
     rf"(?:decisions?|questions?)(?: (?:for|from) {_OWNER})?",
     rf"(?:decisions?|questions?) (?:for {_OWNER}(?: to \w+)?|to (?:make|be made|take|answer|"
     rf"resolve|confirm)|(?:i|we) need(?: from {_OWNER})?|{_OWNER} needs? to make)",
@@ -38,7 +39,7 @@ _DECISIONS = any_of(
     rf"requires?|requiring|awaiting|waiting (?:on|for)|pending|for) (?:an? )?{_WHOSE}{_INPUT}",
     rf"(?:(?:items?|things?|points?) )?(?:for {_OWNER} )?to (?:decide|be decided)",
     r"questions?|please decide|your call|(?:owner|user) decisions?|what i need from you",
-    rf"{_FROM_WHOM}要(?:判断|決定|相談|回答|承認){_MATTER}?(?:一覧)?",
+    rf"{_FROM_WHOM}要(?:判断|決定|相談|回答|承認){_MATTER}?(?:一覧|について|まとめ)?",
     rf"{_FROM_WHOM}[ごお]?(?:判断|決定|意思決定|相談|質問|回答|承認|決め|聞き|伺い){_PLEASE}{_MATTER}?",
     rf"{_FROM_WHOM}ご?(?:判断が必要|判断依頼|判断のお願い|質問|相談|未決定?|確認依頼|要確認){_MATTER}?",
     rf"{_FROM_WHOM}ご?確認(?:したい|が必要な|させて(?:ほしい|ください|いただきたい)){_MATTER}?",
@@ -64,8 +65,8 @@ _ARTIFACTS = any_of(
     r"確認してほしいもの|(?:レビュー|確認)対象",
 )
 _OTHER = any_of(
-    r"summary|overview|status|results?|next(?: steps?)?|what's next|follow[- ]?ups?|to ?do|commits?",
-    r"(?:other |additional )?notes|changes(?: made)?|what (?:i did|changed|was done)|verification",
+    r"summary|overview|status|results?|next(?: steps?)?|what's next|follow ?ups?|to ?do|commits?",
+    r"(?:other |additional )?notes|change[sd](?: made)?|what (?:i did|changed|was done)|verification",
     r"tests?(?: results?| run)?|testing|(?:files? changed|(?:changed|modified) files)|known issues",
     r"decisions? (?:made|taken)|概要|要約|まとめ|結果|(?:変更|実施|作業|対応|実装)(?:点|内容|したこと)",
     r"変更(?:した)?ファイル|次の(?:作業|ステップ|一手|アクション)|今後の.{1,6}|残(?:作業|課題|タスク)",
@@ -73,7 +74,9 @@ _OTHER = any_of(
 )
 _NAME_END = re.compile(r"[:：】\]]|(?<=\S)\*\*|(?<=\w)__|\s[-–—]\s|[—―→]|(?<=事項)は|\s(?=特?に?なし)")
 _NAME_PARTS = re.compile(r"[()/|・&,、]| and | or |および|(?<=[物項問])と")
-_DECORATION = re.compile(r"[^\w\s()/|・&,、'-]|_|</?\w{1,8}>")
+_DECORATION = re.compile(r"</?[a-z\d]{1,8}>|[^\w\s()/|・&,、']|_")
+_NUMBERED_DECISION = re.compile("decision|question|要?判断|質問", re.IGNORECASE)
+_EMPTY = re.compile(r"\((?:none|n/a|0件?|特?に?(?:なし|無し))\)")
 _COUNT = re.compile(r"^(?:\d+|one|two|three|four|[ivx]+) | ?\d+ ?[件点つ]?$")
 
 
@@ -93,22 +96,36 @@ class Heading:
 
 def read_heading(line: Line) -> Heading | None:
     """The line as a heading, if it is set off as one, is a `label:`, or is a known name."""
+    if line.kind is Kind.ROW:
+        return _row_heading(line)
     if line.kind not in (Kind.HEADING, Kind.ITEM, Kind.PROSE):
         return None
+    if line.kind is Kind.HEADING and _NUMBERED_DECISION.match(line.number):
+        return Heading(line, line.number, line.text, Topic.MIXED)
     end = _NAME_END.search(line.text, 1, _LONGEST_NAME)
     name, rest = (line.text[: end.start()], line.text[end.end() :]) if end else (line.text, "")
     if rest.count("**") % 2:
         rest = rest.replace("**", "", 1)
+    if not rest and _EMPTY.search(fold(name)):
+        rest = "None"
     topic = _topic(name, is_heading=line.kind is Kind.HEADING)
     if topic or end or line.style:
         return Heading(line, name.strip("*_【[ "), rest.lstrip(":：—–→ \u3000"), topic)
     return None
 
 
+def _row_heading(row: Line) -> Heading | None:
+    """A report written as a table names its sections in the first column."""
+    name, *rest = row.cells
+    topic = _topic(name, is_heading=False)
+    is_section = topic in (Topic.DECISIONS, Topic.ARTIFACTS) and any(rest)
+    return Heading(row, name.strip("*"), " ".join(rest), topic) if is_section else None
+
+
 def _topic(name: str, *, is_heading: bool) -> Topic | None:
     if len(name) > _LONGEST_NAME:
         return None
-    bare = _DECORATION.sub("", fold(name).replace("(s)", "s"))
+    bare = _DECORATION.sub("", fold(name).replace("(s)", "s").replace("-", " "))
     if _SETTLED.search(bare) and not _DECISIONS.search(bare.replace("question", "")):
         return Topic.OTHER if _MENTIONS_QUESTIONS.search(bare) and is_heading else None
     parts = [part for each in _NAME_PARTS.split(bare) if (part := _COUNT.sub("", each.strip()))]

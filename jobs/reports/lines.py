@@ -27,6 +27,11 @@ _NUMBER = re.compile(
     re.VERBOSE | re.IGNORECASE,
 )
 _BOLD = re.compile(r"(\*\*|__)(?:(?!\1).)+\1[:：]?")
+_RUN_IN_HEADING = re.compile(
+    r"(?:(?<=[。！])|(?<=[^\W\d][.!] ))(?=(?:\*\*)?"
+    r"(?:要判断事項|確認してほしい成果物|decisions? needed|open questions?|artifacts to review)\**[:：])",
+    re.IGNORECASE,
+)
 _SIGNS = "■□◆◇▼▶►◎【"
 
 
@@ -63,7 +68,8 @@ def read_lines(message: str) -> list[Line]:
         if index in code:
             lines.append(Line(Kind.CODE, raw, raw.strip()))
         else:
-            _append(lines, raw)
+            for part in _RUN_IN_HEADING.split(raw):
+                _append(lines, part)
     return lines
 
 

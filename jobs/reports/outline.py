@@ -11,6 +11,7 @@ from jobs.reports.wording import asks, introduces_questions, is_detail, is_quest
 
 _ROW_NUMBER = re.compile(r"[#qQ]?\d{0,3}\.?")
 _OPTION_COLUMN = re.compile(r"options?|choices?|案|選択肢|候補")
+_REQUEST_START = re.compile(r"(?:Also|Please (?:pick|choose|decide|confirm) (?!one|which))|また|さらに")
 _ASKS_AGAIN = any_of(
     r"which (?:one |option )?(?:do|would) you (?:prefer|like|want)\?|what do you think\?",
     r"(?:どちら|どれ|どの案|いずれ)[にがでを].{0,12}か[。?]?|いかが.{0,8}か[。?]?",
@@ -58,7 +59,7 @@ def _starts_entry(line: Line, entry: Entry) -> bool:
         return False
     if entry.is_none:
         return True
-    if is_detail(line.text):
+    if is_detail(line.text) and not _is_next_item(line, entry):
         return False
     if option_label(line.text):
         return _is_lettered_question(line, entry)
@@ -69,6 +70,14 @@ def _starts_entry(line: Line, entry: Entry) -> bool:
     if line.kind is Kind.ITEM:
         return _item_starts_entry(line, entry)
     return _prose_starts_entry(line, entry)
+
+
+def _is_next_item(line: Line, entry: Entry) -> bool:
+    """True of "2. Background: red or blue?", which only looks like a detail of the item above."""
+    head = entry.head
+    if not (line.kind is head.kind and line.indent <= head.indent):
+        return False
+    return bool(line.number) or (line.kind is Kind.ITEM and entry.asks and is_question(line.text))
 
 
 def _heads_new_options(lines: list[Line], index: int, entry: Entry) -> bool:
@@ -122,11 +131,13 @@ def _prose_starts_entry(line: Line, entry: Entry) -> bool:
         return False
     if entry.is_lead_in:
         return asks(line.text)
-    if entry.head.kind is Kind.HEADING or not entry.asks:
+    if entry.head.kind is Kind.HEADING:
         return False
     above = entry.under[-1] if entry.under else entry.head
+    if not above.text and not entry.labels and _REQUEST_START.match(line.text):
+        return asks(line.text)
     is_wrapped = line.text[:1].islower() and above.text and not is_question(above.text[-9:])
-    return is_question(line.text) and not is_wrapped
+    return entry.asks and is_question(line.text) and not is_wrapped
 
 
 def _without_tables(lines: list[Line]) -> Iterator[Line]:

@@ -25,10 +25,10 @@ _SENTENCE_WORD = re.compile(
     r"(?:^|\s)(?:see|listen|open|check|review|play|please|updated|added|is|are|to|at|from|[-–/])\s",
     re.IGNORECASE,
 )
-_JAPANESE_LEAD = re.compile(r"^[^/]*?(?:[(（]|[はを])(?=[A-Za-z0-9_.~-]*+/)")
+_JAPANESE_LEAD = re.compile(r"^[^/]*?(?:[(（はを](?=[A-Za-z0-9_.~-]*+/)|[(（](?=[A-Za-z0-9_-]++\.[A-Za-z]))")
 _FOLDER = re.compile(r"(?:~|\.{1,2})?/[\w.].*|.*\w/|.*/\*+|.*(?:^|/)\.[A-Za-z]\w+")
 _BARE_NAME = re.compile(r"[\w.~-]+(?:/[\w.-]+)+|[A-Z][a-z]+file|README|LICENSE|CHANGELOG")
-_ABBREVIATION = re.compile(r"e\.g|i\.e|a\.m|p\.m|n/a|a/b|and/or", re.IGNORECASE)
+_ABBREVIATION = re.compile(r"e\.g|i\.e|a\.m|p\.m|n/a|a/b|and/or|before/after|yes/no", re.IGNORECASE)
 _URL = re.compile(r"(?!file:)[a-z][a-z0-9+]{1,15}://|mailto:|www\.|#", re.IGNORECASE)
 _POSITION = re.compile(r"(?::\d{1,6}(?:[-:]\d{1,6})?|#L\d{1,6}(?:-L?\d{1,6})?)$")
 _ASIDE = re.compile(r"[(（][^()（）]*+[)）]")
@@ -137,7 +137,7 @@ def _marked_path(marked: re.Match[str]) -> str:
 def _plain_mentions(text: str, start: int, end: int) -> Iterator[_Mention]:
     position = start
     for word in _WORD.finditer(text, start, end):
-        if word.start() < position or _URL.match(word[0]):
+        if word.start() < position or word[0] == "/" or _URL.match(word[0]):
             continue
         if mention := _word_as_path(word) or _path_with_spaces(text, word, end):
             position = mention.end

@@ -32,6 +32,7 @@ LONGEST_TITLE = 200
 _LONGEST_PLAIN_OPTION = 40
 _STATEMENT = re.compile(r"^(?:it|this|that|the|there|i|we)\b|(?:[.。]|です|ます|ました)$", re.I)
 _EXPLANATION = re.compile(r"(?:it|this|that|the \w+|there) (?:is|are|was|has|\w+ed)\b", re.I)
+_PLAN = re.compile(r"(?:approve|proceed with) (?:the|this) plan|この(?:計画|手順|方針)で", re.I)
 _YES_OR_NO = re.compile(r"(?:yes|no)\b|はい|いいえ", re.IGNORECASE)
 
 
@@ -89,7 +90,9 @@ def _only_introduces(entry: Entry, following: Entry) -> bool:
 
 def _plainly_asks(entry: Entry, question: Question) -> bool:
     texts = [entry.head.text, *_texts(entry)]
-    return bool(question.recommended) or any(asks(text) or makes_exception(text) for text in texts)
+    if question.recommended or len(entry.labels) > 1:
+        return True
+    return any(asks(text) or makes_exception(text) for text in texts)
 
 
 def _question(entry: Entry, section_name: str, context: str) -> Question:
@@ -157,6 +160,8 @@ def _are_options(texts: list[str], lead: str) -> bool:
     if any(read_option(text).marked for text in texts) or all(map(_YES_OR_NO.match, texts)):
         return True
     if any(map(asks, texts)):
+        return False
+    if _PLAN.search(lead):
         return False
     if offers_choice(lead):
         return not all(_EXPLANATION.match(text) for text in texts)

@@ -31,11 +31,15 @@ def find_sections(lines: list[Line]) -> list[Section]:
         if heading and _opens(heading, current, ahead):
             current = _start(heading)
             sections.append(current)
-        elif (heading and current and _closes(heading, current, ahead)) or (current and _is_next_in_outline(line, current)):
+        elif current and _ends(current, heading, ahead):
             current = None
         elif current:
             current.add(line)
     return sections
+
+
+def _ends(section: Section, heading: Heading | None, ahead: list[Line]) -> bool:
+    return _is_next_in_outline(ahead[0], section) or bool(heading and _closes(heading, section, ahead))
 
 
 def _start(heading: Heading) -> Section:
@@ -47,7 +51,7 @@ def _start(heading: Heading) -> Section:
 def _opens(heading: Heading, current: Section | None, ahead: list[Line]) -> bool:
     if heading.topic in (None, Topic.OTHER):
         return False
-    if current is None:
+    if current is None or current.heading.line.kind is Kind.ROW:
         return True
     if current.heading.topic is Topic.DECISIONS:
         # "Question: …" or "Deliverables: WAV or FLAC?" is part of the list it stands in.
@@ -114,8 +118,10 @@ def _leads_to_question(ahead: list[Line]) -> bool:
 
 
 def _is_next_in_outline(line: Line, section: Section) -> bool:
-    """Whether a report written as one nested list has moved on to its next entry."""
+    """Whether a report written as one table or nested list has moved on to its next entry."""
     opening = section.heading.line
+    if opening.kind is Kind.ROW:
+        return True
     if not (line.kind is opening.kind is Kind.ITEM and section.lines):
         return False
     is_nested = section.lines[0].indent > opening.indent + 1

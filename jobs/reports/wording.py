@@ -17,14 +17,16 @@ _REQUEST = any_of(
     r"(?<!no )(?<!not )(?<!n't )(?<!nothing )(?<!nothing that )(?<!none that )"
     r"\b(?:needs?|awaiting|waiting (?:for|on)|like) (?:your|an?) "
     r"(?:decision|approval|confirmation|answer|input|call|ok|go-ahead|sign-off)\b",
-    r"\b(?:need to know|your call|up to you|to be decided|undecided|one question)\b",
+    r"\b(?:need to know|your call|up to you|to be decided|undecided|one question|needs deciding)\b",
+    r"\b(?:(?:need|like|want) you to|(?<!nothing )(?:is|are|remains?) still open)\b",
     r"(?:決めて|選んで|教えて|聞かせ|(?:判断|指示|回答|承認|選択|決定|指定|検討|許可)(?:して|を)?)"
     r"(?:ください|下さい|ほしい|欲しい|いただ[きけ]|頂[きけ]|もら[いえ]|お?願い|仰ぎ)",
     r"(?:確認|相談)(?:させて|したい)|伺いたい|(?:判断|承認|確認)が必要(?:です|。|$)|(?:判断|承認)待ち",
-    r"(?:よい|良い|いい|よろしい|べき|どうする)か(?!ら|も)",
+    r"(?:よい|良い|いい|よろしい|べき|どうする)か(?!ら|も|[はを][^。]{0,12}(?:済|ました))",
 )
 _EXCEPTION = any_of(
-    r"\b(?:except|other than|apart from|aside from|besides)\b",
+    r"^[^.;]{0,40}\b(?:except|other than|apart from|aside from|besides)\b|\bexcept whether\b",
+    r"(?:^|\W)あり(?:\W|$)|: [^.:]{1,40} or [^.:]{1,40}\.?$|(?:どちら|どれ|いずれ)(?:にする|を選)",
     r"\b(?:but|however|though)\b.{0,200}\b(?:whether|please|let me know if (?:i|we) should)\b",
     r"(?:ただし|但し|ただ|しかし|ですが|ませんが).{0,200}(?:ください|下さい|お願い|ほしい|かどうか)",
 )
@@ -43,13 +45,17 @@ _NEEDED = (
     r"to (?:decide|make|ask|report|review|confirm|answer)|for you(?: to \w+)?)"
 )
 _TAIL = rf"(?: (?:is|are|that|{_NEEDED}|{_NOW})){{0,6}}"
-_NOW_JA = r"(?:(?:現時点|現段階|現状|現在|今回|今のところ|いまのところ|今|本件|こちらから)で?は?の?|特に|とくに|特段|別に)"
+_NOW_JA = (
+    r"(?:(?:現時点|現段階|現状|現在|今回|今のところ|いまのところ|今|本件|こちらから)で?は?の?|"
+    r"特に|とくに|特段|別に)"
+)
 _ABSENT = r"(?:なし|無し|ナシ|ない|無い|ありません|ございません|不要|0件)(?:です|でした)?"
 _BARE_NONE = any_of(
     rf"(?:{_NOW} )?(?:there (?:are|is) )?(?:none|nothing|nil|nope|no|n/?a|not applicable|empty|0|"
-    rf"not (?:needed|required)|all (?:clear|good|settled))(?: else| further)?{_TAIL}",
-    r"(?:none|nothing) (?:that|which|needed|required|for (?:this|now|you)|from|at this) .{1,60}",
-    rf"{_NOW_JA}{{0,3}} ?(?:該当|特記事項)?(?:{_ABSENT}|無)(?:が| .*)?",
+    rf"not (?:needed|required|at this (?:time|point|stage)|right now|yet)|"
+    rf"all (?:clear|good|settled))(?: else| further)?{_TAIL}",
+    r"(?:none|nothing) (?:that|which|needed|required|for (?:this|now|you)|from|at this|you) .{1,60}",
+    rf"{_NOW_JA}{{0,3}} ?(?:該当|特記事項)?(?:{_ABSENT}|無)(?:が| (?!or |vs|/|[かとでにの]).*)?",
 )
 _NO_DECISIONS = any_of(
     rf"(?:so |and |{_NOW} )?(?:there (?:are|is) |i have |we have |i need )?(?:currently )?no "
@@ -59,7 +65,7 @@ _NO_DECISIONS = any_of(
     rf"(?:so )?(?:there is |there's )?nothing (?:else |further |more )?(?:is )?{_NEEDED}{_TAIL}",
     rf"nothing (?:that )?(?:needs|requires) (?:your|a) \w+{_TAIL}",
     rf"i (?:don't|do not) (?:need|have) (?:any(?:thing| decisions?| questions?| input)){_TAIL}",
-    r".{0,30}(?:(?:判断|確認|相談|決めて|決定).{0,12}(?:事項|こと|点|項目|もの|件)|"
+    r".{0,30}(?:(?:判断|確認|相談|決めて|決定|特筆|該当).{0,12}(?:事項|こと|点|項目|もの|件)|"
     rf"判断|質問|判断の必要)[はも]?{_NOW_JA}{{0,2}}(?:必要)?{_ABSENT}",
 )
 _ONLY_THE_REST = re.compile(r"\b(?:other|else|otherwise)\b|他|ほか|以外")
@@ -111,7 +117,9 @@ def says_none(text: str) -> bool:
     if not clauses:
         return not any(sign in text for sign in "?？")
     denies = _BARE_NONE.fullmatch(clauses[0]) or any(map(_denies_decisions, clauses))
-    return bool(denies) and not asks(text) and not makes_exception(text)
+    if not denies or is_question(text) or makes_exception(text):
+        return False
+    return not asks(re.sub(r"(?i)nothing (?:left |else )?for you to \w+", "", text))
 
 
 def _denies_decisions(clause: str) -> bool:
@@ -138,7 +146,9 @@ def is_detail(text: str) -> bool:
 
 
 def introduces_questions(text: str) -> bool:
-    return bool(_LEAD_IN.search(fold(text))) and not offers_choice(text) and not is_question(text)
+    folded = fold(text)
+    is_choice = offers_choice(text) and not re.search("questions|decisions", folded)
+    return bool(_LEAD_IN.search(folded)) and not is_choice and not is_question(text)
 
 
 def offers_choice(text: str) -> bool:

@@ -77,7 +77,7 @@ def test_a_path_among_marks_and_remarks(entry):
         "mix.wav",
         "My Song.wav",
         "01 Intro.wav",
-        "01. Intro.wav",
+        "out/01. Intro.wav",
         "out/01 - Intro.wav",
         "out/final mix v1.2.wav",
         "Final Mixes/take 1.wav",
@@ -109,8 +109,6 @@ def test_a_path_among_marks_and_remarks(entry):
 )
 @pytest.mark.parametrize("form", ["- {}", "- `{}`", "1. {} — a remark", "- `{}`（候補）"])
 def test_paths_are_kept_as_listed(path, form):
-    if path == "01. Intro.wav" and "`" not in form:
-        path = f"out/{path}"
     assert listed(form.format(path)) == [path]
 
 
@@ -126,6 +124,7 @@ def test_paths_are_kept_as_listed(path, form):
         "| Before | After |\n|--|--|\n| a.wav | `b.wav` |",
         "### Old\n- a.wav\n### New\n- b.wav",
         "- a.wav\n\nAlso:\n- b.wav",
+        "- a.wav / b.wav",
     ],
 )
 def test_several_paths(entry):
@@ -150,7 +149,15 @@ def test_notation_is_taken_off(entry, path):
 
 
 @pytest.mark.parametrize(
-    "body", ["None.", "- N/A", "（なし）", "None (only `src/a.py` changed)", "Nothing to hear in v1.2."]
+    "body",
+    [
+        "None.",
+        "- N/A",
+        "（なし）",
+        "特になし（README.md のみ変更）",
+        "None (only `src/a.py` changed)",
+        "Nothing to hear in v1.2.",
+    ],
 )
 def test_nothing_listed(body):
     assert listed(body) == []

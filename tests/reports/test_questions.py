@@ -11,8 +11,7 @@ def asked(body):
     return questions(f"## Decisions needed\n{body}")
 
 
-HEADINGS = (
-    """\
+HEADINGS = """\
 # DECISIONS NEEDED
 ## Decision needed ##
 ##Decisions needed
@@ -24,8 +23,6 @@ HEADINGS = (
 __Open questions__
 Decisions needed:
 Decisions needed
-Decisions needed\n---
-Decisions needed\n====
 5. Decisions needed
 **5. Decisions needed**
 - **Decisions needed:**
@@ -38,6 +35,10 @@ Decisions needed\n====
 ## Decisions for the owner
 ## Decisions I need from you
 ## Pending decisions
+## Decisions needed by Friday
+## Decisions-needed
+<h2>Decisions needed</h2>
+## 要判断事項について
 ## Unanswered questions
 ## Decisions needed from you
 ## Decisions needed / open questions
@@ -67,16 +68,13 @@ Decisions needed\n====
 ● 要判断事項
 ▼ 要判断事項：
 （３）要判断事項
-④ 要判断事項""".replace("\n-", "\0-")
-    .replace("\n=", "\0=")
-    .replace("\0- ", "\n- ")
-    .split("\n")
-)
+④ 要判断事項""".splitlines()
+UNDERLINED = ["Decisions needed\n---", "Decisions needed\n===="]
 
 
-@pytest.mark.parametrize("heading", HEADINGS)
+@pytest.mark.parametrize("heading", HEADINGS + UNDERLINED)
 def test_heading_spellings(heading):
-    text = f"Done.\n\n{heading}\n1. Keep the intro?\n2. 音量を下げてよいか".replace("\0", "\n")
+    text = f"Done.\n\n{heading}\n1. Keep the intro?\n2. 音量を下げてよいか"
     assert [each.title for each in questions(text)] == ["Keep the intro?", "音量を下げてよいか"]
 
 
@@ -96,6 +94,9 @@ def test_heading_spellings(heading):
         "Added:\n````md\n```\n## Decisions needed\n```\n- Example?\n````",
         "要判断事項はありません。",
         "要判断事項 なし",
+        "## Decisions needed (none)\nAll done.",
+        "## 要判断事項（なし）\n以上です。",
+        "| 項目 | 内容 |\n|--|--|\n| 要判断事項 | なし |\n| 変更 | a.py |",
         "## 要判断事項（なし）",
         "## 要判断事項: なし\n\nコミット済みです。",
         "- 要判断事項: なし\n- 次の作業: READMEを直す",
@@ -112,7 +113,22 @@ def test_reports_that_ask_nothing(text):
 @pytest.mark.parametrize(
     "body",
     [
-        *["none", "NONE", "_None._", "**None**", "(none)", "- None", "1. None", "n/a", "N/A.", "Nothing.", "—", "-", "No.", "✅ None"],
+        *[
+            "none",
+            "NONE",
+            "_None._",
+            "**None**",
+            "(none)",
+            "- None",
+            "1. None",
+            "n/a",
+            "N/A.",
+            "Nothing.",
+            "—",
+            "-",
+            "No.",
+            "✅ None",
+        ],
         "None at this time.",
         "None for now — I picked the defaults myself.",
         "None needed; the brief covered it.",
@@ -132,9 +148,27 @@ def test_reports_that_ask_nothing(text):
         "Everything was specified, so no decisions are needed.",
         "No decisions needed for this change.",
         "None that block the merge.",
+        "None; tests pass except one flaky test.",
+        "Nothing for you to decide.",
+        "Not at this time.",
+        "None you need to make.",
+        "なし。削除してよいかは確認済み。",
+        "特筆すべき点はありません",
+        "なし 成果物はPMが確認済み",
         "### Blocking\nNone\n### Optional\nNone",
         "| # | Question |\n|---|---|\n| - | None |",
-        *["無し", "ナシ", "なしです", "特にありません。", "該当なし", "・なし", "ございません", "特に無し", "ないです", "0件"],
+        *[
+            "無し",
+            "ナシ",
+            "なしです",
+            "特にありません。",
+            "該当なし",
+            "・なし",
+            "ございません",
+            "特に無し",
+            "ないです",
+            "0件",
+        ],
         "現時点ではありません。",
         "現時点では、特にありません。",
         "今回はなし（すべて指示どおり）",
@@ -174,6 +208,11 @@ def test_none_is_no_decision(body):
         "なし。ただし音量は聴いて確認してください。",
         "特になし。強いて言えば、曲順をご判断ください。",
         "ないファイルの扱い",
+        "No blockers. Database choice is still open: SQLite or PostgreSQL.",
+        "None. However, I'd like you to listen to the mix before I continue.",
+        "なし or あり を選択",
+        "- なし：SEを消す\n- あり：SEを残す",
+        "- None\n- Licence: MIT or Apache",
         "1. ロックの範囲\n2. その他はなし",
         "1. Which take?\n\nNo other decisions are needed.",
         "1. Which take?\n\nLet me know and I will carry on.",
@@ -192,8 +231,35 @@ def test_one_question(body):
 @pytest.mark.parametrize(
     "form",
     [
-        *["{n}. ", "{n}) ", "({n}) ", "（{n}）", "{n}、", "{n}．", "Q{n}. ", "Q{n}: ", "**Q{n}.** ", "[{n}] ", "質問{n}：", "1. "],
-        *["- ", "* ", "+ ", "・", "● ", "- [ ] ", "### ", "### {n}. ", "#### Q{n}: ", "Question {n}: ", "{n}️⃣ ", "- {n}. ", "  - "],
+        *[
+            "{n}. ",
+            "{n}) ",
+            "({n}) ",
+            "（{n}）",
+            "{n}、",
+            "{n}．",
+            "Q{n}. ",
+            "Q{n}: ",
+            "**Q{n}.** ",
+            "[{n}] ",
+            "質問{n}：",
+            "1. ",
+        ],
+        *[
+            "- ",
+            "* ",
+            "+ ",
+            "・",
+            "● ",
+            "- [ ] ",
+            "### ",
+            "### {n}. ",
+            "#### Q{n}: ",
+            "Question {n}: ",
+            "{n}️⃣ ",
+            "- {n}. ",
+            "  - ",
+        ],
     ],
 )
 @pytest.mark.parametrize("gap", ["\n", "\n\n"])
@@ -207,6 +273,9 @@ def test_numbering(form, gap):
     "body",
     [
         "①音量\n②フェード",
+        "1. Background: red or blue?\n2. Default: on or off?",
+        "I have two questions about which format to use:\n1. Format\n2. Rate",
+        "Listen to the mix and tell me if it's OK.\n\nPlease pick a cover.",
         "音量を下げてよいか\nフェードは何秒か",
         "Keep the intro?\n\nDrop the outro?",
         "keep the intro?\ndrop the outro?",
@@ -257,6 +326,11 @@ def test_two_questions(body):
         "```markdown\n## Decisions needed\n1. Take?\n2. Format?\n```",
         "## Blockers\n- CI is slow\n- May I drop it?\n- Should I wait?",
         "## 要判断事項: 2件\n1. 音量\n2. 曲順",
+        "## Decision 1: Which take?\n- A. 3\n- B. 5\n## Decision 2: Which format?",
+        "## Decisions\n1. Take\n   - A. 3\n   - B. 5\n2. Format?\n3. Used SQLite",
+        "Done. Decisions needed:\n- Take\n- Format",
+        "完了しました。要判断事項: 音量を下げてよいか\nフェードは何秒か",
+        "| 項目 | 内容 |\n|--|--|\n| 要判断事項 | 音量 |\n| 要判断事項 | 曲順 |\n| 変更 | a.py |",
     ],
 )
 def test_sections_end_where_a_reader_would_end_them(text):

@@ -6,7 +6,31 @@ from jobs.reports import Report, read_report
 
 FIRST = "## Artifacts to review\n- out/gone.wav\n\n## Decisions needed\n1. Take?\n2. Format?"
 PIECES = [
-    *["## ", "**", "`", "```", "- ", "1. ", "  ", "\t", "A. ", "案B: ", "(recommended)", "なし", "None", "?", "か", "[", "](", ")", "（", "/", ".wav", ":", "> "],
+    *[
+        "## ",
+        "**",
+        "`",
+        "```",
+        "- ",
+        "1. ",
+        "  ",
+        "\t",
+        "A. ",
+        "案B: ",
+        "(recommended)",
+        "なし",
+        "None",
+        "?",
+        "か",
+        "[",
+        "](",
+        ")",
+        "（",
+        "/",
+        ".wav",
+        ":",
+        "> ",
+    ],
     *["\n", "\n", "\r\n", "|", "\n|-|-|\n", "\x00", "\ud800", "word", "---", "【", "】", "推奨"],
     *["\n## Decisions needed\n", "\n成果物:", "\n要判断事項\n"],
 ]
