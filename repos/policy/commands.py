@@ -45,9 +45,12 @@ LAUNCHER = re.compile(
     r"|(uvx|npx|watch|flock|parallel|script|strace|taskset|chrt|unbuffer|busybox|xcrun|arch"
     r"|noglob|trap|if|then|else|elif|while|until|do|!|\{) .*"
 )
+LAUNCHER_VALUED = frozenset(
+    "-p -n -e -o -w --with --project --directory --python --group --extra --env-file --package"
+    " --name --prefix --from".split()
+)
 XARGS_VALUED = (
-    "-a -d -E -I -J -L -n -P -s --arg-file --delimiter --max-args --max-procs --max-chars"
-    " --process-slot-var"
+    "-a -d -E -I -J -L -n -P -s --arg-file --delimiter --max-args --max-procs --max-chars --process-slot-var"
 )
 
 
@@ -58,8 +61,8 @@ def judge_call(call: Call) -> Findings:
         yield opaque("A command's name is not known until the line runs")
         return
     folder, name = os.path.split(call.name)
-    if folder in SYSTEM_FOLDERS and not call.name.startswith("/" + name) and name == name.lower():
-        call = call.running([name, *call.args]) if folder else call
+    if folder in SYSTEM_FOLDERS and name == name.lower():
+        call = call.running([name, *call.args])
         yield from lifted_by_shapes(call, _by_name(call))
     else:
         # `./git` may be anything, the real git included; so may `Git`, on a Mac.
@@ -75,7 +78,7 @@ def _by_name(call: Call) -> Findings:
     else:
         if call.name.startswith("git-"):
             yield from only_never(git.judge(call.running(["git", call.name[4:], *call.args])))
-        elif LAUNCHER.fullmatch(" ".join(call.argv[:2])):
+        elif call.args and LAUNCHER.fullmatch(" ".join(call.argv[:2])):
             yield from only_never(_launched(call))
         yield from only_never(files.outputs_of_known_tools(call))
         yield from not_listed(call)
@@ -93,8 +96,12 @@ def _launched(call: Call) -> Findings:
             return
         if takes_text and " " in word:
             yield from call.run_script(word, call.cwd)
-        elif not takes_text and not (word.startswith("-") or call.argv[index - 1].startswith("-")):
+        elif not takes_text and not word.startswith("-") and not _is_value(call, index):
             return  # The launched program is another one, and the rest are its arguments.
+
+
+def _is_value(call: Call, index: int) -> bool:
+    return call.argv[index - 1] in LAUNCHER_VALUED or call.argv[index][:1].isdigit()
 
 
 def _wrapper(call: Call) -> Findings:

@@ -12,28 +12,24 @@ COPY_VALUED = "-t -S --target-directory --suffix"
 CHMOD_MODE = re.compile(r"-[rwxXst]+([,+=-].*)?")
 
 
-def _options(call: Call, valued: str = "") -> Options:
-    return Options(call.args, valued)
-
-
 def _tee(call: Call) -> Findings:
-    yield from call.write(_options(call).operands)
+    yield from call.write(Options(call.args).operands)
 
 
 def _touch(call: Call) -> Findings:
-    yield from call.write(_options(call, "-d -t -r --date --reference").operands)
+    yield from call.write(Options(call.args, "-d -t -r --date --reference").operands)
 
 
 def _mkdir(call: Call) -> Findings:
-    yield from call.write(_options(call, "-m --mode").operands)
+    yield from call.write(Options(call.args, "-m --mode").operands)
 
 
 def _rmdir(call: Call) -> Findings:
-    yield from call.write(_options(call).operands, follow=False)
+    yield from call.write(Options(call.args).operands, follow=False)
 
 
 def _rm(call: Call) -> Findings:
-    options = _options(call)
+    options = Options(call.args)
     if options.hides_option:
         yield opaque("An argument of `rm` is not known until the line runs")
     for word in options.operands:
@@ -61,7 +57,7 @@ def transfers(call: Call, options: Options) -> list[tuple[str, str]]:
 
 
 def _cp(call: Call) -> Findings:
-    options = _options(call, COPY_VALUED)
+    options = Options(call.args, COPY_VALUED)
     if options.has("-l -s --link --symbolic-link --parents") or options.hides_option:
         yield opaque("`cp` with these arguments may reach other files than it names")
     for source, target in transfers(call, options):
@@ -86,14 +82,14 @@ def _copied_tree(call: Call, source: str, target: str) -> Findings:
 
 
 def move(call: Call) -> Findings:
-    options = _options(call, COPY_VALUED)
+    options = Options(call.args, COPY_VALUED)
     for source, target in transfers(call, options):
-        yield from call.write([source, target], follow=False, tree=True)
+        yield from call.places.move(source, target, call.cwd)
         yield from only_never(call.write([target]))
 
 
 def _ln(call: Call) -> Findings:
-    options = _options(call, COPY_VALUED)
+    options = Options(call.args, COPY_VALUED)
     relative_to_link = options.has("-s --symbolic") and not options.has("-r --relative")
     for source, link in transfers(call, options):
         yield from call.write([link], follow=False)
@@ -110,13 +106,13 @@ def outputs_of_known_tools(call: Call) -> Findings:
         case "dd":
             yield from call.write(word[3:] for word in call.args if word.startswith("of="))
         case "truncate" | "shred":
-            yield from call.write(_options(call, "-s -r -n --size --reference").operands)
+            yield from call.write(Options(call.args, "-s -r -n --size --reference").operands)
         case "chown" | "chgrp" | "chflags" | "chattr":
-            options = _options(call)
+            options = Options(call.args)
             paths = options.operands[1:] or options.operands
             yield from call.write(paths, tree=options.has("-R --recursive"))
         case "install" | "rsync" | "ditto":
-            yield from call.write(_options(call, "-m -o -g -e --exclude --include").operands[1:][-1:])
+            yield from call.write(Options(call.args, "-m -o -g -e --exclude --include").operands[1:][-1:])
         case "ffmpeg" if len(call.args) > 2 and "-i" in call.args[:-2]:
             if not call.args[-1].startswith(("-", UNKNOWN, "pipe:")) and call.args[-2] != "-i":
                 yield from call.write(call.args[-1:])

@@ -123,7 +123,7 @@ def _find_runs(
 
     reader = READERS.get(inner[0]) if inner else None
     only_reads = reader and not (reader.writes or reader.second_is_output or elsewhere)
-    for start in starts[:20]:
+    for start in starts:
         findings = judged_with(os.path.join(start, "…"), call.cwd)
         yield from findings if only_reads else only_never(findings)
     if not only_reads:

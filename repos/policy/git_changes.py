@@ -2,6 +2,7 @@
 
 import os
 import re
+from collections.abc import Callable
 
 from repos.policy import files
 from repos.policy.calls import Call, Judge
@@ -59,12 +60,17 @@ def _overwrite(call: Call, pathspecs: list[str]) -> Findings:
             yield from call.places.read_only_below(path)
 
 
+def _tracked_edits(call: Call) -> Callable[[], set[str]]:
+    return lambda: set(call.rules.owner_dirty()) - set(call.rules.owner_untracked())
+
+
 def _add(call: Call) -> Findings:
     options = Options(call.args[1:], "--pathspec-from-file")
     yield from _changing(call, options)
     if not options.has("-n --dry-run"):
         blanket = [":/"] if options.has("-A -u -p -i --all --update --patch --interactive") else []
-        yield from spare_owner(call, options.operands or blanket, call.rules.owner_dirty, "stage")
+        owned = _tracked_edits(call) if options.has("-u --update") else call.rules.owner_dirty
+        yield from spare_owner(call, options.operands or blanket, owned, "stage")
 
 
 def _commit(call: Call) -> Findings:
@@ -76,7 +82,7 @@ def _commit(call: Call) -> Findings:
     if options.has("--dry-run"):
         return
     pathspecs = [":/"] if options.has("-a -p --all --patch --interactive") else options.operands
-    yield from spare_owner(call, pathspecs, call.rules.owner_dirty, "commit")
+    yield from spare_owner(call, pathspecs, _tracked_edits(call), "commit")
     if not options.operands or options.has("-i --include"):
         yield from spare_owner(call, [":/"], call.rules.owner_staged, "commit")
 

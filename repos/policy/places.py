@@ -1,9 +1,13 @@
-"""Where a job may read, write and delete. Paths are strings here: pathlib is too slow per word."""
+"""Where a job may read, write and delete.
+
+Paths are strings throughout the policy: pathlib drops the trailing `/` and `/.` that `cp` and `rm` act on.
+"""
 
 import os
 import re
 import sys
 import unicodedata
+from collections.abc import Callable
 from enum import IntEnum
 from functools import cached_property
 from pathlib import Path
@@ -64,8 +68,9 @@ def resolve(word: str, cwd: str, *, follow: bool = True) -> str | None:
 class Places:
     """The roots of one call, resolved afresh because a job can move links between calls."""
 
-    def __init__(self, rules: Rules) -> None:
+    def __init__(self, rules: Rules, check_time: Callable[[], None] = lambda: None) -> None:
         self.rules = rules
+        self.check_time = check_time
 
     @cached_property
     def workspace(self) -> str:
@@ -88,6 +93,7 @@ class Places:
         return sorted(roots, key=lambda root: (len(_key(root[0])), root[1]), reverse=True)
 
     def root_of(self, path: str) -> tuple[str, Zone]:
+        self.check_time()
         return next((root for root in self.roots if within(path, root[0])), ("/", Zone.OUTSIDE))
 
     def zone(self, path: str) -> Zone:
@@ -129,6 +135,13 @@ class Places:
         if path is not None and not self._is_disposable(path):
             yield unlisted(f"{shown(path)} may be the owner's only copy, so it is theirs to delete.")
 
+    def move(self, source: str, target: str, cwd: str) -> Findings:
+        for word in (source, target):
+            yield from self.write(word, cwd, follow=False, tree=True)
+        # The scratch folder is cleared with the job, so a move there is a delayed `rm`.
+        if self.rules.mode == "direct" and self._in_scratch(resolve(target, cwd) or "/"):
+            yield from self.remove(source, cwd)
+
     def read_only_below(self, path: str) -> Findings:
         for root, zone in self.roots:
             if zone in (Zone.READ_ONLY, Zone.DATA) and within(root, path):
@@ -163,12 +176,15 @@ class Places:
             yield never(f"{shown(path)} holds Claude Code's settings, which are the owner's.")
 
     def _is_disposable(self, path: str) -> bool:
-        root, zone = self.root_of(path)
+        zone = self.zone(path)
         if zone is Zone.WORKSPACE and self.rules.mode != "direct":
             return True
-        in_scratch = zone is Zone.WRITABLE and path != root and within(root, self.data_folder)
         is_ours = zone in (Zone.WORKSPACE, Zone.WRITABLE)
-        return in_scratch or (is_ours and self.rules.made_by_job(Path(path)))
+        return self._in_scratch(path) or (is_ours and self.rules.made_by_job(Path(path)))
+
+    def _in_scratch(self, path: str) -> bool:
+        root, zone = self.root_of(path)
+        return zone is Zone.WRITABLE and path != root and within(root, self.data_folder)
 
     def _folder_to_grant(self, path: str) -> str:
         folder = path if os.path.isdir(path) else os.path.dirname(path)

@@ -99,9 +99,8 @@ def _word_matches(pattern: str, word: str, call: Call, *, is_program: bool) -> b
         if os.path.isabs(pattern):  # `/usr/bin/make` reaches here as `make`.
             return os.path.basename(pattern) == word
         return "/" not in word and _wildcard(pattern, word)
-    if "/" not in pattern and "/" not in word:
-        if not os.path.isfile(os.path.join(call.places.workspace, pattern)):
-            return _wildcard(pattern, word)
+    if "/" not in pattern + word and not os.path.isfile(os.path.join(call.places.workspace, pattern)):
+        return _wildcard(pattern, word)
     return not word.startswith("-") and _path_matches(pattern, word, call, is_program=is_program)
 
 

@@ -15,7 +15,6 @@ from repos.policy.places import Places, resolve
 from repos.policy.syntax import (
     HEREDOC_MARK,
     REDIRECTS,
-    SIMPLE,
     Reader,
     Script,
     Step,
@@ -29,10 +28,9 @@ from repos.policy.words import Scanner, expand, literal
 
 MAX_LINE_BYTES = 128 * 1024  # Linux passes no longer argument to `bash -c`.
 MAX_FOLDERS = 8
+MAX_NESTING = 16
 LOOPS = frozenset({"for_statement", "c_style_for_statement", "while_statement"})
-BRANCHES = frozenset(
-    {"if_statement", "elif_clause", "else_clause", "case_statement", "case_item", "ERROR"}
-)
+BRANCHES = frozenset({"if_statement", "elif_clause", "else_clause", "case_statement", "case_item", "ERROR"})
 BACKGROUND = never("`&` leaves a process behind; run the command in the foreground with a timeout.")
 
 Folders = frozenset[str]  # Where the shell may be. UNKNOWN is among them after `cd "$x"`.
@@ -54,7 +52,7 @@ def _line_findings(line: str, rules: Rules, cwd: Path | None) -> Findings:
         source = source.translate(None, b"\0" + HEREDOC_MARK)
     try:
         start = os.path.join(rules.workspace, cwd or "")
-        yield from Shell(Places(rules)).run(source, frozenset({os.path.normpath(start)}))
+        yield from Shell(rules).run(source, frozenset({os.path.normpath(start)}))
     except Unreadable as problem:
         yield opaque(str(problem))
     except RecursionError:
@@ -72,15 +70,20 @@ class Command:
 
 
 class Shell:
-    def __init__(self, places: Places) -> None:
-        self.places = places
+    def __init__(self, rules: Rules) -> None:
         self.reader = Reader()
+        self.places = Places(rules, self.reader.check_time)
+        self.nesting = 0
 
     def run(self, source: bytes, here: Folders) -> Findings:
         script = self.reader.parse(source)
         if script.root.has_error:
             yield opaque("The line is not valid Bash, or not plain enough")
+        self.nesting += 1
+        if self.nesting > MAX_NESTING:
+            raise Unreadable("The line is nested too deeply")
         yield from self._sequence(script, script.root, here)
+        self.nesting -= 1
 
     def run_text(self, text: str, cwd: str) -> Findings:
         """A script that a command was given, as in `sh -c`."""
@@ -117,9 +120,7 @@ class Shell:
         self.reader.check_time()
         if step.background:
             yield BACKGROUND
-        node = step.node
-        is_simple = node is not None and (node.type in SIMPLE or node.type == "variable_assignment")
-        parts = [] if node is None or not is_simple else node.children if node.type in SIMPLE else [node]
+        parts = step.parts()
         scanner = Scanner(self.reader, script.source, script.root)
         for part in parts:
             if part.type == "subshell":  # `time (…)`
@@ -129,10 +130,10 @@ class Shell:
         outcomes = []
         for cwd in sorted(here):
             outcomes.append((yield from self._run_command(command, cwd)))
-        if node is not None and not is_simple:
+        if step.node and not parts:
             if command.words:
                 yield opaque("The line is not plain Bash")
-            return (yield from self._compound(script, node, here))
+            return (yield from self._compound(script, step.node, here))
         passed, failed = zip(*outcomes, strict=True)
         return frozenset().union(*passed), frozenset().union(*failed)
 

@@ -15,7 +15,7 @@ import tree_sitter_bash
 from tree_sitter import Language, Node, Parser
 
 BASH = Language(tree_sitter_bash.language())
-CPU_SECONDS = 0.5
+CPU_SECONDS = 1.0
 CHUNK = 256
 HEREDOC_MARK = b"\x01"
 
@@ -49,6 +49,12 @@ class Step:
     negated: bool = False
     background: bool = False
     redirects: list[Node] = field(default_factory=list)
+
+    def parts(self) -> list[Node]:
+        """The assignments, words and redirections of a simple command. A compound one has none."""
+        if self.node and self.node.type == "variable_assignment":
+            return [self.node]
+        return self.node.children if self.node and self.node.type in SIMPLE else []
 
 
 @dataclass(frozen=True)
@@ -116,8 +122,7 @@ def _first_heredoc(source: bytes, root: Node) -> re.Match[bytes] | None:
     if b"<<" not in source:
         return None
     for node in descendants(root):
-        is_operator = node.type in ("<<", "<<-") and node.parent is not None
-        if is_operator and node.parent and node.parent.type in ("heredoc_redirect", "ERROR"):
+        if node.type in ("<<", "<<-") and node.parent and node.parent.type in ("heredoc_redirect", "ERROR"):
             return HEREDOC_START.match(source, source.find(b"<<", node.start_byte))
     return None
 
@@ -145,9 +150,7 @@ def _mend(source: bytes, root: Node) -> bytes | None:
 def _starts_word(source: bytes, offset: int) -> bool:
     while source.endswith(b"\\\n", 0, offset):
         offset -= 2
-    return offset == 0 or (
-        source[offset - 1] in b" \t\n;&|()" and not source.endswith(b"\\", 0, offset - 1)
-    )
+    return offset == 0 or (source[offset - 1] in b" \t\n;&|()" and not source.endswith(b"\\", 0, offset - 1))
 
 
 def descendants(root: Node) -> Iterator[Node]:

@@ -29,9 +29,7 @@ WRITING = {
 }
 
 
-def judge_tool(
-    name: str, tool_input: Mapping[str, Any], rules: Rules, cwd: Path | None = None
-) -> Verdict:
+def judge_tool(name: str, tool_input: Mapping[str, Any], rules: Rules, cwd: Path | None = None) -> Verdict:
     if name == "Bash" and isinstance(line := tool_input.get("command"), str):
         if tool_input.get("run_in_background"):
             return never("Background commands are off; run it in the foreground with a timeout.")

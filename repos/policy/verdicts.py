@@ -25,6 +25,7 @@ class Rules:
     # Direct mode. These ask git, so they are called only when a command needs the answer.
     owner_dirty: Callable[[], Collection[str]] = tuple
     owner_staged: Callable[[], Collection[str]] = tuple
+    owner_untracked: Callable[[], Collection[str]] = tuple  # Those that `commit -a` leaves alone.
     made_by_job: Callable[[Path], bool] = lambda path: False
 
 

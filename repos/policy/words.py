@@ -120,9 +120,9 @@ class Scanner:
     def _closing(self, start: int, bracket: bytes) -> int:
         self.reader.check_time()
         opener = self.root and self.root.descendant_for_byte_range(start + 1, start + 2)
-        if opener and opener.type in ("$(", "<(", ">(", "${") and opener.parent:
-            if self.source.endswith(bracket, start + 2, opener.parent.end_byte):
-                return opener.parent.end_byte
+        whole = opener.parent if opener and opener.type in ("$(", "<(", ">(", "${") else None
+        if whole and self.source.endswith(bracket, start + 2, whole.end_byte):
+            return whole.end_byte
         end = start + 2
         for _ in range(MAX_CLOSING_TRIES):
             end = self.source.find(bracket, end) + 1
