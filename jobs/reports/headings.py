@@ -3,6 +3,7 @@
 import re
 from dataclasses import dataclass
 from enum import Enum, auto
+from functools import lru_cache
 
 from jobs.reports.lines import Kind, Line
 from jobs.reports.text import any_of, fold
@@ -144,6 +145,7 @@ def _topic(name: str, *, is_heading: bool) -> Topic | None:
     return topics[0] if topics else None
 
 
+@lru_cache(maxsize=64)
 def _named(name: str) -> Topic | None:
     name = name if name.isascii() else name.replace(" ", "")
     for topic, pattern in (

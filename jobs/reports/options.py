@@ -2,6 +2,7 @@
 
 import re
 from dataclasses import dataclass
+from functools import lru_cache
 
 from jobs.reports.text import any_of, fold, unbold
 
@@ -55,6 +56,7 @@ class Option:
     marked: bool
 
 
+@lru_cache(maxsize=64)  # Asked of each line several times.
 def option_label(text: str) -> str:
     """The letter or digit that labels an option ("a" for `案A: …`), or an empty string."""
     start = unbold(text[:60])

@@ -15,11 +15,13 @@ def storable(text: str) -> str:
 
 def fold(text: str) -> str:
     """One spelling to match against: half-width, lower case, single spaces."""
-    return " ".join(unicodedata.normalize("NFKC", text).translate(_LOOKALIKES).lower().split())
+    if not text.isascii():
+        text = unicodedata.normalize("NFKC", text).translate(_LOOKALIKES)
+    return " ".join(text.lower().split())
 
 
 def unbold(text: str) -> str:
-    return _CODE_OR_BOLD.sub(lambda match: match[1] or "", text).strip()
+    return _CODE_OR_BOLD.sub(r"\1", text).strip() if "**" in text else text.strip()
 
 
 def any_of(*patterns: str) -> re.Pattern[str]:
