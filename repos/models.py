@@ -98,3 +98,13 @@ class Grant(models.Model):
 
     def __str__(self) -> str:
         return f"{self.setting}: {self.value}"
+
+
+class ImportedFile(models.Model):
+    """A config file as it last was imported, so that `doctor` can tell when it has changed."""
+
+    path = models.TextField(unique=True)
+    digest = models.CharField(max_length=64)
+
+    def __str__(self) -> str:
+        return self.path

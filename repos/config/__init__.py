@@ -1,0 +1,27 @@
+"""Registering and changing repos. The file, the commands, grants and the admin share one validation."""
+
+from repos.config.file import changed_files, export_config, import_config
+from repos.config.places import checkout_problem
+from repos.config.problems import problems_of
+from repos.config.saving import (
+    add_repo,
+    apply_preset,
+    delete_repo,
+    offered_presets,
+    save_defaults,
+    save_repo,
+)
+
+__all__ = [
+    "add_repo",
+    "apply_preset",
+    "changed_files",
+    "checkout_problem",
+    "delete_repo",
+    "export_config",
+    "import_config",
+    "offered_presets",
+    "problems_of",
+    "save_defaults",
+    "save_repo",
+]

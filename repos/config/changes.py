@@ -1,0 +1,45 @@
+"""A row's settings as a TOML table, and the difference between two such tables."""
+
+import json
+from typing import Any
+
+from repos.models import Repo, RepoOptions
+from repos.settings import OPTION_KEYS, column
+
+
+def table_of(row: RepoOptions) -> dict[str, Any]:
+    """Only what is set, so that what a repo inherits stays inherited."""
+    keys = ("path", *OPTION_KEYS) if isinstance(row, Repo) else OPTION_KEYS
+    values = {key: getattr(row, column(key)) for key in keys}
+    return {key: _plain(value) for key, value in values.items() if value not in (None, "", [], {})}
+
+
+def _plain(value: Any) -> Any:
+    return int(value) if isinstance(value, float) and value.is_integer() else value
+
+
+def describe_changes(row: RepoOptions, before: dict[str, Any]) -> list[str]:
+    """A heading and a line for each changed key, or nothing."""
+    after = table_of(row)
+    lines = [
+        f"  {key}: {_change(key, before.get(key), after.get(key))}"
+        for key in {**after, **before}
+        if before.get(key) != after.get(key)
+    ]
+    if not lines:
+        return []
+    if isinstance(row, Repo):
+        return [f"{'Updated' if before else 'Added'} {row.name}", *lines]
+    return ["Updated the defaults", *lines]
+
+
+def _change(key: str, old: Any, new: Any) -> str:
+    if key == "env":  # By name only: a value may be a secret.
+        old, new = old or {}, new or {}
+        changed = [name for name in {**new, **old} if old.get(name) != new.get(name)]
+        return ", ".join(f"{name} {'set' if name in new else 'removed'}" for name in changed)
+    return _shown(new) if old is None else f"{_shown(old)} -> {_shown(new)}"
+
+
+def _shown(value: Any) -> str:
+    return "unset" if value is None else json.dumps(value, ensure_ascii=False)

@@ -1,0 +1,105 @@
+"""Importing and exporting the config file."""
+
+from collections.abc import Sequence
+from pathlib import Path
+from typing import Any
+
+import tomli_w
+from django.db import transaction
+
+from ccbridge.core.actors import CONFIGURE, Actor
+from ccbridge.core.errors import Refusal, invalid
+from ccbridge.core.text import storable
+from repos.config.changes import describe_changes, table_of
+from repos.config.document import Document, read_document
+from repos.config.problems import Problems, Registry, tidy
+from repos.config.saving import checkout_path, repo_or_new
+from repos.config.values import BadValue
+from repos.models import ImportedFile, Repo, RepoDefaults, RepoOptions
+from repos.settings import absolute, column, load_defaults
+
+
+def import_config(*, file: Path, by: Actor) -> list[str]:
+    """All or nothing. Returns lines on what changed."""
+    by.require(CONFIGURE)
+    file = absolute(file, Path.cwd())
+    document = read_document(file)
+    with transaction.atomic():
+        changes = _import(document, file.parent)
+        if file.is_file() and not file.is_relative_to("/dev"):
+            ImportedFile.objects.update_or_create(
+                path=storable(str(file)), defaults={"digest": document.digest}
+            )
+    return changes
+
+
+def _import(document: Document, folder: Path) -> list[str]:
+    defaults = load_defaults()
+    changes = _fill(defaults, document.defaults)
+    repos = []
+    for name, table in document.repos.items():
+        repos.append(repo := repo_or_new(name))
+        changes += _fill(repo, _with_full_path(repo, table, folder))
+    _require_valid_together(repos, defaults)
+    defaults.save()
+    for repo in repos:
+        # Paths are unique, and two repos may be trading theirs.
+        Repo.objects.filter(pk=repo.pk).update(path=f"moving {repo.pk}")
+    for repo in repos:
+        repo.save()
+    return changes
+
+
+def _with_full_path(repo: Repo, table: dict[str, Any], folder: Path) -> dict[str, Any]:
+    if repo.pk and "path" not in table:
+        return table
+    try:
+        return {**table, "path": checkout_path(table.get("path"), folder)}
+    except BadValue as problem:
+        raise _refusal(repo, "path", str(problem)) from None
+
+
+def _fill(row: RepoOptions, table: dict[str, Any]) -> list[str]:
+    before = table_of(row)
+    for key, value in table.items():
+        setattr(row, column(key), value)
+    _require_none(row, tidy(row))
+    return describe_changes(row, before)
+
+
+def _require_valid_together(repos: Sequence[Repo], defaults: RepoDefaults) -> None:
+    others = Repo.objects.exclude(pk__in=[repo.pk for repo in repos if repo.pk])
+    registry = Registry([*repos, *others], defaults)
+    _require_none(defaults, registry.problems_of_defaults())
+    for repo in registry.repos:
+        _require_none(repo, registry.problems(repo))
+
+
+def _require_none(row: RepoOptions, problems: Problems) -> None:
+    for key, sentence in problems.items():
+        raise _refusal(row, key, sentence)
+
+
+def _refusal(row: RepoOptions, key: str, sentence: str) -> Refusal:
+    heading = f"repos.{row.name[:100]}" if isinstance(row, Repo) else "defaults"
+    return invalid(f"[{heading}] {key}: {sentence}")
+
+
+def export_config(*, by: Actor) -> str:
+    by.require(CONFIGURE)
+    repos = {repo.name: table_of(repo) for repo in Repo.objects.all()}
+    content = {"defaults": table_of(load_defaults()), "repos": repos}
+    return tomli_w.dumps({name: table for name, table in content.items() if table})
+
+
+def changed_files() -> list[Path]:
+    """Imported files that now say something else. One that has been deleted is no change."""
+    imported = {Path(row.path): row.digest for row in ImportedFile.objects.order_by("path")}
+    return [file for file, digest in imported.items() if _has_changed(file, digest)]
+
+
+def _has_changed(file: Path, digest: str) -> bool:
+    try:
+        return file.is_file() and read_document(file).digest != digest
+    except (Refusal, OSError):
+        return True

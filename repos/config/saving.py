@@ -1,0 +1,123 @@
+"""The services that change one repo, or the defaults."""
+
+import os
+import re
+import unicodedata
+from collections.abc import Sequence
+from pathlib import Path
+
+from django.db import transaction
+from django.db.models import Q
+from django.utils.translation import gettext as _
+
+from ccbridge.core import paths
+from ccbridge.core.actors import CONFIGURE, Actor
+from ccbridge.core.errors import Refusal, find, invalid
+from ccbridge.core.text import storable
+from repos.config.changes import describe_changes, table_of
+from repos.config.places import identity, real
+from repos.config.problems import require_valid
+from repos.config.values import UNSAFE_IN_NAME, BadValue, folded, path_text, shown
+from repos.models import Repo, RepoDefaults
+from repos.policy import PRESETS, Preset, presets_for
+from repos.settings import settings_of
+
+
+@transaction.atomic
+def save_repo(*, repo: Repo, by: Actor) -> Repo:
+    by.require(CONFIGURE)
+    require_valid(repo)
+    old_name = Repo.objects.filter(pk=repo.pk).values_list("name", flat=True).first()
+    repo.save()
+    if old_name and old_name != repo.name:
+        _move_own_folder(old_name, repo.name)
+    return repo
+
+
+def _move_own_folder(old_name: str, new_name: str) -> None:
+    """The queue and the memory follow a renamed repo."""
+    old, new = (paths.folder("repos") / name for name in (old_name, new_name))
+    try:
+        if old.exists():
+            old.rename(new)
+    except OSError:
+        sentence = _("%(folder)s holds the files of an earlier repo; move it away or choose another name.")
+        raise invalid(sentence % {"folder": new}) from None
+
+
+@transaction.atomic
+def save_defaults(*, defaults: RepoDefaults, by: Actor) -> RepoDefaults:
+    by.require(CONFIGURE)
+    require_valid(defaults)
+    defaults.pk = defaults.pk or 1
+    defaults.save()
+    return defaults
+
+
+@transaction.atomic
+def delete_repo(*, repo: Repo, by: Actor) -> None:
+    """Forgets the repo and the record of its jobs. Every file and branch stays."""
+    by.require(CONFIGURE)
+    repo = find(Repo.objects.select_for_update(), repo.pk)
+    busy = Q(jobs__status__in=("queued", "running")) | Q(jobs__merge_intent__isnull=False)
+    if Repo.objects.filter(busy, pk=repo.pk).exists():
+        sentence = _("%(name)s has a job that is queued or running; wait for it or cancel it first.")
+        raise Refusal("repo_busy", sentence % {"name": repo.name})
+    repo.delete()
+
+
+@transaction.atomic
+def add_repo(
+    *, path: str, name: str = "", mode: str = "", presets: Sequence[str] = (), by: Actor
+) -> tuple[Repo, list[str]]:
+    """Registers a checkout, or updates the repo of that name. Returns it, and lines on what changed."""
+    by.require(CONFIGURE)
+    try:
+        checkout = real(checkout_path(path, Path.cwd()))
+    except BadValue as problem:
+        raise invalid(f"path: {problem}") from None
+    repo = repo_or_new(name or UNSAFE_IN_NAME.sub("-", checkout.name).lstrip(".- "))
+    if repo.pk and not name and identity(repo.path) != identity(checkout):
+        raise invalid(f"There is already a repo named {repo.name}, at {repo.path}; choose another --name.")
+    before = table_of(repo)
+    repo.path, repo.mode = str(checkout), mode or repo.mode
+    repo.allow = [*repo.allow, *(shape for preset in presets for shape in _preset_named(preset).shapes)]
+    save_repo(repo=repo, by=by)
+    return repo, describe_changes(repo, before)
+
+
+def checkout_path(typed: object, relative_to: Path) -> str:
+    """Not normalised: `..` after a link must go where the system takes it."""
+    if not (path := path_text(typed)):
+        raise BadValue(_("Give the checkout's full path, such as ~/code/app."))
+    return str(relative_to / os.path.expanduser(path))  # noqa: PTH111 (never raises)
+
+
+def repo_or_new(name: str) -> Repo:
+    name = unicodedata.normalize("NFC", name).strip()
+    return Repo.objects.select_for_update().filter(name=storable(name)).first() or Repo(name=name)
+
+
+@transaction.atomic
+def apply_preset(*, repo: Repo, name: str, by: Actor) -> Repo:
+    by.require(CONFIGURE)
+    stored = find(Repo.objects.select_for_update(), repo.pk)
+    stored.allow = [*stored.allow, *_preset_named(name).shapes]
+    repo.allow = save_repo(repo=stored, by=by).allow
+    return stored
+
+
+def offered_presets(repo: Repo) -> list[Preset]:
+    """Those that match the repo's files and would allow something new."""
+    allowed = set(settings_of(repo).allow)
+    return [preset for preset in presets_for(Path(repo.path)) if not allowed.issuperset(preset.shapes)]
+
+
+def _preset_named(name: str) -> Preset:
+    """Its whole name, or one of the tools in it: `uv` for "uv and pytest"."""
+    wanted = re.sub(r"[-_]", " ", folded(name))
+    for preset in PRESETS:
+        if wanted in (preset.name, *preset.name.split(" and ")):
+            return preset
+    names = {"name": shown(name), "known": ", ".join(preset.name for preset in PRESETS)}
+    raise invalid(_("There is no preset %(name)s; choose one of: %(known)s.") % names)
