@@ -1,14 +1,17 @@
+from pathlib import Path, PurePosixPath
+from typing import BinaryIO
+
+from django.conf import settings
 from django.db import models
 from django.utils import timezone
+from django.utils.translation import gettext
 from django.utils.translation import gettext_lazy as _
 
+from artifacts import opening, problems, store
+from artifacts.kinds import Kind, media_type_of
+from artifacts.problems import Unservable
 
-class Kind(models.TextChoices):
-    AUDIO = "audio", _("audio")
-    VIDEO = "video", _("video")
-    IMAGE = "image", _("image")
-    TEXT = "text", _("text")
-    FILE = "file", _("file")
+__all__ = ["Artifact", "Kind"]
 
 
 class Artifact(models.Model):
@@ -17,10 +20,15 @@ class Artifact(models.Model):
     job = models.ForeignKey("jobs.Job", models.CASCADE, related_name="artifacts", verbose_name=_("job"))
     run = models.ForeignKey("jobs.Run", models.CASCADE, related_name="artifacts")
     path = models.TextField(_("path"), help_text="As listed.")
+    location = models.TextField(blank=True, help_text="The same for each spelling of the path.")
     source = models.TextField(blank=True, help_text="The real, absolute path at the time.")
     kind = models.CharField(_("kind"), max_length=10, choices=Kind)
     size = models.BigIntegerField(_("size"), null=True, blank=True)
-    problem = models.TextField(blank=True)
+    problem = models.TextField(blank=True, help_text="When it was listed. See also current_problem().")
+    fingerprint = models.CharField(max_length=100, blank=True, help_text="Of the source at the time.")
+    take = models.CharField(max_length=32, blank=True, help_text="Shared by listings of an unchanged file.")
+    preview_tries_left = models.PositiveSmallIntegerField(default=0, db_index=True)
+    preview_error = models.TextField(blank=True)
     created_at = models.DateTimeField(_("created"), default=timezone.now)
 
     class Meta:
@@ -30,3 +38,87 @@ class Artifact(models.Model):
 
     def __str__(self) -> str:
         return self.path
+
+    @property
+    def name(self) -> str:
+        return PurePosixPath(self.path).name or self.path
+
+    @property
+    def media_type(self) -> str:
+        return media_type_of(self.name)
+
+    @property
+    def content_url(self) -> str | None:
+        return None if self.current_problem() else f"{settings.BASE_URL}/api/v1/artifacts/{self.pk}/content"
+
+    @property
+    def preview_path(self) -> Path:
+        return store.take_folder(self.take) / ("preview.mp4" if self.kind == Kind.VIDEO else "preview.m4a")
+
+    @property
+    def waveform_path(self) -> Path:
+        return store.take_folder(self.take) / "waveform.png"
+
+    @property
+    def is_kept(self) -> bool:
+        """Whether it has a copy of its own, and so outlives its source."""
+        return bool(self.take) and store.copy_path(self.take).exists()
+
+    @property
+    def has_preview(self) -> bool:
+        return bool(self.take) and self.preview_path.exists()
+
+    @property
+    def has_waveform(self) -> bool:
+        return bool(self.take) and self.waveform_path.exists()
+
+    def open(self) -> BinaryIO:
+        """The kept copy, or else the source, checked anew. Raises `Unservable`."""
+        if self.problem:
+            raise Unservable(self.problem)
+        try:
+            if self.is_kept:
+                return store.copy_path(self.take).open("rb")
+        except OSError as error:
+            raise Unservable(problems.UNREADABLE) from error
+        return self._open_source()
+
+    def current_problem(self) -> str | None:
+        """Why it cannot be served now, in the reader's language."""
+        try:
+            self.open().close()
+        except Unservable as refusal:
+            return gettext(refusal.problem)
+        return None
+
+    def has_changed(self) -> bool:
+        """Whether it is served in place, and is no longer the file that was reported."""
+        if self.is_kept:
+            return False
+        try:
+            with self.open() as file:
+                return opening.fingerprint(file) != self.fingerprint
+        except Unservable:
+            return False
+
+    def previous_take(self) -> "Artifact | None":
+        """The last different version of this file that the job listed and that can still be played."""
+        same_file = Artifact.objects.filter(job_id=self.job_id, location=self.location, problem="")
+        earlier = same_file.filter(pk__lt=self.pk).exclude(take=self.take).order_by("-pk")
+        return next((take for take in earlier if take.is_kept), None)
+
+    def _open_source(self) -> BinaryIO:
+        # Not at the top: the workspaces bring git and the command policy, which start-up can do without.
+        from artifacts.roots import Roots
+
+        if not self.source:
+            raise Unservable(problems.GONE)
+        # The owner may have withdrawn the folder since.
+        if problem := Roots(self.job.workspace()).problem_at(Path(self.source)):
+            raise Unservable(problem)
+        try:
+            return opening.open_without_links(Path(self.source))
+        except Unservable as refusal:
+            if refusal.problem == problems.MISSING:
+                raise Unservable(problems.GONE) from refusal
+            raise

@@ -1,0 +1,102 @@
+"""From the paths that a report lists to rows and kept copies."""
+
+import os
+import shutil
+from collections.abc import Iterable, Sequence
+from pathlib import Path
+from typing import TYPE_CHECKING
+
+from artifacts import previews, problems, store
+from artifacts.kinds import Kind, kind_of
+from artifacts.models import Artifact
+from artifacts.opening import fingerprint, open_without_links
+from artifacts.problems import Unservable
+from artifacts.roots import MAX_PATH_LENGTH, Roots
+from ccbridge.core import chores
+from ccbridge.core.text import shorten, storable
+from repos.workspaces import Workspace
+
+if TYPE_CHECKING:
+    from jobs.models import Run
+
+MAX_PER_RUN = 200
+
+
+def keep_artifacts(workspace: Workspace, listed: Iterable[str]) -> list[Artifact]:
+    """An unsaved Artifact for each listed file. It copies files: call it outside a transaction."""
+    roots = Roots(workspace)
+    artifacts = _distinct(roots, listed)
+    for artifact in artifacts[:MAX_PER_RUN]:
+        try:
+            _keep(artifact, roots.resolve(artifact.path))
+        except Unservable as refusal:
+            artifact.problem = refusal.problem
+    for artifact in artifacts[MAX_PER_RUN:]:
+        artifact.problem = problems.TOO_MANY
+    return artifacts
+
+
+def record_artifacts(run: "Run", artifacts: Sequence[Artifact]) -> None:
+    """Saves what `keep_artifacts` returned, in the transaction that ends the Run."""
+    for artifact in artifacts:
+        artifact.run, artifact.job_id = run, run.job_id
+    Artifact.objects.bulk_create(artifacts)
+    if any(artifact.preview_tries_left for artifact in artifacts) and previews.any_preview_due():
+        chores.wake(previews.make_previews)
+
+
+def missing_artifacts(workspace: Workspace, listed: Iterable[str]) -> list[str]:
+    """The listed paths at which there is nothing."""
+    roots = Roots(workspace)
+    names = [artifact.path for artifact in _distinct(roots, listed)[:MAX_PER_RUN]]
+    if workspace.site.sandboxed:
+        # The answer goes to the model, which must not learn what exists outside its sandbox.
+        names = [name for name in names if _is_within(roots, name)]
+    return [name for name in names if not roots.exists(name)]
+
+
+def latest_artifacts(job_id: int) -> list[Artifact]:
+    """The latest listing of each path, oldest first."""
+    latest = {row.location or row.path: row for row in Artifact.objects.filter(job_id=job_id)}
+    return sorted(latest.values(), key=lambda artifact: artifact.pk)
+
+
+def remove_orphaned_copies(*, dry_run: bool = False) -> list[Path]:
+    """Removes the copies and previews that no row refers to, and returns where they were."""
+    orphans = store.leftovers(set(Artifact.objects.values_list("take", flat=True)))
+    for path in [] if dry_run else orphans:
+        if path.is_dir():
+            shutil.rmtree(path, ignore_errors=True)
+        else:
+            path.unlink(missing_ok=True)
+    return orphans
+
+
+def _distinct(roots: Roots, listed: Iterable[str]) -> list[Artifact]:
+    """One for each path however it is spelled, and one past the limit to stand for the rest."""
+    found: dict[str, Artifact] = {}
+    for written in listed:
+        path = storable(shorten(written, MAX_PATH_LENGTH))
+        location = storable(roots.location(path))
+        found.setdefault(location, Artifact(path=path, location=location, kind=kind_of(path)))
+        if len(found) > MAX_PER_RUN:
+            break
+    return list(found.values())
+
+
+def _keep(artifact: Artifact, source: Path) -> None:
+    with open_without_links(source) as file:
+        artifact.source = storable(str(source))
+        artifact.size = os.fstat(file.fileno()).st_size
+        artifact.fingerprint = fingerprint(file)
+        artifact.take = store.keep(file, source)
+    if artifact.kind in (Kind.AUDIO, Kind.VIDEO):
+        artifact.preview_tries_left = previews.TRIES
+
+
+def _is_within(roots: Roots, listed: str) -> bool:
+    try:
+        roots.resolve(listed)
+    except Unservable:
+        return False
+    return True

@@ -1,0 +1,132 @@
+"""Kept copies. Each take of a file has a folder, named by its key, for the copy and its previews."""
+
+import ctypes
+import fcntl
+import hashlib
+import logging
+import os
+import secrets
+import shutil
+import sys
+import time
+from collections.abc import Collection, Iterator
+from contextlib import contextmanager
+from pathlib import Path
+from typing import BinaryIO
+
+from artifacts.opening import fingerprint
+from ccbridge.core import paths
+
+logger = logging.getLogger(__name__)
+
+MAX_COPY_BYTES = 2 * 1024**3
+SPARE_BYTES = 1024**3
+"""What a copy must leave free on the disk."""
+ORPHAN_SECONDS = 6 * 3600
+"""A copy is made before its row; a younger one may belong to a Run that is just ending."""
+
+_COMPARED_BYTES = 64 * 1024**2
+_CHUNK = 1024**2
+_FICLONE = 0x40049409
+_MAC_AT_FDCWD, _MAC_CLONE_NOOWNERCOPY = -2, 2
+
+
+def take_folder(key: str) -> Path:
+    return paths.data_folder() / "artifacts" / key
+
+
+def copy_path(key: str) -> Path:
+    return take_folder(key) / "original"
+
+
+def has_room_for(size: int) -> bool:
+    return shutil.disk_usage(paths.folder("artifacts")).free - size >= SPARE_BYTES
+
+
+def keep(file: BinaryIO, source: Path) -> str:
+    """Keeps a copy if it can, and returns the take's key either way."""
+    status = os.fstat(file.fileno())
+    identity = os.fsencode(source) + f"\0{fingerprint(file)}\0{status.st_ctime_ns}".encode()
+    key = hashlib.sha256(identity).hexdigest()[:32]
+    try:
+        if copy_path(key).exists() and not _holds_the_same(copy_path(key), file, status.st_size):
+            key = secrets.token_hex(16)
+        os.utime(paths.folder("artifacts", key))
+        if not copy_path(key).exists():
+            _store(file, status.st_size, copy_path(key))
+    except OSError as error:
+        logger.warning("No copy of %s could be kept, so it is served in place: %s", source, error)
+    return key
+
+
+@contextmanager
+def drafting(target: Path) -> Iterator[Path]:
+    """A path to write to. What is there afterwards becomes `target`, whole or not at all."""
+    target.parent.mkdir(parents=True, exist_ok=True)
+    draft = target.with_name(f"draft-{secrets.token_hex(8)}-{target.name}")
+    try:
+        yield draft
+        if draft.exists():
+            draft.chmod(0o400)
+            with draft.open("rb") as written:
+                os.fsync(written.fileno())
+            draft.replace(target)
+    finally:
+        draft.unlink(missing_ok=True)
+
+
+def leftovers(keys_in_use: Collection[str]) -> list[Path]:
+    """The folders of other takes, and drafts that a crash left behind."""
+    root = paths.folder("artifacts")
+    unused = [folder for folder in root.iterdir() if folder.is_dir() and folder.name not in keys_in_use]
+    drafts = [draft for draft in root.glob("*/draft-*") if draft.parent.name in keys_in_use]
+    return [path for path in (*unused, *drafts) if _is_old(path)]
+
+
+def _is_old(path: Path) -> bool:
+    try:
+        return time.time() - path.stat().st_mtime > ORPHAN_SECONDS
+    except FileNotFoundError:
+        return False
+
+
+def _holds_the_same(copy: Path, file: BinaryIO, size: int) -> bool:
+    # A small file can be rewritten within one tick of the disk's clock, which its times would not show.
+    if size > _COMPARED_BYTES:
+        return True
+    with copy.open("rb") as kept:
+        return all(chunk == kept.read(len(chunk)) for chunk in _chunks(file, size))
+
+
+def _store(file: BinaryIO, size: int, target: Path) -> None:
+    with drafting(target) as draft:
+        if _clone(file, draft):
+            return
+        draft.unlink(missing_ok=True)
+        if size <= MAX_COPY_BYTES and has_room_for(size):
+            with draft.open("xb") as copy:
+                copy.writelines(_chunks(file, size))
+
+
+def _chunks(file: BinaryIO, size: int) -> Iterator[bytes]:
+    """No more than `size` bytes, though the file may still be growing."""
+    file.seek(0)
+    while chunk := file.read(min(size, _CHUNK)):
+        size -= len(chunk)
+        yield chunk
+
+
+def _clone(file: BinaryIO, target: Path) -> bool:
+    """A copy-on-write clone: on APFS, Btrfs, XFS and ZFS, within one disk."""
+    if sys.platform == "darwin":
+        clone = ctypes.CDLL(None).fclonefileat
+        if clone(file.fileno(), _MAC_AT_FDCWD, os.fsencode(target), _MAC_CLONE_NOOWNERCOPY) != 0:
+            return False
+        os.chflags(target, 0)  # The clone of a file locked in the Finder is locked too.
+        return True
+    with target.open("xb") as copy:
+        try:
+            fcntl.ioctl(copy, _FICLONE, file.fileno())
+        except OSError:
+            return False
+    return True
