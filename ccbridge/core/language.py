@@ -1,0 +1,22 @@
+"""The owner's language, for alerts: no browser is at hand when one is written."""
+
+from contextlib import AbstractContextManager
+from typing import Any
+
+from django.utils import translation
+
+from ccbridge.core.paths import run_file
+
+
+def owners_language() -> str:
+    path = run_file("language")
+    return (path.read_text() if path.exists() else "") or "en"
+
+
+def remember_language(code: str) -> None:
+    if code != owners_language():
+        run_file("language").write_text(code)
+
+
+def in_owners_language() -> AbstractContextManager[Any]:
+    return translation.override(owners_language())

@@ -1,0 +1,42 @@
+"""Which news of a job reaches the owner's phone."""
+
+from typing import Literal
+
+from django.utils.translation import gettext as _
+
+from ccbridge.core.language import in_owners_language
+from ccbridge.core.notify import notify
+from jobs.models import Job, Run, Status
+from repos.models import Repo
+from repos.settings import settings_of
+
+Kind = Literal["decision", "done", "failed", "held"]
+
+
+def alert(repo: Repo, kind: Kind, *, key: str, title: str, body: str = "", page: str = "/admin/") -> None:
+    if getattr(settings_of(repo), f"notify_{kind}"):
+        notify(key=key, title=title, body=body, page=page)
+
+
+def announce_rest(job: Job, run: Run) -> None:
+    """`job` as the end of `run` left it."""
+    kind: Kind
+    with in_owners_language():
+        if job.status == Status.WAITING_DECISION:
+            questions = job.decisions.holding().values_list("title", flat=True)
+            kind, heading, body = "decision", _("Needs a decision"), "\n".join(questions)
+        elif job.status == Status.FAILED:
+            kind, heading, body = "failed", _("Failed"), job.error
+        elif job.unread:
+            kind, heading, body = "done", _("Done"), run.report[:300]
+        else:
+            return
+    key = f"run-{job.key}-{run.number}"
+    alert(job.repo, kind, key=key, title=f"{heading}: {job.title}", body=body, page=job.page)
+
+
+def announce_terminal(job: Job, process: str) -> None:
+    with in_owners_language():
+        title = _("Waiting for your terminal: %(title)s") % {"title": job.title}
+    key = f"terminal-{job.key}-{job.runs.count()}"
+    alert(job.repo, "held", key=key, title=title, body=process, page=job.page)

@@ -1,0 +1,72 @@
+"""Files that go with a brief or a reply."""
+
+import os
+import re
+import shutil
+from collections.abc import Iterable
+from datetime import timedelta
+from pathlib import Path
+
+from django.core.files.uploadedfile import UploadedFile
+from django.utils import timezone
+from django.utils.translation import gettext as _
+
+from ccbridge.core.actors import Actor
+from ccbridge.core.errors import Refusal, invalid, too_large
+from ccbridge.core.text import storable
+from jobs.models import Attachment
+
+MAX_BYTES = 500 * 1024 * 1024
+MAX_PER_MESSAGE = 100
+_UNUSED_ARE_KEPT = timedelta(days=7)
+
+
+def save_attachment(*, file: UploadedFile, by: Actor) -> Attachment:
+    by.require("write")
+    if (file.size or 0) > MAX_BYTES:
+        raise too_large(_("An attachment may be 500 MB at most; put a larger file in one of the repo's paths."))
+    attachment = Attachment(name=_safe_name(file.name or ""), size=file.size or 0, created_by=by.name)
+    try:
+        with attachment.file.open("wb") as target:
+            target.writelines(file.chunks())
+    except OSError as error:
+        attachment.file.unlink(missing_ok=True)
+        sentence = _("The attachment could not be stored (%(cause)s); check the disk and send it again.")
+        raise Refusal("not_stored", sentence % {"cause": error.strerror}) from None
+    attachment.file.chmod(0o400)
+    attachment.save()
+    return attachment
+
+
+def find_attachments(ids: Iterable[int]) -> list[Attachment]:
+    if len(wanted := list(dict.fromkeys(ids))) > MAX_PER_MESSAGE:
+        raise invalid(_("Send at most 100 attachments at a time."))
+    found = Attachment.objects.in_bulk([pk for pk in wanted if 0 < pk < 2**63])
+    if missing := [pk for pk in wanted if pk not in found]:
+        raise invalid(f"There is no attachment {missing[0]}; upload the file first and use the id you get.")
+    return [found[pk] for pk in wanted]
+
+
+def place(attachment: Attachment, folder: Path) -> Path:
+    """Puts the file where its job may read it."""
+    target = folder / str(attachment.pk) / attachment.name
+    if not target.exists() and attachment.file.exists():
+        target.parent.mkdir(parents=True, exist_ok=True)
+        try:
+            os.link(attachment.file, target)
+        except OSError:  # A disk without hard links.
+            shutil.copy(attachment.file, target)
+    return target
+
+
+def remove_unused() -> None:
+    old = Attachment.objects.filter(messages=None, created_at__lt=timezone.now() - _UNUSED_ARE_KEPT)
+    for attachment in old:
+        attachment.file.unlink(missing_ok=True)
+        attachment.delete()
+
+
+def _safe_name(name: str) -> str:
+    name = re.sub(r"[\x00-\x1f/\\]", "_", storable(name)).strip(". ")
+    # The end holds the extension.
+    return name.encode()[-200:].decode(errors="ignore") or "attachment"

@@ -1,0 +1,30 @@
+"""Messages on their way from the owner to the model."""
+
+from collections.abc import Sequence
+
+from ccbridge.core.actors import Actor
+from jobs import lifecycle, wakeups
+from jobs.models import AT_REST, Attachment, EventKind, Job, Message, Status
+
+
+def post(job: Job, text: str, *, attachments: Sequence[Attachment] = (), by: Actor) -> None:
+    """Stores a message and sees that a Run reads it. Call it in a transaction that has locked `job`."""
+    first_for_request = by.request_key and not already_posted(by)
+    request_key = by.request_key if first_for_request else None
+    message = Message.objects.create(job=job, text=text, by=by.name, request_key=request_key)
+    if attachments:
+        message.attachments.set(attachments)
+    names = "".join(f"\n[attached: {attachment.name}]" for attachment in attachments)
+    lifecycle.log(job.pk, EventKind.OWNER, text + names, by=by, message=message.pk)
+    requeue(job, by=by)
+
+
+def requeue(job: Job, *, by: Actor) -> None:
+    if job.at_rest:
+        lifecycle.move(job.pk, leaving=AT_REST, to=Status.QUEUED, by=by)
+    wakeups.wake_job(job.pk)
+
+
+def already_posted(by: Actor) -> Job | None:
+    """The job that this very request reached before a crash kept its receipt from being written."""
+    return Job.objects.filter(messages__request_key=by.request_key).first() if by.request_key else None

@@ -1,0 +1,75 @@
+"""Finding runners for the jobs that may start. The task of the `sessions` cluster, and part of the sweep."""
+
+import time
+from typing import BinaryIO
+
+from django.db import transaction
+from django.utils import timezone
+
+from ccbridge.core import locks, processes
+from jobs import alerts, lifecycle, wakeups
+from jobs.models import EventKind, FailType, Run, RunStatus, Status
+from jobs.queue.plan import find_terminals, plan, record_wait, unmet_dependencies
+
+_SPARES_HEAD_START_SECONDS = 0.25
+
+
+def dispatch() -> None:
+    _fail_orphaned_dependents()
+    unattended = [job_id for job_id in startable_jobs() if not _has_runner(job_id)]
+    if unattended and wakeups.ring(wakeups.SPARE):
+        time.sleep(_SPARES_HEAD_START_SECONDS)
+    for job_id in unattended:
+        if lock := locks.try_lock(wakeups.runner_name(job_id)):
+            start_runner(job_id, lock)
+
+
+def startable_jobs() -> list[int]:
+    """Also tells the other queued jobs why they wait."""
+    startable = []
+    for job, waiting in plan(find_terminals()).items():
+        if waiting:
+            record_wait(job, waiting)
+        else:
+            startable.append(job.pk)
+    return startable
+
+
+def start_runner(job_id: int, lock: BinaryIO) -> None:
+    with lock:
+        processes.spawn("runner", f"--job={job_id}", f"--lock={lock.fileno()}", log="runners", lock=lock)
+
+
+def keep_spare_runner() -> None:
+    """Importing Django and the SDK takes longer than starting Claude Code, so one runner is kept ready."""
+    if lock := locks.try_lock(wakeups.SPARE):
+        with lock:
+            processes.spawn("runner", f"--lock={lock.fileno()}", log="runners", lock=lock)
+
+
+def _has_runner(job_id: int) -> bool:
+    name = wakeups.runner_name(job_id)
+    return wakeups.ring(name) or locks.is_held(name)
+
+
+def _fail_orphaned_dependents() -> None:
+    for job_id, awaited_id, status in unmet_dependencies():
+        if status == Status.CANCELLED:
+            _fail(job_id, f"Job {awaited_id}, which this one depends on, was cancelled; reply to run it anyway.")
+
+
+@transaction.atomic
+def _fail(job_id: int, reason: str) -> None:
+    outcome = {"fail_type": FailType.DEPENDENCY, "error": reason, "unread": True}
+    if lifecycle.move(job_id, leaving=[Status.QUEUED], to=Status.FAILED, **outcome):  # type: ignore[arg-type]
+        lifecycle.log(job_id, EventKind.ERROR, reason)
+        job = lifecycle.get_job(job_id)
+        run = Run.objects.create(
+            job=job,
+            number=job.runs.count() + 1,
+            status=RunStatus.FAILED,
+            fail_type=FailType.DEPENDENCY,
+            reason=reason,
+            ended_at=timezone.now(),
+        )
+        alerts.announce_rest(job, run)

@@ -1,0 +1,106 @@
+"""Which queued jobs may start now, and why each of the others waits."""
+
+from collections import defaultdict
+from collections.abc import Mapping
+from dataclasses import dataclass
+
+from django.conf import settings
+from django.db import transaction
+from django.db.models import Q
+from django.utils import timezone
+
+from jobs import alerts, lifecycle, usage
+from jobs.models import EventKind, Job, Status, Wait
+from jobs.queue import holds
+from jobs.queue.terminals import claude_processes_in
+from repos.models import Mode, Repo
+from repos.settings import load_defaults, settings_of
+
+_FIELDS = ("repo_id", "mode", "run_anyway", "merge_intent", "waiting_on", "waiting_detail")
+
+
+@dataclass(frozen=True)
+class Waiting:
+    reason: str
+    detail: str = ""
+
+
+def find_terminals() -> dict[str, str]:
+    """Looks at every process, so do it before the transaction."""
+    wanting = Job.objects.filter(status=Status.QUEUED, mode=Mode.DIRECT, run_anyway=False)
+    return claude_processes_in(set(wanting.values_list("repo__path", flat=True)))
+
+
+def plan(terminals: Mapping[str, str]) -> dict[Job, Waiting | None]:
+    """Oldest first. A job with None may start, and is counted as running for those after it."""
+    queued = list(Job.objects.filter(status=Status.QUEUED).only(*_FIELDS).order_by("pk"))
+    if not queued:
+        return {}
+    room = _Room(terminals, {job.repo_id for job in queued})
+    return {job: room.admit(job) for job in queued}
+
+
+def record_wait(job: Job, waiting: Waiting) -> None:
+    if (job.waiting_on, job.waiting_detail) == (waiting.reason, waiting.detail):
+        return
+    with transaction.atomic():
+        row = Job.objects.filter(pk=job.pk, status=Status.QUEUED, run_anyway=job.run_anyway)
+        changed = row.exclude(waiting_on=waiting.reason, waiting_detail=waiting.detail)
+        if changed.update(waiting_on=waiting.reason, waiting_detail=waiting.detail) and waiting.reason:
+            lifecycle.log(job.pk, EventKind.NOTICE, f"Waiting on {waiting.reason}. {waiting.detail}".strip())
+            if waiting.reason == Wait.TERMINAL:
+                alerts.announce_terminal(lifecycle.get_job(job.pk), waiting.detail)
+
+
+def unmet_dependencies() -> list[tuple[int, int, str]]:
+    """(job, the job it waits for, that one's status). Dependencies bind until a job's first Run."""
+    met = Q(to_job__status=Status.MERGED) | Q(to_job__status=Status.DONE, to_job__has_unmerged_commits=False)
+    links = Job.depends_on.through.objects.filter(from_job__status=Status.QUEUED, from_job__runs=None)
+    return list(links.exclude(met).order_by("pk").values_list("from_job_id", "to_job_id", "to_job__status"))
+
+
+class _Room:
+    """What is left to hand out."""
+
+    def __init__(self, terminals: Mapping[str, str], repo_ids: set[int]) -> None:
+        running = list(Job.objects.filter(status=Status.RUNNING).values_list("pk", "repo_id", "mode"))
+        self.slots = settings.MAX_RUNNING - len(running)
+        self.checkout_users = {repo_id: pk for pk, repo_id, mode in running if mode == Mode.DIRECT}
+        self.holds = holds.all_holds()
+        self.may_probe = all(hold.until and hold.until <= timezone.now() for hold in self.holds)
+        self.awaited = defaultdict(list)
+        for job_id, awaited_id, _ in unmet_dependencies():
+            self.awaited[job_id].append(str(awaited_id))
+        repos, defaults = Repo.objects.filter(pk__in=repo_ids), load_defaults()
+        self.terminals = {repo.pk: terminals[repo.path] for repo in repos if repo.path in terminals}
+        self.spent_budgets = {
+            repo.pk: budget
+            for repo in repos
+            if (budget := settings_of(repo, defaults).daily_budget_usd) is not None
+            and usage.cost_today(repo) >= budget
+        }
+
+    def admit(self, job: Job) -> Waiting | None:
+        if waiting := self._obstacle(job):
+            return waiting
+        self.slots -= 1
+        self.may_probe = False
+        if job.mode == Mode.DIRECT:
+            self.checkout_users[job.repo_id] = job.pk
+        return None
+
+    def _obstacle(self, job: Job) -> Waiting | None:
+        if job.merge_intent is not None:
+            return Waiting("", "A merge is under way.")
+        if self.holds and not self.may_probe:
+            return Waiting(self.holds[0].reason, self.holds[0].detail)
+        if job.repo_id in self.spent_budgets:
+            budget = self.spent_budgets[job.repo_id]
+            return Waiting(Wait.BUDGET, f"Today's ${budget:g} is spent; raise daily_budget_usd, or wait a day.")
+        if job.pk in self.awaited:
+            return Waiting(Wait.DEPENDENCY, f"It starts after job {', '.join(self.awaited[job.pk])}.")
+        if job.mode == Mode.DIRECT and job.repo_id in self.checkout_users:
+            return Waiting(Wait.REPO_LOCK, f"Job {self.checkout_users[job.repo_id]} has the checkout.")
+        if job.mode == Mode.DIRECT and job.repo_id in self.terminals and not job.run_anyway:
+            return Waiting(Wait.TERMINAL, self.terminals[job.repo_id])
+        return Waiting(Wait.SLOT) if self.slots <= 0 else None

@@ -1,0 +1,70 @@
+"""What happens when a runner or its Claude Code dies."""
+
+from datetime import timedelta
+
+from django.db import transaction
+from django.db.models import Q
+from django.utils import timezone
+
+from ccbridge.core import disk, locks, processes
+from ccbridge.core.paths import log_file, run_file
+from jobs import lifecycle, wakeups
+from jobs.endings import Ending, end_run, failure
+from jobs.models import EventKind, FailType, Job, Run, RunStatus, Status
+from jobs.queue.claim import deadline_for
+from jobs.queue.dispatch import start_runner
+
+MAX_RECOVERIES = 2
+_STUCK_AFTER_CANCEL = timedelta(seconds=8)
+_STUCK_AFTER_DEADLINE = timedelta(minutes=10)
+
+
+def open_run(job_id: int) -> Run | None:
+    return Run.objects.filter(job_id=job_id, status=RunStatus.RUNNING).select_related("job__repo").last()
+
+
+def recover_dead_runners() -> None:
+    """`running` with a free lock is a dead runner. The job stays `running`, so that no other slips in."""
+    for job_id in Job.objects.filter(status=Status.RUNNING).values_list("pk", flat=True):
+        if lock := locks.try_lock(wakeups.runner_name(job_id)):
+            with lock:
+                if recover(job_id, "Its runner was killed, or the machine restarted."):
+                    start_runner(job_id, lock)
+
+
+def recover(job_id: int, cause: str) -> bool:
+    """Under the job's file lock: ends what is left of the attempt. Whether the Run should go on."""
+    if (run := open_run(job_id)) is None:
+        return False
+    processes.end_marked(run.job.key)
+    if ending := _reason_to_give_up(run, cause):
+        end_run(run, ending)
+        return False
+    with transaction.atomic():
+        run.recoveries, run.activity, run.deadline = run.recoveries + 1, None, deadline_for(run.job)
+        run.save(update_fields=["recoveries", "activity", "deadline"])
+        tries = f"try {run.recoveries} of {MAX_RECOVERIES}"
+        lifecycle.log(job_id, EventKind.NOTICE, f"The job was interrupted. {cause} Resuming it ({tries}).")
+    return True
+
+
+def _reason_to_give_up(run: Run, cause: str) -> Ending | None:
+    if run.job.cancel_requested_by:
+        return Ending(RunStatus.CANCELLED)
+    if disk.is_full():
+        disk.tend_reserve()
+        return failure(FailType.INTERRUPTED, disk.FULL)
+    if run.recoveries >= MAX_RECOVERIES:
+        advice = f"Reply to resume it; {log_file('runners')} may say more."
+        return failure(FailType.INTERRUPTED, f"Interrupted {MAX_RECOVERIES + 1} times. {cause} {advice}")
+    return None
+
+
+def end_stuck_runners() -> None:
+    """A runner that heeds neither a cancel nor its deadline is killed, and then recovered like any other."""
+    now = timezone.now()
+    stuck = Q(job__cancel_requested_at__lt=now - _STUCK_AFTER_CANCEL) | Q(deadline__lt=now - _STUCK_AFTER_DEADLINE)
+    for job_id in Run.objects.filter(stuck, status=RunStatus.RUNNING).values_list("job_id", flat=True):
+        name = wakeups.runner_name(job_id)
+        if locks.is_held(name) and (runner := processes.by_identity(run_file(f"{name}.lock").read_text())):
+            processes.end([runner], grace=0)

@@ -1,0 +1,36 @@
+"""Finding a Claude Code that cc-bridge did not start."""
+
+from collections.abc import Collection
+from contextlib import suppress
+from pathlib import Path, PurePath
+
+import psutil
+
+from ccbridge.core import processes
+
+_NAMES = ("claude", "claude.exe")
+
+
+def claude_processes_in(checkouts: Collection[str]) -> dict[str, str]:
+    """A sentence naming the process, for each of `checkouts` that one is working in."""
+    found: dict[str, str] = {}
+    for pid in psutil.pids() if checkouts else ():
+        with suppress(psutil.Error, OSError):
+            process = psutil.Process(pid)
+            if not _is_claude(process) or processes.mark_of(process) or not (cwd := process.cwd()):
+                continue
+            for checkout in checkouts:
+                if Path(cwd).is_relative_to(Path(checkout).resolve()):
+                    found[checkout] = f"{process.name()} (pid {pid}) is open in {cwd}. Quit it, or run anyway."
+    return found
+
+
+def _is_claude(process: psutil.Process) -> bool:
+    program, script, *_ = (*process.cmdline(), "", "")
+    return (
+        process.name() in _NAMES
+        or PurePath(program).name in _NAMES
+        # The native installer's file is named by its version, and npm's used to be a script.
+        or "/claude/versions/" in program
+        or (PurePath(program).name == "node" and script.endswith(("/claude-code/cli.js", "/claude")))
+    )
