@@ -11,3 +11,4 @@ class PhoneAdminConfig(SimpleAdminConfig):
     """The admin without discovery at start-up, which `urls.py` does: runners have no use for it."""
 
     default = False
+    default_site = "ccbridge.web.site.PhoneAdminSite"
