@@ -6,7 +6,6 @@ import re
 from repos.policy import files, filters, git, readers
 from repos.policy.calls import Call, Judge
 from repos.policy.options import Options
-from repos.policy.places import resolve
 from repos.policy.shapes import lifted_by_shapes, not_listed
 from repos.policy.variables import ASSIGNMENT, assign
 from repos.policy.verdicts import UNKNOWN, Findings, never, only_never, opaque, shown, unlisted
@@ -134,7 +133,7 @@ def _env(call: Call) -> Findings:
     cwd = call.cwd
     for folder in options.values("-C --chdir"):
         yield from call.read([folder])
-        cwd = resolve(folder, call.cwd) or UNKNOWN
+        cwd = call.places.resolve(folder, call.cwd) or UNKNOWN
     if not words:
         yield unlisted("`env` alone prints the whole environment, which may hold secrets.")
     yield from _with_assignments(call, words, cwd)

@@ -5,7 +5,6 @@ import re
 
 from repos.policy.calls import Call, Judge
 from repos.policy.options import Options
-from repos.policy.places import resolve
 from repos.policy.verdicts import UNKNOWN, Findings, only_never, opaque, shown, unlisted
 
 COPY_VALUED = "-t -S --target-directory --suffix"
@@ -50,7 +49,7 @@ def transfers(call: Call, options: Options) -> list[tuple[str, str]]:
         return [(word, os.path.basename(word)) for word in options.operands]
     target = folders[-1] if folders else options.operands[-1]
     is_folder = folders or len(sources) > 1 or target.endswith("/")
-    is_folder = is_folder or os.path.isdir(resolve(target, call.cwd) or "")
+    is_folder = is_folder or os.path.isdir(call.places.resolve(target, call.cwd) or "")
     if not is_folder or options.has("-T --no-target-directory"):
         return [(source, target) for source in sources]
     return [(source, os.path.join(target, os.path.basename(source.rstrip("/")))) for source in sources]
@@ -69,7 +68,7 @@ def _cp(call: Call) -> Findings:
 
 def _copied_tree(call: Call, source: str, target: str) -> Findings:
     """A folder is merged into its target, so only what both hold is overwritten."""
-    origin, destination = resolve(source, call.cwd), resolve(target, call.cwd)
+    origin, destination = call.places.resolve(source, call.cwd), call.places.resolve(target, call.cwd)
     if origin is None or destination is None:
         return
     guarded = [os.path.relpath(root, destination) for root, _ in call.places.roots]

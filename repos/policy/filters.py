@@ -100,7 +100,7 @@ def find(call: Call, judge_inner: Judge) -> Findings:
     while rest:
         word = rest.popleft()
         if word in FIND_RUNS:
-            inner = []
+            inner: list[str] = []
             while rest and (part := rest.popleft()) != ";" and (part, inner[-1:]) != ("+", ["{}"]):
                 inner.append(part)
             yield from _find_runs(call, inner, starts, judge_inner, elsewhere=word.endswith("dir"))

@@ -6,7 +6,6 @@ from collections.abc import Callable
 from repos.policy import git_changes
 from repos.policy.calls import Call
 from repos.policy.options import Options
-from repos.policy.places import resolve
 from repos.policy.shapes import lifted_by_shapes, not_listed
 from repos.policy.verdicts import UNKNOWN, Findings, never, only_never, opaque, shown, unlisted
 
@@ -56,7 +55,7 @@ def judge(call: Call) -> Findings:
         yield opaque("These options point git at another repository or program")
     cwd = call.cwd
     for folder in options.values("-C"):
-        cwd = resolve(folder, cwd) or UNKNOWN
+        cwd = call.places.resolve(folder, cwd) or UNKNOWN
     if not options.operands:
         return
     if UNKNOWN in options.operands[0]:

@@ -8,7 +8,7 @@ from repos.policy import files
 from repos.policy.calls import Call, Judge
 from repos.policy.options import Options
 from repos.policy.owner_files import spare_owner
-from repos.policy.places import Zone, resolve
+from repos.policy.places import Zone
 from repos.policy.shapes import not_listed
 from repos.policy.verdicts import (
     PLAN_FIRST,
@@ -40,7 +40,7 @@ def seen_through(options: Options) -> Findings:
 def in_workspace(call: Call) -> Findings:
     if call.rules.planning:
         yield PLAN_FIRST
-    folder = resolve(".", call.cwd)
+    folder = call.places.resolve(".", call.cwd)
     if folder is None or call.places.zone(folder) is not Zone.WORKSPACE:
         yield from only_never(call.write(["."]))
         yield unlisted(f"Git may change only the job's own repository, not {shown(call.cwd)}.")
@@ -56,7 +56,7 @@ def _changing(call: Call, options: Options) -> Findings:
 def _overwrite(call: Call, pathspecs: list[str]) -> Findings:
     for word in pathspecs:
         yield from call.write([word], follow=False)
-        if path := resolve(word, call.cwd, follow=False):
+        if path := call.places.resolve(word, call.cwd, follow=False):
             yield from call.places.read_only_below(path)
 
 
@@ -88,7 +88,7 @@ def _commit(call: Call) -> Findings:
 
 
 def _names_file(call: Call, word: str) -> bool:
-    path = resolve(word, call.cwd, follow=False)
+    path = call.places.resolve(word, call.cwd, follow=False)
     is_revision = REVISION.fullmatch(word) or word == call.rules.base_branch
     return not is_revision and path is not None and ("*" in word or os.path.lexists(path))
 

@@ -7,7 +7,6 @@ from collections.abc import Callable, Collection
 from fnmatch import fnmatchcase
 
 from repos.policy.calls import Call
-from repos.policy.places import resolve
 from repos.policy.verdicts import UNKNOWN, Findings, never, opaque, shown
 
 MAGIC = re.compile(r":(?:\((?P<long>[^)]*)\)|(?P<short>[/!^]*):?)")
@@ -41,7 +40,7 @@ def _patterns(call: Call, pathspecs: list[str]) -> tuple[list[str], list[str]]:
         magic = MAGIC.match(word)
         signs = (magic["long"] or magic["short"] or "") if magic else ""
         folder = call.places.workspace if "/" in signs or "top" in signs else call.cwd
-        path = resolve(word[magic.end() :] if magic else word, folder, follow=False) or folder
+        path = call.places.resolve(word[magic.end() :] if magic else word, folder, follow=False) or folder
         pattern = _plain(os.path.relpath(path, call.places.workspace))
         if re.search(r"[!^]|exclude", signs):
             excluded.append(pattern)

@@ -51,45 +51,55 @@ def within(path: str, folder: str) -> bool:
     return _key(path).startswith(_key(folder))
 
 
-def resolve(word: str, cwd: str, *, follow: bool = True) -> str | None:
-    """The real path that a word names, or None if that cannot be told."""
-    path = os.path.join(cwd, word)
-    if UNKNOWN in path or len(path) > MAX_PATH:
-        return None
-    folder, name = os.path.split(path)
-    try:
-        if follow or name in ("", ".", ".."):
-            return os.path.realpath(path)
-        return os.path.join(os.path.realpath(folder), name)
-    except (OSError, ValueError, RecursionError):
-        return None
-
-
 class Places:
     """The roots of one call, resolved afresh because a job can move links between calls."""
 
     def __init__(self, rules: Rules, check_time: Callable[[], None] = lambda: None) -> None:
         self.rules = rules
         self.check_time = check_time
+        self._real_paths = {"/": "/"}
+
+    def resolve(self, word: str, cwd: str, *, follow: bool = True) -> str | None:
+        """The real path that a word names, or None if that cannot be told."""
+        path = word if word.startswith("/") else f"{cwd}/{word}"
+        folder, _, name = path.rpartition("/")
+        try:
+            if UNKNOWN in path or len(os.fsencode(path)) > MAX_PATH:
+                return None
+            if follow or name in ("", ".", ".."):
+                return self._real(path)
+            return os.path.join(self._real(folder or "/"), name)
+        except (OSError, ValueError, RecursionError):
+            return None
+
+    def _real(self, path: str) -> str:
+        """`realpath`, looking at each folder once: the paths of one call share most of theirs."""
+        if path not in self._real_paths:
+            folder, _, name = path.rpartition("/")
+            real = f"{self._real(folder or '/').rstrip('/')}/{name}"
+            if name in ("", ".", ".."):
+                real = os.path.normpath(real)
+            self._real_paths[path] = os.path.realpath(real) if os.path.islink(real) else real
+        return self._real_paths[path]
 
     @cached_property
     def workspace(self) -> str:
-        return os.path.realpath(self.rules.workspace)
+        return self._real(os.path.abspath(self.rules.workspace))
 
     @cached_property
     def home(self) -> str:
-        return os.path.realpath(self.rules.home)
+        return self._real(os.path.abspath(self.rules.home))
 
     @cached_property
     def data_folder(self) -> str:
-        return os.path.realpath(self.rules.data_folder)
+        return self._real(os.path.abspath(self.rules.data_folder))
 
     @cached_property
     def roots(self) -> list[tuple[str, Zone]]:
         """Most specific first."""
         roots = [(self.workspace, Zone.WORKSPACE), (self.data_folder, Zone.DATA)]
-        roots += [(os.path.realpath(path), Zone.WRITABLE) for path in self.rules.writable]
-        roots += [(os.path.realpath(path), Zone.READ_ONLY) for path in self.rules.read_only]
+        roots += [(self._real(os.path.abspath(path)), Zone.WRITABLE) for path in self.rules.writable]
+        roots += [(self._real(os.path.abspath(path)), Zone.READ_ONLY) for path in self.rules.read_only]
         return sorted(roots, key=lambda root: (len(_key(root[0])), root[1]), reverse=True)
 
     def root_of(self, path: str) -> tuple[str, Zone]:
@@ -102,7 +112,7 @@ class Places:
     def read(self, word: str, cwd: str) -> Findings:
         if word in SOURCES or SINKS.fullmatch(word):
             return
-        path = resolve(word, cwd)
+        path = self.resolve(word, cwd)
         if path is None:
             yield opaque("A path is not known until the line runs")
         elif (zone := self.zone(path)) is Zone.DATA:
@@ -117,11 +127,11 @@ class Places:
             return
         if self.rules.planning:
             yield PLAN_FIRST
-        path = resolve(word, cwd, follow=follow)
+        path = self.resolve(word, cwd, follow=follow)
         if path is None:
             yield opaque("A path is not known until the line runs")
             if folder := word.partition(UNKNOWN)[0].rpartition("/")[0][: MAX_PATH // 2]:
-                yield from only_never(self._write_resolved(resolve(folder, cwd) or self.workspace))
+                yield from only_never(self._write_resolved(self.resolve(folder, cwd) or self.workspace))
             return
         yield from self._write_resolved(path)
         if follow and os.path.islink(link := os.path.join(cwd, word)):
@@ -131,7 +141,7 @@ class Places:
 
     def remove(self, word: str, cwd: str) -> Findings:
         yield from self.write(word, cwd, follow=False, tree=True)
-        path = resolve(word, cwd, follow=False)
+        path = self.resolve(word, cwd, follow=False)
         if path is not None and not self._is_disposable(path):
             yield unlisted(f"{shown(path)} may be the owner's only copy, so it is theirs to delete.")
 
@@ -139,7 +149,7 @@ class Places:
         for word in (source, target):
             yield from self.write(word, cwd, follow=False, tree=True)
         # The scratch folder is cleared with the job, so a move there is a delayed `rm`.
-        if self.rules.mode == "direct" and self._in_scratch(resolve(target, cwd) or "/"):
+        if self.rules.mode == "direct" and self._in_scratch(self.resolve(target, cwd) or "/"):
             yield from self.remove(source, cwd)
 
     def read_only_below(self, path: str) -> Findings:

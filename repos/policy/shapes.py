@@ -7,7 +7,7 @@ import shlex
 from functools import lru_cache
 
 from repos.policy.calls import Call
-from repos.policy.places import Zone, resolve, within
+from repos.policy.places import Zone, within
 from repos.policy.variables import ASSIGNMENT
 from repos.policy.verdicts import UNKNOWN, Findings, Opaque, shown, unlisted
 
@@ -110,8 +110,8 @@ def _path_matches(pattern: str, word: str, call: Call, *, is_program: bool) -> b
     fixed, star, rest = pattern.partition("*")
     folder, name = os.path.split(fixed) if star else (fixed, "")
     # Programs are often links (`.venv/bin/python`), so those go by the link's own name.
-    start = resolve(folder, call.places.workspace, follow=bool(star) or not is_program)
-    path = resolve(word, call.cwd, follow=not is_program)
+    start = call.places.resolve(folder, call.places.workspace, follow=bool(star) or not is_program)
+    path = call.places.resolve(word, call.cwd, follow=not is_program)
     if start is None or path is None:
         return False
     return _wildcard(os.path.join(start, name + star + rest), path) if star else start == path
@@ -194,7 +194,7 @@ def _is_everyday(name: str) -> bool:
 
 
 def _in_workspace(word: str, call: Call, *, follow: bool) -> str:
-    path, workspace = resolve(word, call.cwd, follow=follow), call.places.workspace
+    path, workspace = call.places.resolve(word, call.cwd, follow=follow), call.places.workspace
     if path is None or not within(path, workspace) or call.places.zone(path) is Zone.DATA:
         return ""
     relative = os.path.relpath(path, workspace)

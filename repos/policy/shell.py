@@ -11,7 +11,7 @@ from tree_sitter import Node
 from repos.policy.calls import Call
 from repos.policy.commands import judge_call
 from repos.policy.options import Options
-from repos.policy.places import Places, resolve
+from repos.policy.places import Places
 from repos.policy.syntax import (
     HEREDOC_MARK,
     REDIRECTS,
@@ -52,7 +52,7 @@ def _line_findings(line: str, rules: Rules, cwd: Path | None) -> Findings:
         source = source.translate(None, b"\0" + HEREDOC_MARK)
     try:
         start = os.path.join(rules.workspace, cwd or "")
-        yield from Shell(rules).run(source, frozenset({os.path.normpath(start)}))
+        yield from Shell(rules).run(source, frozenset({os.path.abspath(start)}))
     except Unreadable as problem:
         yield opaque(str(problem))
     except RecursionError:
@@ -222,7 +222,7 @@ class Shell:
         argv = self._expand(words, cwd)
         if argv:
             yield from judge_call(Call(argv, cwd, self.places, self.run_text, command.stdin))
-        return _folders_after(argv, cwd, str(self.places.rules.home))
+        return _folders_after(argv, cwd, self.places)
 
     def _expand(self, words: Iterable[bytes], cwd: str) -> list[str]:
         expanded: list[str] = []
@@ -242,17 +242,17 @@ def _pipelines(run: list[Step]) -> list[list[Step]]:
     return pipelines
 
 
-def _folders_after(argv: list[str], cwd: str, home: str) -> Outcome:
+def _folders_after(argv: list[str], cwd: str, places: Places) -> Outcome:
     here = frozenset({cwd})
     while argv and argv[0] in ("command", "builtin", "time", "-p", "--"):
         argv = argv[1:]
     if not argv or argv[0] not in ("cd", "pushd", "popd"):
         return here, here
-    target = next(iter(Options(argv[1:]).operands), home if argv[0] == "cd" else "-")
-    physical = None if target == "-" or target.startswith("+") else resolve(target, cwd)
+    target = next(iter(Options(argv[1:]).operands), str(places.rules.home) if argv[0] == "cd" else "-")
+    physical = None if target == "-" or target.startswith("+") else places.resolve(target, cwd)
     if physical is None:
         return frozenset({UNKNOWN}), here
     # `cd link/..` goes back by name, unless told or forced to go by the disk.
     logical = os.path.normpath(os.path.join(cwd, target))
-    there = frozenset({logical} if resolve(logical, cwd) == physical else {logical, physical})
+    there = frozenset({logical} if places.resolve(logical, cwd) == physical else {logical, physical})
     return there, frozenset() if os.path.isdir(physical) else here

@@ -103,7 +103,7 @@ class Reader:
         line = REST_OF_LINE.match(source, start.end())
         if line is None:
             raise Unreadable("A quote is not closed")
-        delimiter = QUOTING.sub(lambda quoted: quoted[quoted.lastindex or 0], start[2])
+        delimiter = _delimiter(start[2])
         last_line = re.compile(
             rb"^%b%b(?:\n|\Z|(?=\)))" % (rb"\t*" if start[1] else b"", re.escape(delimiter)), re.M
         )
@@ -116,6 +116,12 @@ class Reader:
         self.heredocs[mark] = Heredoc(body, expands)
         rest = source[end.end() :] if end else b""
         return b"%b<%b %b%b" % (source[: start.start()], mark, line[0], rest)
+
+
+def _delimiter(word: bytes) -> bytes:
+    if re.search(rb"[$`\n]", word) or (b'"' in word and b"\\" in word):
+        raise Unreadable("A here-document's delimiter is not a plain word")
+    return QUOTING.sub(lambda quoted: quoted[quoted.lastindex or 0], word)
 
 
 def _first_heredoc(source: bytes, root: Node) -> re.Match[bytes] | None:

@@ -34,7 +34,7 @@ def judge_tool(name: str, tool_input: Mapping[str, Any], rules: Rules, cwd: Path
         if tool_input.get("run_in_background"):
             return never("Background commands are off; run it in the foreground with a timeout.")
         return judge_command(line, rules, cwd)
-    folder = os.path.join(rules.workspace, cwd or "")
+    folder = os.path.abspath(os.path.join(rules.workspace, cwd or ""))
     return strictest(_findings(name, tool_input, Places(rules), folder), rules)
 
 
