@@ -1,0 +1,6 @@
+"""A kernel-enforced sandbox around all that a job runs: bubblewrap on Linux, Safehouse on macOS."""
+
+from repos.sandbox.backends import BACKENDS, probe
+from repos.sandbox.launcher import SandboxLauncher, require_key
+
+__all__ = ["BACKENDS", "SandboxLauncher", "probe", "require_key"]

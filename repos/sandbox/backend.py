@@ -1,0 +1,55 @@
+"""What bubblewrap and Safehouse have in common."""
+
+import hashlib
+import os
+import shutil
+import tempfile
+from abc import ABC, abstractmethod
+from pathlib import Path
+
+from ccbridge.core.errors import Refusal
+from repos.launcher import inherited_environment
+from repos.sandbox.grants import Grants
+from repos.settings import RepoSettings
+
+
+class Backend(ABC):
+    name: str
+    can_mount: bool
+    """Whether a job can be shown one path in the place of another, and a /tmp of its own."""
+
+    def __init__(self, folder: Path, settings: RepoSettings | None = None) -> None:
+        self.folder = folder
+        """For the backend's own files. No job may write here."""
+        self.settings = settings
+
+    @abstractmethod
+    def prefix(self, grants: Grants, cwd: Path) -> list[str]:
+        """The words to put before a command."""
+
+    @abstractmethod
+    def policy(self, grants: Grants, cwd: Path) -> str:
+        """The rules in the backend's own terms. Makes nothing outside `folder`."""
+
+    @abstractmethod
+    def fix_for(self, output: str) -> str:
+        """What to do when the sandbox printed `output` and did not start."""
+
+
+def find_program(name: str, fix: str) -> str:
+    if found := shutil.which(name, path=inherited_environment().get("PATH")):
+        return str(Path(found).absolute())
+    raise Refusal("sandbox", fix)
+
+
+def save(path: Path, text: str, mode: int = 0o600) -> Path:
+    """In one step, since a page and a runner may start the same sandbox at once."""
+    path.parent.mkdir(parents=True, exist_ok=True)
+    with tempfile.NamedTemporaryFile(dir=path.parent, delete=False) as file:
+        file.write(os.fsencode(text))
+        os.fchmod(file.fileno(), mode)
+    return Path(file.name).replace(path)
+
+
+def digest(text: str) -> str:
+    return hashlib.sha256(os.fsencode(text)).hexdigest()[:16]

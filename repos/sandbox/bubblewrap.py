@@ -1,0 +1,90 @@
+"""Linux: a file system that holds only what is granted."""
+
+# ruff: noqa: PTH (unlike pathlib, os.path answers False for a name that is too long or unreadable)
+
+import os
+import shlex
+from collections.abc import Iterator
+from dataclasses import replace
+from pathlib import Path
+
+from django.utils.translation import gettext as _
+
+from repos.sandbox.backend import Backend, find_program
+from repos.sandbox.grants import Access, Grants, links_along, real
+
+SYSTEM = (
+    *("/usr", "/bin", "/sbin", "/lib", "/lib32", "/lib64", "/libx32", "/etc", "/opt"),
+    *("/etc/resolv.conf", "/sys/devices/system/cpu", "/var/cache/fontconfig"),
+    *("/nix/store", "/run/current-system", "/home/linuxbrew/.linuxbrew"),
+)
+_ISOLATION = (
+    ("--unshare-user", "--unshare-pid", "--unshare-ipc", "--unshare-uts"),
+    ("--die-with-parent", "--new-session", "--cap-drop", "ALL"),
+    ("--proc", "/proc", "--dev", "/dev", "--tmpfs", "/tmp"),
+)
+
+
+class Bubblewrap(Backend):
+    name = "bubblewrap"
+    can_mount = True
+
+    def prefix(self, grants: Grants, cwd: Path) -> list[str]:
+        program = find_program(
+            "bwrap", _("The sandbox needs bubblewrap; install it (apt install bubblewrap), then try again.")
+        )
+        return [program, *(word for option in _options(grants, cwd) for word in option), "--"]
+
+    def policy(self, grants: Grants, cwd: Path) -> str:
+        return "\n".join(map(shlex.join, _options(grants, cwd)))
+
+    def fix_for(self, output: str) -> str:
+        if "execvp" in output:
+            return _("add the folder that holds that program to the repo's sandbox_read")
+        if "uid map" in output or "namespace" in output:
+            return _(
+                "let bwrap make user namespaces (on Ubuntu, with an AppArmor profile; see docs/sandbox.md)"
+            )
+        return _("check that bubblewrap works for this user, and the paths in the repo's settings")
+
+
+def _options(grants: Grants, cwd: Path) -> Iterator[tuple[str, ...]]:
+    grants = _with_system(_with_guarded_folders(grants))
+    # A folder that is a mount point cannot be renamed.
+    mounts = {**dict.fromkeys(grants.fixed_folders(), Access.WRITE), **grants.access}
+    mounts = {path: mounts[path] for path in sorted(mounts) if os.path.exists(path) and path != path.parent}
+    yield from _ISOLATION
+    for path, access in mounts.items():
+        if access is Access.HIDDEN:
+            yield "--tmpfs", str(path)
+        else:
+            option = "--bind" if access is Access.WRITE else "--ro-bind"
+            yield option, str(grants.stand_ins.get(path, path)), str(path)
+    for link, target in grants.links.items():
+        if grants.access.get(grants.around(link) or link, Access.HIDDEN) is Access.HIDDEN:
+            yield "--symlink", target, str(link)
+    # Otherwise a stray write would succeed, then vanish.
+    for path in (*(path for path, access in mounts.items() if access is Access.HIDDEN), "/"):
+        yield "--remount-ro", str(path)
+    yield "--chdir", str(real(cwd))
+
+
+def _with_system(grants: Grants) -> Grants:
+    present = [Path(name) for name in SYSTEM if os.path.exists(name)]
+    links = {link: target for path in present for link, target in links_along(path).items()}
+    system = set(map(real, present))
+    outermost = [path for path in system if system.isdisjoint(path.parents)]
+    access = {**dict.fromkeys(outermost, Access.READ), **grants.access}
+    return replace(grants, access=access, links={**links, **grants.links})
+
+
+def _with_guarded_folders(grants: Grants) -> Grants:
+    """A mount on a file is lost when an editor replaces the file, so its folder takes no new names."""
+    access = dict(grants.access)
+    for folder in {file.parent for file in grants.guarded_files if grants.lies_in_writable(file)}:
+        if folder not in access and folder.is_dir():
+            neighbours = [path for path in folder.iterdir() if not path.is_symlink()]
+            access = {**dict.fromkeys(neighbours, Access.WRITE), **access, folder: Access.READ}
+            for file in grants.guarded_files:
+                access.pop(file, None)
+    return replace(grants, access=access)

@@ -1,0 +1,155 @@
+"""What a sandboxed job can reach: one description, which each backend turns into its own rules."""
+
+# ruff: noqa: PTH (unlike pathlib, os.path answers False for a name that is too long or unreadable)
+
+import os
+from collections.abc import Iterable, Iterator, Mapping
+from dataclasses import dataclass, field
+from enum import IntEnum
+from pathlib import Path
+
+from django.conf import settings as service
+from django.utils.translation import gettext as _
+
+from ccbridge.core import paths
+from ccbridge.core.errors import Refusal
+from repos.launcher import inherited_environment
+from repos.site import Site
+
+_KEY_FOLDERS = (".ssh", ".aws", ".gnupg")
+_MAX_LINKS = 40
+
+
+class Access(IntEnum):
+    """Of two grants for one path, the higher counts."""
+
+    WRITE = 1
+    READ = 2
+    HIDDEN = 3
+
+
+@dataclass(frozen=True, kw_only=True)
+class Reach:
+    """What a workspace asks for."""
+
+    writable: tuple[Path, ...] = ()
+    read_only: tuple[Path, ...] = ()
+    hidden: tuple[Path, ...] = ()
+    stand_ins: Mapping[Path, Path] = field(default_factory=dict)
+    """A granted path, and what is to appear there instead. Only for a backend that can mount."""
+
+
+@dataclass(frozen=True, kw_only=True)
+class Grants:
+    access: Mapping[Path, Access]
+    """Real paths, outer ones first. The most specific wins; what none covers is closed."""
+    links: Mapping[Path, str] = field(default_factory=dict)
+    """The symbolic links through which those paths were named."""
+    stand_ins: Mapping[Path, Path] = field(default_factory=dict)
+    guarded_files: tuple[Path, ...] = ()
+    """Read-only even if they do not exist yet, or are replaced from outside."""
+
+    def around(self, path: Path) -> Path | None:
+        """The nearest grant above `path`."""
+        return next((folder for folder in path.parents if folder in self.access), None)
+
+    def lies_in_writable(self, path: Path) -> bool:
+        folder = self.around(path)
+        return folder is not None and self.access[folder] is Access.WRITE
+
+    def fixed_folders(self) -> Iterator[Path]:
+        """Between a writable folder and a grant in it. Renaming one would make room for a forgery."""
+        for path in filter(self.lies_in_writable, self.access):
+            yield from path.parents[: path.parents.index(self.around(path))]
+
+
+def grants_for(site: Site, reach: Reach) -> Grants:
+    """Refuses a grant that would open the home folder, keys or the bridge's data."""
+    repo = site.settings
+    profile = [repo.sandbox_profile] if repo.sandbox_profile else []
+    wanted = [
+        *((path, Access.WRITE) for path in (*reach.writable, *repo.sandbox_write)),
+        *((path, Access.READ) for path in (*reach.read_only, *repo.sandbox_read, *profile)),
+    ]
+    changeable = [real(path) for path, access in wanted if access is Access.WRITE]
+    changeable += [real(repo.path), *map(real, repo.extra_paths)]
+    links = {}
+    for path, _access in wanted:
+        links.update(_trusted_links(site, path, changeable))
+        _require_harmless(site, path)
+    links.update(links_along(home()))
+    wanted += [(path, Access.HIDDEN) for path in (*reach.hidden, *_secrets())]
+    strictest_last = sorted((real(path), access) for path, access in wanted)
+    return Grants(
+        access=dict(strictest_last),
+        links=links,
+        stand_ins={real(path): real(source) for path, source in reach.stand_ins.items()},
+        guarded_files=(real(repo.human_queue), real(repo.rejected_requests)),
+    )
+
+
+def real(path: Path) -> Path:
+    return Path(os.path.realpath(path))
+
+
+def home() -> Path:
+    return Path(inherited_environment().get("HOME") or Path.home())
+
+
+def links_along(path: Path) -> dict[Path, str]:
+    """Each link that is followed on the way to `path`, and what it says."""
+    links: dict[Path, str] = {}
+    reached, ahead = Path("/"), list(path.parts)
+    for _link in range(_MAX_LINKS):
+        while ahead and not os.path.islink(reached):
+            reached = Path(os.path.normpath(reached / ahead.pop(0)))
+        if not os.path.islink(reached):
+            break
+        links[reached] = os.readlink(reached)
+        reached, ahead = reached.parent, [*Path(links[reached]).parts, *ahead]
+    return links
+
+
+def is_within(path: Path, folders: Iterable[Path]) -> bool:
+    return any(path.is_relative_to(folder) for folder in folders)
+
+
+def _secrets() -> list[Path]:
+    return [home(), paths.data_folder()]
+
+
+def _trusted_links(site: Site, path: Path, changeable: list[Path]) -> dict[Path, str]:
+    links = links_along(path)
+    for link in links:
+        if is_within(link, [*changeable, real(site.folder)]):
+            detail = _(
+                "The sandbox will not follow %(link)s, a link that a job could have made; "
+                "remove it, or name the real path in the repo's settings."
+            )
+            raise Refusal("sandbox", detail % {"link": link})
+    return links
+
+
+def _require_harmless(site: Site, path: Path) -> None:
+    granted, data = real(path), real(paths.data_folder())
+    closed = [real(home() / name) for name in _KEY_FOLDERS]
+    held = [*map(real, _secrets()), *closed, real(home() / ".claude" / ".credentials.json")]
+    if os.path.isabs(database := str(service.DATABASES["default"]["NAME"])):
+        held.append(real(Path(database)))
+    exposed = [secret for secret in held if secret.is_relative_to(granted)]
+    exposed += [folder for folder in closed if granted.is_relative_to(folder)]
+    if granted.is_relative_to(data) and not _is_the_jobs_own(site, granted):
+        exposed.append(data)
+    if exposed:
+        detail = _(
+            "Granting %(path)s would open %(secret)s to a sandboxed job; "
+            "name a narrower folder in the repo's settings."
+        )
+        raise Refusal("sandbox", detail % {"path": path, "secret": exposed[0]})
+
+
+def _is_the_jobs_own(site: Site, path: Path) -> bool:
+    repo = site.settings
+    if path in map(real, repo.bridge_files):
+        return path.is_relative_to(real(paths.data_folder() / "repos"))
+    return is_within(path, [real(site.folder), real(repo.path)])

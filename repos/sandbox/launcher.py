@@ -1,0 +1,89 @@
+"""Starts a job's programs inside its sandbox, or not at all."""
+
+import shlex
+from collections.abc import Mapping, Sequence
+from dataclasses import replace
+from pathlib import Path
+
+from django.utils.translation import gettext as _
+
+from ccbridge.core import paths
+from ccbridge.core.errors import Refusal
+from repos.launcher import ClaudeStart, Launcher, claude_program, claude_variables, inherited_environment
+from repos.sandbox.backend import save
+from repos.sandbox.backends import TRIAL, native_backend, require_start
+from repos.sandbox.grants import Grants, Reach, grants_for, real
+from repos.site import Site
+
+_KEYS = ("ANTHROPIC_API_KEY", "ANTHROPIC_AUTH_TOKEN", "CLAUDE_CODE_OAUTH_TOKEN", "AWS_BEARER_TOKEN_BEDROCK")
+_CERTIFICATES = (
+    *("SSL_CERT_FILE", "SSL_CERT_DIR", "NODE_EXTRA_CA_CERTS"),
+    *("REQUESTS_CA_BUNDLE", "CURL_CA_BUNDLE", "GIT_SSL_CAINFO"),
+)
+
+
+def require_key() -> None:
+    if claude_variables().keys().isdisjoint(_KEYS):
+        detail = _(
+            "A sandboxed job cannot see your Claude login; put ANTHROPIC_API_KEY, or a "
+            "CLAUDE_CODE_OAUTH_TOKEN from `claude setup-token`, in %(file)s."
+        )
+        raise Refusal("sandbox", detail % {"file": paths.claude_env()})
+
+
+class SandboxLauncher(Launcher):
+    def __init__(self, site: Site, cwd: Path, git_identity: Mapping[str, str], reach: Reach) -> None:
+        super().__init__(site, cwd, git_identity)
+        self.reach = reach
+        self.backend = native_backend()(site.folder / "sandbox", site.settings)
+        self.config_folder = site.folder / "claude"
+
+    def environment(self) -> dict[str, str]:
+        temporary = "/tmp" if self.backend.can_mount else str(self.site.scratch / "tmp")
+        return {**super().environment(), "TMPDIR": temporary, "CLAUDE_CODE_TMPDIR": temporary}
+
+    def grants(self, *programs: Path) -> Grants:
+        inherited = inherited_environment()
+        certificates = [Path(inherited[name]) for name in _CERTIFICATES if name in inherited]
+        reach = replace(
+            self.reach,
+            writable=(*self.reach.writable, self.config_folder),
+            read_only=(*self.reach.read_only, *filter(Path.is_absolute, certificates), *programs),
+        )
+        return grants_for(self.site, reach)
+
+    def wrap(self, command: Sequence[str], *programs: Path) -> list[str]:
+        return [*self.backend.prefix(self.grants(*programs), self.cwd), *command]
+
+    def require_start(self) -> None:
+        """Before anything runs, so that a broken sandbox is not taken for a failed `setup`."""
+        require_key()
+        try:
+            self._make_granted_paths(self.grants())
+        except OSError as error:
+            detail = _("The sandbox could not be set up (%(error)s); check the paths in the repo's settings.")
+            raise Refusal("sandbox", detail % {"error": error}) from None
+        require_start(self.backend, self.wrap(TRIAL), self.cwd, self.environment())
+
+    def claude(self) -> ClaudeStart:
+        self.require_start()
+        bare, program = super().claude(), real(claude_program())
+        script = f'#!/bin/sh\nexec {shlex.join(self.wrap([str(program)], program))} "$@"\n'
+        wrapper = save(self.backend.folder / "claude", script, 0o700)
+        return ClaudeStart(wrapper, {**bare.environment, "CLAUDE_CONFIG_DIR": str(self.config_folder)})
+
+    def _make_granted_paths(self, grants: Grants) -> None:
+        """Only what exists can be mounted."""
+        site = self.site
+        for folder in (site.scratch, site.attachments, self.config_folder, *site.settings.sandbox_write):
+            if not folder.exists():
+                folder.mkdir(parents=True, exist_ok=True)
+        files = [site.settings.memory_file] if site.keeps_memory else []
+        if self.backend.can_mount:
+            files += filter(grants.lies_in_writable, grants.guarded_files)
+        elif not (temporary := site.scratch / "tmp").is_symlink():
+            temporary.mkdir(exist_ok=True)
+        for file in files:
+            if not file.exists():
+                file.parent.mkdir(parents=True, exist_ok=True)
+                file.touch()
