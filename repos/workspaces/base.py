@@ -1,33 +1,22 @@
 """The interface between a job and the place where it works."""
 
 from abc import ABC, abstractmethod
-from collections.abc import Callable, Collection
-from dataclasses import dataclass
+from collections.abc import Callable, Collection, Sequence
+from dataclasses import dataclass, field
 from pathlib import Path
 from typing import Any
 
+from django.utils.translation import gettext as _
+
 from ccbridge.core import paths
+from ccbridge.core.errors import Refusal
+from repos.history import Commit, FileChange
 from repos.launcher import Launcher, inherited_environment
 from repos.policy import Rules
 from repos.settings import RepoSettings
 from repos.site import Site
 
-
-@dataclass(frozen=True)
-class Commit:
-    sha: str
-    subject: str
-
-
-@dataclass(frozen=True)
-class FileChange:
-    path: str
-    status: str
-    """added, modified, deleted or renamed."""
-    added: int = 0
-    removed: int = 0
-    binary: bool = False
-    old_path: str = ""
+__all__ = ["Commit", "FileChange", "MergeReview", "Prepared", "ResetHint", "Workspace"]
 
 
 @dataclass(frozen=True)
@@ -37,6 +26,25 @@ class Prepared:
     state: dict[str, Any]
     branch: str = ""
     base_branch: str = ""
+
+
+@dataclass(frozen=True)
+class MergeReview:
+    """What git has to say about a merge. Without obstacles, `tree` is its result."""
+
+    obstacles: list[Refusal] = field(default_factory=list)
+    head: str = ""
+    base: str = ""
+    tree: str = ""
+
+
+@dataclass(frozen=True)
+class ResetHint:
+    """The hard reset that would erase a job's commits, and what else would go with them."""
+
+    command: str
+    other_commits: list[Commit]
+    dirty_files: list[str]
 
 
 class Workspace(ABC):
@@ -127,3 +135,34 @@ class Workspace(ABC):
     def result_file(self) -> bytes | None:
         """The `result.json` that this Run wrote."""
         return None
+
+    def review_merge(self) -> MergeReview:
+        detail = _("Only a worktree job has a branch to merge; close this one to accept its result.")
+        return MergeReview([Refusal("not_mergeable", detail)])
+
+    def after_merge(self, commit: str) -> dict[str, Any]:
+        """The state to store once the merge `commit` is on the base."""
+        return dict(self.site.state)
+
+    def revertible(self, merges: Sequence[str]) -> list[str]:
+        """What a revert would undo on the base, oldest first. `merges` are the job's unreverted ones."""
+        return []
+
+    def after_revert(self, undone: Sequence[str]) -> dict[str, Any]:
+        """The state to store once those commits are undone."""
+        return dict(self.site.state)
+
+    def reset_hint(self) -> ResetHint | None:
+        return None
+
+    def removable(self) -> Path | None:
+        """The folder that `remove` would delete, if it is there."""
+        return None
+
+    def reasons_to_keep(self) -> list[str]:
+        """What would be lost with that folder, in plain English. Refuses where it cannot tell."""
+        return []
+
+    def remove(self) -> None:
+        """Deletes that folder. The next `prepare` brings it back."""
+        raise NotImplementedError

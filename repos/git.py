@@ -1,0 +1,238 @@
+"""Running git: with an environment of our own, no hooks and no prompts, in exactly one repository."""
+
+import os
+import subprocess
+import tempfile
+import threading
+from collections.abc import Callable, Mapping, Sequence
+from contextlib import suppress
+from dataclasses import dataclass
+from pathlib import Path
+from typing import BinaryIO
+
+from django.conf import settings
+from django.utils.translation import gettext as _
+
+from ccbridge.core import processes
+from ccbridge.core.errors import Refusal
+from ccbridge.core.text import tail
+from repos.launcher import inherited_environment
+
+SECONDS = 120
+# What the owner's configuration, signer and credential helper need.
+_PASSED_ON = (
+    *("XDG_CONFIG_HOME", "GIT_CONFIG_GLOBAL", "GIT_CONFIG_SYSTEM", "GIT_CONFIG_NOSYSTEM"),
+    *("SSH_AUTH_SOCK", "GIT_SSH", "GIT_SSH_COMMAND", "GNUPGHOME"),
+    *("XDG_RUNTIME_DIR", "DBUS_SESSION_BUS_ADDRESS"),
+)
+_UNATTENDED = {
+    "LC_ALL": "C",
+    "LANGUAGE": "C",
+    "GIT_TERMINAL_PROMPT": "0",
+    "GIT_ASKPASS": "",
+    "SSH_ASKPASS_REQUIRE": "never",
+    "GCM_INTERACTIVE": "never",
+    "GIT_EDITOR": "true",
+    # Looking must not take index.lock from under the owner or the job.
+    "GIT_OPTIONAL_LOCKS": "0",
+}
+_CONFIG = (
+    "core.hooksPath=/dev/null",
+    "core.fsmonitor=false",
+    "core.quotePath=false",
+    "color.ui=false",
+    "gc.auto=0",
+    "maintenance.auto=false",
+    "submodule.recurse=false",
+    "log.showSignature=false",
+    "i18n.logOutputEncoding=UTF-8",
+    "i18n.commitEncoding=UTF-8",
+)
+_OPTIONS = ("--literal-pathspecs", *(word for setting in _CONFIG for word in ("-c", setting)))
+
+
+class GitError(Refusal):
+    def __init__(self, detail: str) -> None:
+        super().__init__("git", detail)
+
+
+@dataclass(frozen=True)
+class Output:
+    code: int
+    data: bytes
+    error: str
+
+    @property
+    def ok(self) -> bool:
+        return self.code == 0
+
+    @property
+    def text(self) -> str:
+        return self.data.decode(errors="replace").removesuffix("\n")
+
+    @property
+    def fields(self) -> list[str]:
+        """Of a command run with `-z`."""
+        return self.data.decode(errors="replace").removesuffix("\0").split("\0") if self.data else []
+
+
+class Git:
+    """Git in the checkout at `path`. `wrap` turns a command into one that runs in the sandbox."""
+
+    def __init__(
+        self,
+        path: Path,
+        *,
+        wrap: Callable[[Sequence[str]], list[str]] = list,
+        environment: Mapping[str, str] | None = None,
+    ) -> None:
+        self.path = path
+        self.wrap = wrap
+        self.environment = owner_environment() if environment is None else environment
+
+    def within(self, folder: str) -> "Git":
+        """The same git, in a submodule."""
+        return Git(self.path / folder, wrap=self.wrap, environment=self.environment)
+
+    def attempt(
+        self,
+        *arguments: str,
+        stdin: bytes = b"",
+        env: Mapping[str, str] = {},
+        seconds: float = SECONDS,
+        limit: int | None = None,
+        hooks: bool = False,
+        lock: BinaryIO | None = None,
+    ) -> Output:
+        """Never raises. Reads at most `limit` bytes. Git inherits `lock`, and holds it if we die first."""
+        if not os.path.lexists(self.path / ".git"):
+            return Output(128, b"", f"{self.path} is not a git checkout")
+        ceiling = {"GIT_CEILING_DIRECTORIES": str(self.path.resolve().parent)}
+        environment = {**self.environment, **_UNATTENDED, **ceiling, **env}
+        command = self.wrap(["git", "-C", str(self.path), *(() if hooks else _OPTIONS), *arguments])
+        try:
+            return _execute(command, self.path, environment, stdin, seconds, limit, lock)
+        except (OSError, ValueError) as error:
+            return Output(127, b"", str(error))
+
+    def run(
+        self,
+        *arguments: str,
+        stdin: bytes = b"",
+        env: Mapping[str, str] = {},
+        seconds: float = SECONDS,
+        limit: int | None = None,
+    ) -> Output:
+        output = self.attempt(*arguments, stdin=stdin, env=env, seconds=seconds, limit=limit)
+        if not output.ok:
+            raise self.failure(output)
+        return output
+
+    def failure(self, output: Output) -> GitError:
+        return GitError(
+            _("Git failed in %(path)s; mend what it names and try again: %(error)s")
+            % {"path": self.path, "error": output.error}
+        )
+
+    def answer(self, *arguments: str) -> str | None:
+        """The text of a question that git may answer by failing."""
+        output = self.attempt(*arguments)
+        return output.text if output.ok else None
+
+    def tip(self, branch: str) -> str | None:
+        # Not rev-parse, which would take `main~1` for a branch.
+        return self.answer("show-ref", "--verify", "--hash", f"refs/heads/{branch}")
+
+    def current_branch(self) -> str | None:
+        ref = self.answer("symbolic-ref", "--quiet", "HEAD")
+        return ref and ref.removeprefix("refs/heads/")
+
+    def contains(self, tip: str, commit: str) -> bool:
+        return self.attempt("merge-base", "--is-ancestor", commit, tip).ok
+
+    def create_ref(self, names: Sequence[str], commit: str) -> str:
+        """Takes the first of `names` that is free. Never moves a ref."""
+        for name in names:
+            if (output := self.attempt("update-ref", name, commit, "")).ok:
+                return name
+        raise self.failure(output)
+
+    def config(self, pattern: str, *source: str) -> dict[str, str]:
+        entries = self.attempt("config", *source, "-z", "--get-regexp", pattern).fields
+        return {key: value for key, _newline, value in (entry.partition("\n") for entry in entries)}
+
+    def identity(self) -> tuple[str, str]:
+        """The owner's name and address, or ours where none is configured."""
+        user = self.config(r"^user\.(name|email)$")
+        return user.get("user.name") or "cc-bridge", user.get("user.email") or "cc-bridge@cc-bridge.invalid"
+
+
+def owner_environment() -> dict[str, str]:
+    service = settings.SERVICE_ENVIRONMENT
+    return {**inherited_environment(), **{name: service[name] for name in _PASSED_ON if name in service}}
+
+
+def identity_variables(author: tuple[str, str], committer: tuple[str, str]) -> dict[str, str]:
+    names = ("GIT_AUTHOR_NAME", "GIT_AUTHOR_EMAIL", "GIT_COMMITTER_NAME", "GIT_COMMITTER_EMAIL")
+    return dict(zip(names, (*author, *committer), strict=True))
+
+
+def _execute(
+    command: list[str],
+    folder: Path,
+    environment: dict[str, str],
+    stdin: bytes,
+    seconds: float,
+    limit: int | None,
+    lock: BinaryIO | None,
+) -> Output:
+    # Imported late because it is slow, and quietly so that a missing git is an error like any other.
+    os.environ.setdefault("GIT_PYTHON_REFRESH", "quiet")
+    import git
+
+    # GitPython always adds this process's environment, so `env` takes it off again.
+    unset = [word for name in list(os.environ) if name not in environment for word in ("-u", name)]
+    with tempfile.TemporaryFile() as source:
+        source.write(stdin)
+        source.seek(0)
+        try:
+            started = git.Git(folder).execute(  # type: ignore[call-overload]
+                ["/usr/bin/env", *unset, *command],
+                istream=source,
+                env=environment,
+                as_process=True,
+                start_new_session=True,  # Without a terminal, nothing can prompt on one.
+                pass_fds=[lock.fileno()] if lock else [],
+            )
+        except git.GitCommandNotFound as error:
+            raise OSError(str(error)) from error
+        return _collect(started.proc, seconds, limit)
+
+
+def _collect(child: "subprocess.Popen[bytes]", seconds: float, limit: int | None) -> Output:
+    start = b"" if limit is None else _read_start(child, seconds, limit)
+    if len(start) == limit:
+        _stop(child)
+        return Output(0, start, "")
+    try:
+        data, error = child.communicate(timeout=seconds)
+    except subprocess.TimeoutExpired:
+        _stop(child)
+        return Output(124, b"", f"no answer within {seconds:g} seconds")
+    return Output(child.returncode, start + data, tail(error.decode(errors="replace").strip(), 4000))
+
+
+def _read_start(child: "subprocess.Popen[bytes]", seconds: float, limit: int) -> bytes:
+    watchdog = threading.Timer(seconds, processes.end_tree, [child.pid])
+    watchdog.start()
+    try:
+        return child.stdout.read(limit) if child.stdout else b""
+    finally:
+        watchdog.cancel()
+
+
+def _stop(child: "subprocess.Popen[bytes]") -> None:
+    # Not GitPython's own timeout, whose KILL leaves index.lock behind.
+    processes.end_tree(child.pid)
+    with suppress(subprocess.TimeoutExpired):
+        child.wait(1)

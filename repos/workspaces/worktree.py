@@ -1,0 +1,293 @@
+"""A job with a worktree and a branch of its own."""
+
+import os
+import time
+from collections.abc import Sequence
+from pathlib import Path
+from typing import Any
+
+from django.utils.translation import gettext as _
+
+from ccbridge.core.errors import Refusal
+from ccbridge.core.text import listing
+from repos import landing
+from repos.checkout import Status, find_base, fingerprint, open_checkout, read_status
+from repos.git import GitError
+from repos.history import LogEntry, Span, read_log, spans_of
+from repos.settings import RepoSettings
+from repos.workspaces import furnishing
+from repos.workspaces.base import MergeReview
+from repos.workspaces.versioned import Save, VersionedWorkspace, looking
+
+
+class WorktreeWorkspace(VersionedWorkspace):
+    """Its state:
+
+    branch, start  the job's branch, and the commit that it began at
+    furnishing     the folder is being made, so it holds nothing of the job's yet
+    begun          a first `prepare` has succeeded
+    copies         fingerprints of what `copy_files` brought in and git does not ignore
+    merges         the merge commits that have landed
+    """
+
+    mergeable = True
+
+    @classmethod
+    def choose_base(cls, settings: RepoSettings, wanted: str) -> str:
+        return find_base(open_checkout(settings), wanted or settings.base_branch)[0]
+
+    @property
+    def path(self) -> Path:
+        return self.site.folder / "work"
+
+    @property
+    def branch(self) -> str:
+        return self.site.state.get("branch", "")
+
+    def instructions(self) -> str:
+        return (
+            f"You work in {self.path}, a git checkout of your own on the branch {self.branch}, made from"
+            f" {self.site.base_branch}. Stay on that branch. Files that git ignores in the owner's checkout"
+            " are not here, unless they were copied in for you. The owner merges your commits after reading"
+            " your report, and one uncommitted file, even an untracked one, refuses the merge: commit what"
+            " belongs to the work and remove the rest. To take in newer work, or when the merge has a"
+            f" conflict, run `git merge {self.site.base_branch}`, resolve it and commit."
+        )
+
+    # Making and restoring
+
+    def prepare(self, save: Save) -> None:
+        is_made = self.site.state.get("begun") and not self.site.state.get("furnishing")
+        if is_made and self.git.current_branch() == self.branch:
+            return
+        try:
+            open_checkout(self.site.settings)
+            if not (is_made and self._mend()):
+                self._make(save)
+        except GitError as error:
+            raise Refusal("setup", error.detail) from None
+        except OSError as error:
+            detail = _("The workspace could not be made (%(error)s); mend that and reply to try again.")
+            raise Refusal("setup", detail % {"error": error}) from None
+
+    def _mend(self) -> bool:
+        """Puts a folder that is still there back on its branch."""
+        if not self.path.exists():
+            return False
+        self.repair_folder()
+        if not (found := self.git.answer("rev-parse", "--verify", "HEAD")):
+            # No longer a checkout, but it may hold the only copy of something.
+            self.path.rename(self.path.with_name(f"work-kept-{time.time_ns()}"))
+            return False
+        if not self.git.current_branch() and not self.git.contains(f"refs/heads/{self.branch}", found):
+            self.git.attempt("update-ref", f"refs/heads/{self.branch}-found-{found[:8]}", found, "")
+        target = [self.branch] if self.git.tip(self.branch) else ["--create", self.branch]
+        self.git.run("switch", "--quiet", "--no-guess", "--no-overwrite-ignore", *target)
+        return True
+
+    def _make(self, save: Save) -> None:
+        self._discard(save)
+        self._make_branch(save)
+        try:
+            copies = self._furnish()
+        except (Refusal, OSError):
+            self._discard(save)
+            raise
+        state = {**self.site.state, "furnishing": False, "begun": True, "copies": copies}
+        self.remember(save, state, branch=self.branch)
+
+    def _make_branch(self, save: Save) -> None:
+        state = {**self.site.state, "furnishing": True}
+        base_branch = self.site.base_branch or self.site.settings.base_branch
+        if not self.branch:
+            base_branch, state["start"] = find_base(self.main, base_branch)
+            job, key = self.site.job_id, self.site.key[:8]
+            # The last is for a repo with a branch named plain `cc-bridge`, which rules out the others.
+            names = (f"cc-bridge/{job}", f"cc-bridge/{job}-{key}", f"cc-bridge-{job}-{key}")
+            ref = self.main.create_ref([f"refs/heads/{name}" for name in names], state["start"])
+            state["branch"] = ref.removeprefix("refs/heads/")
+        elif not self.main.tip(self.branch):
+            self.main.create_ref([f"refs/heads/{self.branch}"], find_base(self.main, base_branch)[1])
+        self.remember(save, state, base_branch=base_branch)
+
+    def _furnish(self) -> dict[str, str]:
+        settings = self.site.settings
+        self.site.scratch.mkdir(parents=True, exist_ok=True)
+        self.add_folder()
+        furnishing.copy_files(settings.copy_files, settings.path, self.path)
+        copies = read_status(self.git).untracked if settings.copy_files else []
+        if settings.setup and not (finished := self.launcher().shell(settings.setup)).ok:
+            detail = _("The setup command failed; mend it and reply to try again. Its output:\n%(output)s")
+            raise Refusal("setup", detail % {"output": finished.output})
+        if not self.site.state.get("begun"):
+            self.verify_inputs()
+        if settings.setup or settings.copy_files:
+            furnishing.take_inventory(self.git, self._inventory)
+        return {name: fingerprint(self.path / name) for name in copies}
+
+    def _discard(self, save: Save) -> None:
+        """Clears away an attempt that failed or crashed, with its branch if the job has never run."""
+        if not self.branch:
+            return
+        self.remove()
+        if not self.site.state.get("begun"):
+            self.main.attempt("update-ref", "-d", f"refs/heads/{self.branch}")
+            self.remember(save, {})
+
+    def add_folder(self) -> None:
+        """Checks out `branch`, which exists in `main`, at `path`."""
+        seconds = max(600, self.site.settings.bash_max_minutes * 60)
+        self.main.run("worktree", "add", "--quiet", str(self.path), self.branch, seconds=seconds)
+        furnishing.add_submodules(self.git, self.site.settings.path, seconds)
+
+    def repair_folder(self) -> None:
+        """Links the folder to the repository again, after either has moved."""
+        self.main.attempt("worktree", "repair", str(self.path))
+
+    def remove_folder(self) -> None:
+        furnishing.delete_folder(self.path)
+        # Not `worktree prune`, which would also forget the owner's worktrees on an unplugged disk.
+        self.main.attempt("worktree", "remove", "--force", "--force", str(self.path))
+
+    # Looking
+
+    @looking(lambda: None)
+    def head(self) -> str | None:
+        if not self.branch:
+            return None
+        self.sync()
+        merges = self.site.state.get("merges")
+        tip = self.main.tip(self.branch)
+        return tip or (self.main.answer("rev-parse", "--verify", f"{merges[-1]}^2") if merges else None)
+
+    @property
+    def _base(self) -> str:
+        return f"refs/heads/{self.site.base_branch}"
+
+    def own_log(self) -> list[LogEntry]:
+        """Leaves out what came in with a merge of the base, but not what the owner added to the branch."""
+        if not (head := self.head()):
+            return []
+        entries = read_log(self.main, f"{self.site.state['start']}..{head}")
+        own = {entry.sha for entry in entries if entry.committer == self.site.committer[1]}
+        if len(own) < len(entries):
+            for base, tip in self._stretches(head):
+                own.update((self.main.answer("rev-list", f"{base}..{tip}", "--") or "").split())
+        return [entry for entry in entries if entry.sha in own]
+
+    def _stretches(self, head: str) -> list[Span]:
+        """What each merge brought to the base, and what the next would."""
+        merged = [(f"{merge}^1", f"{merge}^2") for merge in self.site.state.get("merges", ())]
+        return [*merged, (self._base, head)]
+
+    def spans(self) -> list[Span]:
+        if not (head := self.head()):
+            return []
+        forks = ((self.main.answer("merge-base", base, tip), tip) for base, tip in self._stretches(head))
+        spans = [(fork, tip) for fork, tip in forks if fork and fork != tip]
+        # There are none if the owner has merged the branch by hand, or deleted the base.
+        return spans or spans_of(self.main, self.own_log())
+
+    @looking(list)
+    def uncommitted(self) -> list[str]:
+        return self._own_files(read_status(self.git)) if self.site.state.get("begun") else []
+
+    def _own_files(self, status: Status) -> list[str]:
+        copies = self.site.state.get("copies", {})
+        untouched = {name for name in status.untracked if copies.get(name) == fingerprint(self.path / name)}
+        return self.without_bridge_files(name for name in status.dirty if name not in untouched)
+
+    def has_unmerged_commits(self) -> bool:
+        head = self.head()
+        return bool(head and head != self.site.state["start"] and not self.main.contains(self._base, head))
+
+    def has_work_to_check(self) -> bool:
+        return self.has_unmerged_commits()
+
+    # Merging
+
+    def review_merge(self) -> MergeReview:
+        if not self.site.state.get("begun"):
+            return MergeReview([self._no_commits()])
+        head, base = self.head(), self.main.tip(self.site.base_branch)
+        if not (head and base):
+            missing = self.site.base_branch if head else self.branch
+            detail = _("The branch %(branch)s was not found in %(path)s; put it back, then merge.")
+            names = {"branch": missing, "path": self.main.path}
+            return MergeReview([Refusal("branch_mismatch", detail % names)])
+        obstacles = self._folder_obstacles(head)
+        if self.main.contains(base, head):
+            return MergeReview([*obstacles, self._no_commits()], head)
+        try:
+            return MergeReview(obstacles, head, base, self._merged_tree(base, head))
+        except Refusal as refusal:
+            return MergeReview([*obstacles, refusal], head, base)
+
+    def _folder_obstacles(self, head: str) -> list[Refusal]:
+        try:
+            status = read_status(self.git)
+        except Refusal:
+            status = None
+        if not status or (status.branch, status.head) != (self.branch, head):
+            detail = _("The job's folder is gone or is not on %(branch)s; reply to the job to restore it.")
+            return [Refusal("branch_mismatch", detail % {"branch": self.branch})]
+        if files := self._own_files(status):
+            detail = _(
+                "The job left files uncommitted; reply and ask it to commit or remove them: %(files)s."
+            )
+            return [Refusal("uncommitted_changes", detail % {"files": listing(files)}, files=files)]
+        return []
+
+    def _merged_tree(self, base: str, head: str) -> str:
+        tree, conflicts = landing.merge_trees(self.main, base, head)
+        if conflicts is not None:
+            detail = _("The job conflicts with %(base)s in %(files)s; reply and ask it to merge %(base)s in.")
+            names = {"base": self.site.base_branch, "files": listing(conflicts)}
+            raise Refusal("conflict", detail % names, files=conflicts)
+        landing.check_room(self.main, self.site.base_branch, base, tree)
+        return tree
+
+    def _no_commits(self) -> Refusal:
+        detail = _("The job has no commit that %(base)s lacks; reply to ask for more, or close it.")
+        return Refusal("no_commits", detail % {"base": self.site.base_branch})
+
+    def after_merge(self, commit: str) -> dict[str, Any]:
+        return {**self.site.state, "merges": [*self.site.state.get("merges", ()), commit]}
+
+    def revertible(self, merges: Sequence[str]) -> list[str]:
+        return [merge for merge in merges if self.main.contains(self._base, merge)]
+
+    # Cleaning up
+
+    @property
+    def _inventory(self) -> Path:
+        return self.site.folder / "furnished.json"
+
+    def removable(self) -> Path | None:
+        return self.path if os.path.lexists(self.path) else None
+
+    def reasons_to_keep(self) -> list[str]:
+        status = read_status(self.git, "--ignore-submodules=untracked")
+        made = furnishing.made_since(self.git, self._inventory)
+        uncommitted = self._own_files(status)
+        lists = {
+            "uncommitted files": uncommitted,
+            "files that the job made and git does not hold": sorted(set(made) - set(uncommitted)),
+            "commits in submodules": self._submodules_with_commits(),
+        }
+        return [
+            *(["commits that are not merged"] if self.has_unmerged_commits() else []),
+            *([f"a checkout that is not on {self.branch}"] if status.branch != self.branch else []),
+            *(f"{what}: {listing(names, 5)}" for what, names in lists.items() if names),
+        ]
+
+    def _submodules_with_commits(self) -> list[str]:
+        """A worktree's submodules have repositories of their own, which go when it goes."""
+        unshared = ("rev-list", "--max-count=1", "--all", "--reflog", "--not", "--remotes")
+        by_job = ("--fixed-strings", f"--committer=<{self.site.committer[1]}>")
+        folders = furnishing.submodule_folders(self.git)
+        return [folder for folder in folders if self.git.within(folder).run(*unshared, *by_job).text]
+
+    def remove(self) -> None:
+        self.remove_folder()
+        self._inventory.unlink(missing_ok=True)
