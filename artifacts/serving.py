@@ -1,5 +1,6 @@
 """An artifact's bytes, for a browser, the REST API and the MCP tools."""
 
+import os
 import re
 from collections.abc import Iterator
 from pathlib import Path, PurePosixPath
@@ -40,7 +41,8 @@ def content_response(
     by.require("read")
     file, name = _open_variant(find(Artifact.objects.all(), artifact_id), variant)
     handover = Handover(file, _headers(file, name, download))
-    if unchanged := get_conditional_response(request, etag=handover.headers["ETag"]):
+    modified = int(os.fstat(file.fileno()).st_mtime)
+    if unchanged := get_conditional_response(request, handover.headers["ETag"], modified):
         file.close()
         # A browser takes these over for its cached copy, so the page's own policy must not land here.
         for header in ("ETag", "Cache-Control", "Content-Security-Policy"):
