@@ -1,6 +1,18 @@
 from django.contrib import admin
-from django.urls import path
+from django.urls import include, path
+from django.views.generic import RedirectView
+
+from ccbridge.web.api import errors
+from ccbridge.web.health import healthz
 
 admin.autodiscover()
 
-urlpatterns = [path("admin/", admin.site.urls)]
+urlpatterns = [
+    path("", RedirectView.as_view(url="/admin/")),
+    path("admin/", admin.site.urls),
+    path("api/", include("ccbridge.web.api.urls")),
+    path("healthz", healthz),
+]
+
+handler400 = errors.bad_request
+handler500 = errors.server_error

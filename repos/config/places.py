@@ -11,6 +11,8 @@ from repos.launcher import inherited_environment
 from repos.models import Mode
 from repos.settings import PATH_LISTS, RepoSettings
 
+_KEYS = (".ssh", ".aws", ".gnupg", ".claude/.credentials.json")
+
 
 def real(path: Path | str) -> Path:
     return Path(os.path.realpath(path))
@@ -74,9 +76,14 @@ def _data_problem(path: Path, settings: RepoSettings) -> str | None:
 
 
 def _home_problem(folder: Path) -> str | None:
-    if holds(folder, Path(inherited_environment().get("HOME") or Path.home())):
+    home = Path(inherited_environment().get("HOME") or Path.home())
+    if holds(folder, home):
         sentence = _("%(path)s would open the whole home folder to the sandbox; name a narrower folder.")
         return sentence % {"path": folder}
+    for keys in (home / name for name in _KEYS):
+        if holds(folder, keys) or holds(keys, folder):
+            sentence = _("%(path)s would open %(keys)s to the sandbox; name another folder.")
+            return sentence % {"path": folder, "keys": keys}
     return None
 
 

@@ -1,0 +1,51 @@
+"""The REST route of artifacts."""
+
+from django.http.response import HttpResponseBase
+from ninja import Router
+
+from artifacts import serving
+from artifacts.models import Artifact
+from ccbridge.core.api.routes import Request, needs
+from ccbridge.core.api.schemas import OptionalText, Output
+
+router = Router(tags=["artifacts"])
+
+_BYTES = {"content": {"*/*": {"schema": {"type": "string", "format": "binary"}}}}
+_CONTENT = needs("read", None)
+_CONTENT["openapi_extra"]["responses"] = {
+    200: {"description": "The file.", **_BYTES},
+    206: {"description": "The part that `Range` asked for.", **_BYTES},
+    416: {"description": "The range is outside the file."},
+}
+
+
+class ArtifactOut(Output):
+    """A file that a report listed for review."""
+
+    id: int
+    path: str
+    """As listed."""
+    kind: str
+    """`audio`, `video`, `image`, `text` or `file`."""
+    size: int | None
+    url: str | None
+    """Needs the token. Null with a problem."""
+    problem: OptionalText
+    """Why it cannot be served."""
+
+    @classmethod
+    def of(cls, artifact: Artifact) -> "ArtifactOut":
+        return cls.model_validate(
+            {**vars(artifact), "url": artifact.content_url, "problem": artifact.current_problem()}
+        )
+
+
+@router.get("/artifacts/{id}/content", **_CONTENT)
+def get_artifact_content(request: Request, id: int, download: bool = False) -> HttpResponseBase:
+    """The file's bytes. Takes a `Range` header."""
+    return serving.content_response(request, artifact_id=id, download=download, by=request.auth)
+
+
+router.add_api_operation(
+    "/artifacts/{id}/content", ["HEAD"], get_artifact_content, include_in_schema=False, **_CONTENT
+)

@@ -1,0 +1,59 @@
+"""Tokens, scopes and repeats, as every route needs them."""
+
+from collections.abc import Callable
+from typing import Any
+
+from django.http import HttpRequest
+from ninja.security import HttpBearer
+from pydantic import BaseModel
+
+from ccbridge.core import receipts, tokens
+from ccbridge.core.actors import Actor
+from ccbridge.core.api.schemas import Error, Input
+from ccbridge.core.errors import Refusal
+
+_ERRORS = frozenset({401, 403, 404, 409, 413, 422})
+
+
+class Request(HttpRequest):
+    auth: Actor
+
+
+def unauthorized() -> Refusal:
+    return Refusal(
+        "unauthorized",
+        "Send a valid token as `Authorization: Bearer TOKEN`; `ccbridge create_token NAME` makes one.",
+        status=401,
+    )
+
+
+class BearerToken(HttpBearer):
+    """Checks the scope ahead of the service, so that a refused caller's body is never parsed."""
+
+    def __init__(self, scope: str) -> None:
+        super().__init__()
+        self.scope = scope
+
+    def authenticate(self, request: HttpRequest, token: str) -> Actor | None:
+        if actor := tokens.actor_for(token.strip()):
+            actor.require(self.scope)
+        return actor
+
+
+def needs(scope: str, returns: Any, status: int = 200) -> dict[str, Any]:
+    """The options of a route."""
+    return {
+        "auth": BearerToken(scope),
+        "response": {status: returns, _ERRORS: Error},
+        "openapi_extra": {"x-scope": scope},
+    }
+
+
+def once(request: Request, body: Input, action: Callable[[Actor], BaseModel]) -> Any:
+    return receipts.once(
+        lambda by: action(by).model_dump(mode="json"),
+        by=request.auth,
+        route=request.path,
+        request_id=body.request_id,
+        body=body.arguments(),
+    )

@@ -1,0 +1,59 @@
+"""Base schemas, paging and the error shape."""
+
+from typing import Annotated, Any, Generic, TypeVar
+
+from pydantic import AfterValidator, BaseModel, BeforeValidator, ConfigDict, Field
+
+from ccbridge.core.errors import Refusal
+
+T = TypeVar("T")
+
+MAX_PAGE = 1000
+Id = Annotated[int, Field(ge=1, le=2**53 - 1)]
+Position = Annotated[int, Field(ge=0, le=2**53 - 1)]
+PageSize = Annotated[int, Field(ge=1), AfterValidator(lambda size: min(size, MAX_PAGE))]
+BlankIsNull = BeforeValidator(lambda value: value or None)
+OptionalText = Annotated[str | None, BlankIsNull]
+
+
+class Output(BaseModel):
+    model_config = ConfigDict(from_attributes=True, use_attribute_docstrings=True)
+
+
+class Input(BaseModel):
+    model_config = ConfigDict(extra="forbid", strict=True, allow_inf_nan=False, use_attribute_docstrings=True)
+
+    request_id: str | None = Field(None, max_length=1000)
+    """Any unique text. Repeating the request with it returns the first success and does nothing again."""
+
+    def arguments(self) -> dict[str, Any]:
+        """For the service, whose own defaults stand in for what is left out or null."""
+        return self.model_dump(exclude={"request_id"}, exclude_none=True)
+
+
+class Paging(BaseModel):
+    limit: PageSize = Field(50, description=f"Items in the page; more than {MAX_PAGE} counts as {MAX_PAGE}.")
+    offset: Position = Field(0, description="Items to skip.")
+
+
+class Page(Output, Generic[T]):
+    items: list[T]
+    count: int
+    """The total before paging."""
+
+    @classmethod
+    def model_parametrized_name(cls, params: tuple[type[Any], ...]) -> str:
+        return f"{params[0].__name__.removesuffix('Out')}Page"
+
+
+class Error(Output):
+    code: str
+    """Stable, for programs."""
+    detail: str
+    """A sentence that names the fix."""
+    files: list[str] = []
+    """Present where files are the cause."""
+
+    @classmethod
+    def body(cls, refusal: Refusal) -> dict[str, Any]:
+        return cls.model_validate(refusal).model_dump(exclude_defaults=True)

@@ -1,0 +1,38 @@
+"""The queue, rejected and memory files of every repo."""
+
+from dataclasses import dataclass
+from pathlib import Path
+
+from ccbridge.core import paths
+from repos.config.places import real
+from repos.models import Repo, RepoDefaults
+from repos.settings import settings_of
+
+_NAMES = ("human-queue.md", "human-requests-rejected.md", "memory.md")
+
+
+@dataclass(frozen=True)
+class RepoFile:
+    member: str
+    """Its name in a backup, which does not depend on where the data folder or the checkout is."""
+    path: Path
+    root: Path
+    """The data folder's `repos`, the checkout, or else the file's own folder."""
+
+    @property
+    def is_in_place(self) -> bool:
+        """False if its checkout is gone, or a link leads out of it: a job could have planted that."""
+        return self.root.is_dir() and real(self.path).is_relative_to(real(self.root))
+
+
+def repo_files() -> list[RepoFile]:
+    # Only these columns, since the schema may be behind the code.
+    columns = ("human_queue", "memory_file")
+    defaults = RepoDefaults(**RepoDefaults.objects.values(*columns).first() or {})
+    files = []
+    for row in Repo.objects.values("name", "path", *columns):
+        settings = settings_of(Repo(**row), defaults)
+        for name, path in zip(_NAMES, settings.bridge_files, strict=True):
+            root = next(filter(path.is_relative_to, (paths.folder("repos"), settings.path)), path.parent)
+            files.append(RepoFile(f"repos/{settings.name}/{name}", path, root))
+    return files

@@ -1,0 +1,22 @@
+"""Calling the services from async code outside Django's request cycle."""
+
+from collections.abc import Callable
+from typing import ParamSpec, TypeVar
+
+from anyio import to_thread
+from django.db import connections
+
+P = ParamSpec("P")
+T = TypeVar("T")
+
+
+async def in_thread(function: Callable[P, T], *args: P.args, **kwargs: P.kwargs) -> T:
+    """Leaves no database connection open in the pool's thread."""
+
+    def call() -> T:
+        try:
+            return function(*args, **kwargs)
+        finally:
+            connections.close_all()
+
+    return await to_thread.run_sync(call)

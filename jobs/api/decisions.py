@@ -1,0 +1,36 @@
+"""What is put to the owner."""
+
+from typing import Any
+
+from ninja import Query, Router
+from pydantic import Field
+
+from ccbridge.core.api.routes import Request, needs, once
+from ccbridge.core.api.schemas import Page, Paging
+from jobs import decisions, reading
+from jobs.api.schemas import AnswerIn, DecisionKind, DecisionOut, DecisionStatus
+
+router = Router(tags=["decisions"])
+
+
+class DecisionFilter(Paging):
+    status: DecisionStatus | None = None
+    kind: DecisionKind | None = None
+    repo: str | None = Field(None, description="A repo's name.")
+
+
+@router.get("/decisions", **needs("read", Page[DecisionOut]))
+def list_decisions(request: Request, query: Query[DecisionFilter]) -> Any:
+    """Questions, permissions and requests, oldest first. `status=open` gives those that await the owner."""
+    page = reading.list_decisions(**query.model_dump(exclude_none=True), by=request.auth)
+    return {"items": [DecisionOut.of(decision) for decision in page.items], "count": page.count}
+
+
+@router.post("/decisions/{id}/answer", **needs("write", DecisionOut))
+def answer_decision(request: Request, id: int, body: AnswerIn = AnswerIn()) -> Any:
+    """Answers or declines. The last answer resumes the job. A permission also needs the `approve` scope."""
+    return once(
+        request,
+        body,
+        lambda by: DecisionOut.of(decisions.answer_decision(decision_id=id, **body.arguments(), by=by)),
+    )

@@ -1,0 +1,41 @@
+"""The queue as a whole."""
+
+from collections.abc import Callable
+from typing import Any
+
+from ninja import Router
+
+from ccbridge.core.actors import Actor
+from ccbridge.core.api.routes import Request, needs, once
+from ccbridge.core.api.schemas import Input
+from jobs import reading
+from jobs.api.schemas import StatusOut
+from jobs.queue import holds
+
+router = Router(tags=["queue"])
+
+
+def _act(request: Request, service: Callable[..., object], body: Input) -> Any:
+    def action(by: Actor) -> StatusOut:
+        service(by=by)
+        return StatusOut.model_validate(reading.queue_status())
+
+    return once(request, body, action)
+
+
+@router.get("/status", **needs("read", StatusOut))
+def get_status(request: Request) -> Any:
+    """How many jobs run and wait, and what holds the queue."""
+    return reading.read_status(by=request.auth)
+
+
+@router.post("/queue/pause", **needs("write", StatusOut))
+def pause_queue(request: Request, body: Input = Input()) -> Any:
+    """No job starts until the queue is resumed. Running jobs go on."""
+    return _act(request, holds.pause_queue, body)
+
+
+@router.post("/queue/resume", **needs("write", StatusOut))
+def resume_queue(request: Request, body: Input = Input()) -> Any:
+    """Lets jobs start again."""
+    return _act(request, holds.resume_queue, body)

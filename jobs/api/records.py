@@ -1,0 +1,5 @@
+"""Usage and the ledger."""
+
+from ninja import Router
+
+router = Router(tags=["records"])

@@ -1,0 +1,278 @@
+"""What the API and the MCP tools take and return."""
+
+from collections.abc import Iterable
+from dataclasses import asdict
+from datetime import datetime
+from typing import Annotated, Any, Literal
+
+from pydantic import Field
+
+from artifacts.api import ArtifactOut
+from artifacts.models import Artifact
+from ccbridge.core.api.schemas import Id, Input, OptionalText, Output
+from jobs.models import Job
+from jobs.reading import BRIEF_IN_LISTS, EVENT_TEXT_IN_LISTS, FileDiff, JobDetail, detail_of
+
+JobStatus = Literal["queued", "running", "waiting_decision", "done", "failed", "cancelled", "merged"]
+DecisionKind = Literal["question", "permission", "request"]
+DecisionStatus = Literal["open", "answered", "declined", "closed", "rejected"]
+Ids = Annotated[list[Id], Field(max_length=1000)]
+Labels = dict[str, str | bool | int | float]
+Search = Annotated[str, Field(max_length=200)]
+
+
+class JobIn(Input):
+    repo: str
+    """A name from `GET /repos`."""
+    brief: str
+    """The goal, the context and how to tell that it is done. Claude Code gets it as written. Up to 1 MB."""
+    title: str | None = None
+    """By default taken from the brief."""
+    model: str | None = None
+    """By default the repo's."""
+    base_branch: str | None = None
+    """The branch to start from and merge into."""
+    plan_first: bool | None = None
+    """Change nothing until the owner has accepted a plan."""
+    inputs: list[str] | None = None
+    """Files, folders or globs that must exist before the model is called. Up to 10,000 files."""
+    staged: bool | None = None
+    """Work in a folder with copies of `inputs` and no repository."""
+    depends_on: Ids | None = None
+    """Jobs that must finish first."""
+    labels: Labels | None = None
+    """Your own tags; they come back on the job and in the ledger."""
+    attachments: Ids | None = None
+    """Ids from `POST /attachments`."""
+
+
+class ReplyIn(Input):
+    text: str = ""
+    """Up to 1 MB. May be empty if there are attachments."""
+    attachments: Ids | None = None
+    """Ids from `POST /attachments`."""
+    keep_open: bool | None = None
+    """The owner is only asking back, so the open questions stay open."""
+
+
+class CloseIn(Input):
+    text: str | None = None
+    """Recorded as the answer to the open questions."""
+
+
+class MergeIn(Input):
+    expect_head: str | None = None
+    """The `head` that was reviewed. The merge is refused with `head_changed` if the job has moved on."""
+
+
+class AnswerIn(Input):
+    text: str | None = None
+    """One of the options, or the owner's own words."""
+    decline: bool | None = None
+    """Refuse the permission or request, or leave the question unanswered."""
+
+
+class NoteIn(Input):
+    title: str
+    """Also names the file."""
+    text: str
+    """Markdown, up to 1 MB."""
+
+
+class NoteOut(Output):
+    path: str
+    commit: str
+
+
+class AttachmentOut(Output):
+    id: int
+    name: str
+    size: int
+
+
+class DecisionOut(Output):
+    id: int
+    job: int | None
+    """A request may have none."""
+    repo: str
+    kind: str
+    """`question`, `permission` or `request`. An open question or permission holds its job."""
+    key: OptionalText
+    title: str
+    body: str
+    options: list[str]
+    recommended: OptionalText
+    """One of the options."""
+    status: str
+    """`open`, `answered`, `declined`, `closed` (unanswered) or `rejected`."""
+    answer: OptionalText
+    answered_by: OptionalText
+    answered_at: datetime | None
+    created_at: datetime
+
+    @classmethod
+    def of(cls, decision: Any) -> "DecisionOut":
+        return cls.model_validate({**vars(decision), "job": decision.job_id, "repo": decision.repo.name})
+
+
+class DenialOut(Output):
+    command: str
+    reason: str
+
+
+class CommitOut(Output):
+    sha: str
+    subject: str
+
+
+class BlockerOut(Output):
+    code: str
+    detail: str
+    files: list[str]
+
+
+class ActivityOut(Output):
+    text: str
+    started_at: datetime
+    limit_seconds: float | None = None
+
+
+class PushOut(Output):
+    state: str
+    """`due`, `pushed` or `failed`."""
+    error: OptionalText
+
+
+class JobItem(Output):
+    """A job without its report and what needs git."""
+
+    id: int
+    repo: str
+    title: str
+    brief: str = Field(description=f"In a list, cut to {BRIEF_IN_LISTS} characters.")
+    mode: str
+    """`worktree`, `direct` or `staged`."""
+    status: str
+    """`queued` or `running`; at rest `waiting_decision`, `done`, `failed`, `cancelled` or `merged`."""
+    waiting_on: OptionalText
+    """Why a queued job has not started: `slot`, `repo_lock`, `terminal`, `dependency`, `login`,
+    `usage_limit`, `budget`, `paused` or `restart`."""
+    waiting_detail: OptionalText
+    fail_type: OptionalText
+    """`setup`, `missing_inputs`, `blocked_by_input`, `timeout`, `no_report`, `agent_error`, `interrupted`,
+    `sandbox`, `dependency`, or what a staged job's result.json names."""
+    error: OptionalText
+    decisions: list[DecisionOut]
+    artifacts: list[ArtifactOut]
+    """The latest of each path."""
+    denials: list[DenialOut]
+    """Tool calls that the repo's policy refused."""
+    model: OptionalText
+    base_branch: OptionalText
+    branch: OptionalText
+    depends_on: list[int]
+    session_id: str
+    cost_usd: float
+    labels: dict[str, Any]
+    result: Any
+    """A staged job's result.json."""
+    last_seq: int
+    """The `seq` of the latest event."""
+    created_by: str
+    created_at: datetime
+    status_at: datetime
+    url: str
+    """The job's page, for the owner."""
+
+    @classmethod
+    def listed(cls, job: Job) -> "JobItem":
+        latest = {artifact.path: artifact for artifact in job.artifacts.all()}
+        return cls.model_validate(_row(job, sorted(latest.values(), key=lambda artifact: artifact.pk)))
+
+
+class JobOut(JobItem):
+    """A job. Its lists cover all Runs, oldest first."""
+
+    report: OptionalText
+    """The latest Run's Markdown."""
+    activity: ActivityOut | None
+    """The command that is running now."""
+    workspace: str
+    head: str | None
+    commits: list[CommitOut]
+    """From git, not from the model's word."""
+    uncommitted: list[str]
+    merge_blockers: list[str]
+    """Empty if it can be merged. Else `not_at_rest`, `not_mergeable`, `uncommitted_changes`, `no_commits`,
+    `branch_mismatch`, `check_failed`, `conflict`, `checkout_dirty` or `reverted`."""
+    merge_blocker_details: list[BlockerOut]
+    check_output: OptionalText
+    """What the repo's `check` last printed."""
+    push: PushOut | None
+    """The latest push of the base after this job's merge or revert."""
+
+    @classmethod
+    def of(cls, detail: JobDetail) -> "JobOut":
+        blockers = detail.merge_blockers
+        codes = {"merge_blockers": [blocker.code for blocker in blockers], "merge_blocker_details": blockers}
+        return cls.model_validate({**vars(detail), **_row(detail.job, detail.artifacts), **codes})
+
+    @classmethod
+    def after(cls, job: Job) -> "JobOut":
+        """The job as a write has left it."""
+        return cls.of(detail_of(job.pk))
+
+
+def _row(job: Job, artifacts: Iterable[Artifact]) -> dict[str, Any]:
+    return {
+        **vars(job),
+        "repo": job.repo.name,
+        "session_id": str(job.session_id),
+        "url": job.url,
+        "depends_on": sorted(other.pk for other in job.depends_on.all()),
+        "decisions": [DecisionOut.of(decision) for decision in job.decisions.all()],
+        "denials": list(job.denials.all()),
+        "artifacts": [ArtifactOut.of(artifact) for artifact in artifacts],
+    }
+
+
+class EventOut(Output):
+    seq: int
+    """From 1, without gaps."""
+    kind: str
+    """`status`, `owner`, `agent`, `tool_call`, `tool_result`, `denial`, `error` or `notice`."""
+    text: str = Field(description=f"In a list, cut to {EVENT_TEXT_IN_LISTS} characters.")
+    cut: bool = False
+    """There is more; read the event by its `seq`."""
+    at: datetime
+    by: OptionalText
+    """Who acted: `owner`, `token:<name>`, `chat:<name>` or `routine:<name>`."""
+
+
+class DiffOut(Output):
+    path: str
+    status: str
+    """`added`, `modified`, `deleted` or `renamed`."""
+    old_path: OptionalText
+    added: int
+    removed: int
+    binary: bool
+    patch: str
+
+    @classmethod
+    def of(cls, diff: FileDiff) -> "DiffOut":
+        return cls(**asdict(diff.change), patch=diff.patch)
+
+
+class HoldOut(Output):
+    reason: str
+    """`paused`, `login`, `usage_limit` or `restart`."""
+    detail: OptionalText
+    until: datetime | None
+
+
+class StatusOut(Output):
+    hold: HoldOut | None
+    """Why no job may start."""
+    running: int
+    queued: int

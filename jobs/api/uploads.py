@@ -1,0 +1,42 @@
+"""Attachments and notes: what a caller stores without running Claude Code."""
+
+import hashlib
+
+from ninja import File, Form, Router, Status, UploadedFile
+
+from ccbridge.core import receipts
+from ccbridge.core.api.routes import Request, needs, once
+from jobs import attachments, merging
+from jobs.api.schemas import AttachmentOut, NoteIn, NoteOut
+
+router = Router()
+
+
+@router.post("/attachments", tags=["jobs"], **needs("write", AttachmentOut, 201))
+def upload_attachment(request: Request, file: File[UploadedFile], request_id: Form[str] = "") -> Status:
+    """Stores a file of up to 500 MB. Pass its `id` in the `attachments` of a job or a reply."""
+    saved = receipts.once(
+        lambda by: AttachmentOut.model_validate(attachments.save_attachment(file=file, by=by)).model_dump(),
+        by=request.auth,
+        route=request.path,
+        request_id=request_id,
+        body=request_id and [file.name, _digest(file)],
+    )
+    return Status(201, saved)
+
+
+@router.post("/repos/{name}/notes", tags=["repos"], **needs("merge", NoteOut, 201))
+def save_note(request: Request, name: str, body: NoteIn) -> Status:
+    """Commits `docs/notes/<date>-<title>.md`, and nothing else, to the base branch. Never overwrites."""
+    note = once(
+        request, body, lambda by: NoteOut.model_validate(merging.save_note(repo=name, **body.arguments(), by=by))
+    )
+    return Status(201, note)
+
+
+def _digest(file: UploadedFile) -> str:
+    digest = hashlib.sha256()
+    for chunk in file.chunks():
+        digest.update(chunk)
+    file.seek(0)
+    return digest.hexdigest()

@@ -1,0 +1,171 @@
+"""Jobs, their logs and decisions, for those who may read. A page costs the same however long the list."""
+
+from dataclasses import dataclass
+from typing import Any
+
+from django.db.models import Exists, OuterRef, Q
+from django.db.models.functions import Left
+
+from artifacts.keeping import latest_artifacts
+from artifacts.models import Artifact
+from ccbridge.core.actors import Actor
+from ccbridge.core.errors import Refusal, find, not_found
+from ccbridge.core.paging import Slice, slice_of
+from ccbridge.core.text import shorten, storable
+from jobs.lifecycle import get_job
+from jobs.merging import merge_blockers
+from jobs.models import ACTIVE, Decision, Event, Hold, Job, Push, Run, Status
+from jobs.queue.holds import current_hold
+from repos.settings import repo_named
+from repos.workspaces.base import Commit, FileChange
+
+BRIEF_IN_LISTS = 500
+EVENT_TEXT_IN_LISTS = 2000
+
+
+@dataclass(frozen=True)
+class JobDetail:
+    """What a job's row does not hold."""
+
+    job: Job
+    report: str
+    activity: dict[str, Any] | None
+    push: Push | None
+    artifacts: list[Artifact]
+    workspace: str
+    head: str | None
+    commits: list[Commit]
+    uncommitted: list[str]
+    merge_blockers: list[Refusal]
+
+
+@dataclass(frozen=True)
+class FileDiff:
+    change: FileChange
+    patch: str
+
+
+@dataclass(frozen=True)
+class QueueStatus:
+    hold: Hold | None
+    running: int
+    queued: int
+
+
+def read_job(*, job_id: int, by: Actor) -> JobDetail:
+    by.require("read")
+    return detail_of(job_id)
+
+
+def detail_of(job_id: int) -> JobDetail:
+    """Also the answer to a write, whose own scope has been checked."""
+    job = get_job(job_id)
+    workspace = job.workspace()
+    run = job.runs.only("job", "report", "activity").last()
+    return JobDetail(
+        job=job,
+        report=run.report if run else "",
+        activity=run.activity if run and job.status == Status.RUNNING else None,
+        push=job.pushes.last(),
+        artifacts=list(latest_artifacts(job.pk)),
+        workspace=str(workspace.path),
+        head=workspace.head(),
+        commits=workspace.commits(),
+        uncommitted=workspace.uncommitted(),
+        merge_blockers=merge_blockers(job),
+    )
+
+
+def list_jobs(
+    *, status: str = "", repo: str = "", q: str = "", limit: int, offset: int = 0, by: Actor
+) -> Slice[Job]:
+    """Newest first, with each `brief` cut."""
+    by.require("read")
+    jobs = Job.objects.filter(_matching(status=status, repo=repo))
+    for word in storable(q).split():
+        in_report = Exists(Run.objects.filter(job=OuterRef("pk"), report__icontains=word))
+        jobs = jobs.filter(Q(title__icontains=word) | Q(brief__icontains=word) | in_report)
+    ids = slice_of(jobs.order_by("-pk").values_list("pk", flat=True), limit, offset)
+    page = (
+        Job.objects.filter(pk__in=ids.items)
+        .defer("brief", "check_output", "inputs")
+        .annotate(start=Left("brief", BRIEF_IN_LISTS + 1))
+        .select_related("repo")
+        .prefetch_related("decisions__repo", "denials", "depends_on", "artifacts")
+        .order_by("-pk")
+    )
+    for job in page:
+        job.brief = shorten(job.start, BRIEF_IN_LISTS)
+    return Slice(list(page), ids.count)
+
+
+def list_events(
+    *,
+    job_id: int,
+    after: int = 0,
+    tail: int | None = None,
+    limit: int,
+    offset: int = 0,
+    cut: int = EVENT_TEXT_IN_LISTS,
+    by: Actor,
+) -> Slice[dict[str, Any]]:
+    """Oldest first. Since `seq` has no gaps, a page is a range of it."""
+    by.require("read")
+    count = find(Job.objects.only("last_seq"), job_id).last_seq
+    start = max(after, count - tail if tail is not None else 0) + offset
+    events = Event.objects.filter(job=job_id, seq__gt=start, seq__lte=min(start + limit, count))
+    rows = events.order_by("seq").values_list("seq", "kind", "at", "by", Left("text", cut + 1))
+    items = [
+        {"seq": seq, "kind": kind, "at": at, "by": who, "text": shorten(text, cut), "cut": len(text) > cut}
+        for seq, kind, at, who, text in rows
+    ]
+    return Slice(items, count)
+
+
+def read_event(*, job_id: int, seq: int, by: Actor) -> Event:
+    by.require("read")
+    job = find(Job.objects.only("last_seq"), job_id)
+    if event := job.events.filter(seq=seq).first():
+        return event
+    raise not_found(f"Job {job_id} has no event {seq}; its last is {job.last_seq}.")
+
+
+def read_diff(*, job_id: int, path: str = "", limit: int, offset: int = 0, by: Actor) -> Slice[FileDiff]:
+    """`path` is a file, or a folder for all under it."""
+    by.require("read")
+    workspace = get_job(job_id).workspace()
+    changes = [change for change in workspace.changes() if _is_under(change, path)]
+    page = slice_of(changes, limit, offset)
+    return Slice([FileDiff(change, workspace.patch(change)) for change in page.items], page.count)
+
+
+def list_decisions(
+    *, status: str = "", kind: str = "", repo: str = "", limit: int, offset: int = 0, by: Actor
+) -> Slice[Decision]:
+    by.require("read")
+    decisions = Decision.objects.filter(_matching(status=status, kind=kind, repo=repo))
+    return slice_of(decisions.select_related("repo"), limit, offset)
+
+
+def read_status(*, by: Actor) -> QueueStatus:
+    by.require("read")
+    return queue_status()
+
+
+def queue_status() -> QueueStatus:
+    running, queued = (Job.objects.filter(status=s).count() for s in (Status.RUNNING, Status.QUEUED))
+    return QueueStatus(current_hold(), running, queued)
+
+
+def still_active(job_ids: list[int]) -> set[int]:
+    return set(Job.objects.filter(pk__in=job_ids, status__in=ACTIVE).values_list("pk", flat=True))
+
+
+def _matching(*, repo: str, **columns: str) -> Q:
+    wanted = Q(**{name: value for name, value in columns.items() if value})
+    return wanted & Q(repo=repo_named(repo)) if repo else wanted
+
+
+def _is_under(change: FileChange, path: str) -> bool:
+    folder = path.removeprefix("./").rstrip("/") + "/"
+    return folder in ("/", "./") or any(f"{name}/".startswith(folder) for name in (change.path, change.old_path))

@@ -1,0 +1,52 @@
+"""A throwaway PostgreSQL cluster on a unix socket of its own."""
+
+import os
+import pwd
+import shutil
+import subprocess
+import tempfile
+from contextlib import contextmanager
+from pathlib import Path
+from urllib.parse import quote
+
+
+@contextmanager
+def postgres_server():
+    """Yields the URL of an empty database, whose user may create others."""
+    # In /tmp: a socket's path is short, and the postgres user must be able to reach it.
+    with tempfile.TemporaryDirectory(prefix="ccbridge-pg-", dir="/tmp") as folder:
+        run = _runner(Path(folder))
+        run(
+            "initdb", "-D", "data", "-U", "ccbridge", "--auth=trust", "-E", "UTF8", "--no-locale", "--no-sync"
+        )
+        options = f"-k {folder} -c listen_addresses= -c fsync=off -c max_connections=200"
+        run("pg_ctl", "start", "-D", "data", "-l", "log", "-w", "-o", options)
+        try:
+            run("createdb", "-h", folder, "-U", "ccbridge", "ccbridge")
+            yield f"postgres://ccbridge@{quote(folder, safe='')}/ccbridge"
+        finally:
+            run("pg_ctl", "stop", "-D", "data", "-m", "immediate", "-w")
+
+
+def _runner(folder):
+    programs, account = _programs(), {}
+    if os.geteuid() == 0:  # PostgreSQL refuses to run as root.
+        user = pwd.getpwnam("postgres")
+        os.chown(folder, user.pw_uid, user.pw_gid)
+        account = {"user": user.pw_uid, "group": user.pw_gid, "extra_groups": []}
+
+    def run(name, *arguments):
+        environment = {"PATH": os.defpath, "LC_ALL": "C"}
+        command = [programs / name, *arguments]
+        done = subprocess.run(command, cwd=folder, env=environment, capture_output=True, text=True, **account)
+        log = folder / "log"
+        assert done.returncode == 0, done.stderr + (log.read_text() if log.exists() else "")
+
+    return run
+
+
+def _programs():
+    debian = sorted(Path("/usr/lib/postgresql").glob("*/bin/initdb"), key=lambda path: float(path.parts[-3]))
+    initdb = debian[-1] if debian else shutil.which("initdb")
+    assert initdb, "Install the PostgreSQL server to run this test."
+    return Path(initdb).resolve().parent
