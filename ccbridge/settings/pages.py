@@ -1,5 +1,6 @@
 """HTTP, the admin and its login."""
 
+from datetime import timedelta
 from urllib.parse import urlsplit
 
 from ccbridge.settings.base import BASE_URL, CONFIGURED_URL, HOST, PACKAGE_DIR, PUBLIC_URL
@@ -10,15 +11,20 @@ ALLOWED_HOSTS = ["localhost", "127.0.0.1", "[::1]"]
 ALLOWED_HOSTS += [name for url in (BASE_URL, PUBLIC_URL) if (name := urlsplit(url).hostname)]
 if HOST in ("0.0.0.0", "::") and not CONFIGURED_URL:
     ALLOWED_HOSTS = ["*"]
-CSRF_TRUSTED_ORIGINS = [BASE_URL]
+# As a browser writes it: in lower case, with no path and no default port.
+_base = urlsplit(BASE_URL.lower())
+_default_port = ":443" if _base.scheme == "https" else ":80"
+CSRF_TRUSTED_ORIGINS = [f"{_base.scheme}://{_base.netloc.removesuffix(_default_port)}"]
 
 MIDDLEWARE = [
     "django.middleware.security.SecurityMiddleware",
     "ccbridge.web.compression.TextGZipMiddleware",
     "csp.middleware.CSPMiddleware",
     "whitenoise.middleware.WhiteNoiseMiddleware",
+    "ccbridge.web.login.middleware.SecureCookiesMiddleware",
     "django.contrib.sessions.middleware.SessionMiddleware",
     "django.middleware.locale.LocaleMiddleware",
+    "ccbridge.web.login.middleware.OwnerVisitMiddleware",
     "django.middleware.common.CommonMiddleware",
     "django.middleware.csrf.CsrfViewMiddleware",
     "django.contrib.auth.middleware.AuthenticationMiddleware",
@@ -28,6 +34,24 @@ MIDDLEWARE = [
     "axes.middleware.AxesMiddleware",
 ]
 AUTHENTICATION_BACKENDS = ["axes.backends.AxesStandaloneBackend", "django.contrib.auth.backends.ModelBackend"]
+AUTH_PASSWORD_VALIDATORS = [
+    {"NAME": "django.contrib.auth.password_validation.MinimumLengthValidator"},
+    {"NAME": "django.contrib.auth.password_validation.CommonPasswordValidator"},
+]
+LOGIN_URL = LOGOUT_REDIRECT_URL = "/admin/login/"
+LOGIN_REDIRECT_URL = "/admin/"
+SESSION_COOKIE_AGE = 180 * 24 * 60 * 60
+
+# Counted by account. Behind a proxy all callers share one address, and a local one can claim any.
+AXES_LOCKOUT_PARAMETERS = ["username"]
+SILENCED_SYSTEM_CHECKS = ["axes.W006"]
+AXES_FAILURE_LIMIT = 5
+AXES_COOLOFF_TIME = timedelta(minutes=15)
+AXES_RESET_COOL_OFF_ON_FAILURE_DURING_LOCKOUT = False
+AXES_RESET_ON_SUCCESS = True
+AXES_LOCKOUT_TEMPLATE = "login/locked.html"
+AXES_DISABLE_ACCESS_LOG = True
+AXES_ENABLE_ADMIN = False
 
 # The wheel carries the templates inside the package; a checkout has them beside it.
 _templates = PACKAGE_DIR / "templates"

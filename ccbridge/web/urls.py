@@ -9,6 +9,7 @@ admin.autodiscover()
 
 urlpatterns = [
     path("", RedirectView.as_view(url="/admin/")),
+    path("", include("ccbridge.web.login.urls")),
     path("admin/", admin.site.urls),
     path("api/", include("ccbridge.web.api.urls")),
     path("healthz", healthz),

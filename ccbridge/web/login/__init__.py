@@ -1,0 +1,1 @@
+"""Logging the owner in: by a single-use link, or by a password."""
