@@ -1,0 +1,190 @@
+"""One Claude Code process. The SDK runs in a thread of its own, and all it brings goes into one queue."""
+
+import asyncio
+import os
+import threading
+from collections import deque
+from collections.abc import AsyncIterator, Iterator, Sequence
+from concurrent.futures import Future
+from contextlib import contextmanager, suppress
+from dataclasses import dataclass, field
+from queue import SimpleQueue
+from typing import Any, Literal
+
+import psutil
+from claude_agent_sdk import (
+    ClaudeAgentOptions,
+    ClaudeSDKClient,
+    HookMatcher,
+    PermissionResultAllow,
+    PermissionResultDeny,
+    ToolPermissionContext,
+    create_sdk_mcp_server,
+    tool,
+)
+
+from jobs.runner.launch import Launch
+
+_CLOSING_SECONDS = 1.5
+_REQUEST_HELP = (
+    "Ask the owner for something that only a person can do, such as signing a contract or passing an SMS"
+    " check. It does not stop your work. Few are accepted a day. Questions belong in your report."
+)
+# Nothing is required here, so that an incomplete request is refused, and recorded, by our own rules.
+_REQUEST_SCHEMA = {
+    "type": "object",
+    "properties": {
+        "key": {"description": "A short, stable name, such as sign-contract"},
+        "title": {"description": "One line"},
+        "why": {"description": "Why it is needed, and why only a person can do it"},
+        "steps": {"description": "What to do, step by step: text, or a list of texts"},
+        "minutes": {"description": "How many minutes it will take them"},
+    },
+}
+
+
+@dataclass(frozen=True)
+class Call:
+    """Claude Code waits until `answer` is set."""
+
+    kind: Literal["tool", "confirm", "stop", "request"]
+    data: dict[str, Any]
+    answer: Future[Any] = field(default_factory=Future)
+
+
+class Connected:
+    pass
+
+
+@dataclass(frozen=True)
+class Gone:
+    cause: str
+    was_killed: bool
+
+
+class Claude:
+    def __init__(self, launch: Launch, session_id: str, *, resume: bool) -> None:
+        self.launch = launch
+        self.inbox: SimpleQueue[object] = SimpleQueue()
+        self.processes: set[psutil.Process] = set()
+        """Claude Code itself and what wraps it, as opposed to the commands it runs."""
+        self._stderr: deque[str] = deque(maxlen=20)
+        self._outbox: asyncio.Queue[dict[str, Any] | Literal["interrupt", "close"]] = asyncio.Queue()
+        self._loop = asyncio.new_event_loop()
+        options = self._with_callbacks(launch.options(session_id, resume=resume))
+        self._thread = threading.Thread(target=self._run, args=[options], daemon=True)
+        self._thread.start()
+
+    @property
+    def is_open(self) -> bool:
+        return self._thread.is_alive()
+
+    def note_processes(self) -> None:
+        self.processes = set(psutil.Process().children(recursive=True))
+
+    def send(self, uuid: str, texts: Sequence[str]) -> None:
+        message = {"role": "user", "content": [{"type": "text", "text": text} for text in texts]}
+        self._post({"type": "user", "uuid": uuid, "message": message, "parent_tool_use_id": None})
+
+    def interrupt(self) -> None:
+        self._post("interrupt")
+
+    def close(self) -> None:
+        """Gives it a moment to save its transcript. The caller ends what is left."""
+        self._post("close")
+        self._thread.join(_CLOSING_SECONDS)
+
+    def _post(self, item: Any) -> None:
+        with suppress(RuntimeError):  # It has gone, and the inbox says so.
+            self._loop.call_soon_threadsafe(self._outbox.put_nowait, item)
+
+    def _run(self, options: ClaudeAgentOptions) -> None:
+        cause, exit_code = "It exited.", 0
+        try:
+            with asyncio.Runner(loop_factory=lambda: self._loop) as runner:
+                runner.run(self._converse(ClaudeSDKClient(options)))
+        except Exception as error:
+            cause, exit_code = str(error).partition("\nError output")[0], getattr(error, "exit_code", 0) or 0
+        self.inbox.put(Gone("\n".join([cause, *self._stderr]), was_killed=not 0 <= exit_code <= 128))
+
+    async def _converse(self, client: ClaudeSDKClient) -> None:
+        with _no_environment():
+            await client.connect()
+        self.inbox.put(Connected())
+        reading, writing = asyncio.create_task(self._read(client)), asyncio.create_task(self._write(client))
+        try:
+            await asyncio.wait([reading, writing], return_when=asyncio.FIRST_COMPLETED)
+            if reading.done():
+                reading.result()
+        finally:
+            reading.cancel()
+            writing.cancel()
+            await client.disconnect()
+
+    async def _read(self, client: ClaudeSDKClient) -> None:
+        async for message in client.receive_messages():
+            self.inbox.put(message)
+
+    async def _write(self, client: ClaudeSDKClient) -> None:
+        while (item := await self._outbox.get()) != "close":
+            with suppress(Exception):  # The reader learns why.
+                if isinstance(item, dict):
+                    await client.query(_stream_of(item))
+                else:
+                    await asyncio.wait_for(client.interrupt(), _CLOSING_SECONDS)
+
+    def _with_callbacks(self, options: ClaudeAgentOptions) -> ClaudeAgentOptions:
+        # The runner's own clocks end a wait; a Stop hook also runs the repo's check.
+        patience = self.launch.max_seconds + 3600
+        options.hooks = {
+            "PreToolUse": [HookMatcher(hooks=[self._before_tool], timeout=patience, on_failure="block")],
+            "Stop": [HookMatcher(hooks=[self._before_stop], timeout=patience)],
+        }
+        options.can_use_tool = self._confirm_tool
+        request_human = tool("request_human", _REQUEST_HELP, _REQUEST_SCHEMA)(self._request_human)
+        options.mcp_servers = {"ccbridge": create_sdk_mcp_server("ccbridge", tools=[request_human])}
+        options.stderr = lambda line: self._stderr.append(line[:500])
+        return options
+
+    async def _ask(self, kind: Any, data: Any) -> Any:
+        await asyncio.sleep(0)  # Lets the messages that came before it into the inbox first.
+        self.inbox.put(call := Call(kind, data))
+        return await asyncio.shield(asyncio.wrap_future(call.answer))
+
+    async def _before_tool(self, data: Any, _id: str | None, _context: Any) -> Any:
+        ruling = await self._ask("tool", data)
+        output = {"hookEventName": "PreToolUse", "permissionDecision": ruling.decision}
+        if ruling.words:
+            output["additionalContext" if ruling.allows else "permissionDecisionReason"] = ruling.words
+        return {"hookSpecificOutput": output}
+
+    async def _confirm_tool(
+        self, name: str, tool_input: dict[str, Any], context: ToolPermissionContext
+    ) -> PermissionResultAllow | PermissionResultDeny:
+        """Claude Code asks again about a few paths, such as `.vscode/`, whatever the hook said."""
+        data = {"tool_name": name, "tool_input": tool_input, "tool_use_id": context.tool_use_id}
+        ruling = await self._ask("confirm", data)
+        return PermissionResultAllow() if ruling.allows else PermissionResultDeny(message=ruling.words)
+
+    async def _before_stop(self, data: Any, _id: str | None, _context: Any) -> Any:
+        objection = await self._ask("stop", data)
+        return {"decision": "block", "reason": objection} if objection else {}
+
+    async def _request_human(self, arguments: dict[str, Any]) -> dict[str, Any]:
+        outcome = await self._ask("request", arguments)
+        return {"content": [{"type": "text", "text": outcome.sentence}], "is_error": not outcome.accepted}
+
+
+async def _stream_of(message: dict[str, Any]) -> AsyncIterator[dict[str, Any]]:
+    yield message
+
+
+@contextmanager
+def _no_environment() -> Iterator[None]:
+    """The SDK hands Claude Code all of ours, and its `env` option can only add to that."""
+    ours = dict(os.environ)
+    os.environ.clear()
+    try:
+        yield
+    finally:
+        os.environ.update(ours)

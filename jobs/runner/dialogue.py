@@ -1,0 +1,166 @@
+"""Follows Claude Code from the first message of an attempt to its last result."""
+
+from queue import Empty
+from typing import Any
+
+from claude_agent_sdk import AssistantMessage, RateLimitEvent, ResultMessage, SystemMessage, UserMessage
+from django.conf import settings
+
+from jobs import usage
+from jobs.endings import Ending, failure
+from jobs.human import file_request
+from jobs.models import FailType, Job, RunStatus
+from jobs.queue import holds
+from jobs.runner import api_errors, prompt
+from jobs.runner.claude import Call, Connected, Gone
+from jobs.runner.gate import Gate
+from jobs.runner.mail import Mail
+from jobs.runner.review import Review
+from jobs.runner.watch import NewMail, Watch
+
+_START_SECONDS = 90
+
+
+class Interrupted(Exception):
+    """Claude Code died or hung, so the Run may be resumed. The argument says what happened."""
+
+
+class UnreadableTranscript(Exception):
+    pass
+
+
+class Dialogue:
+    def __init__(self, job: Job, mail: Mail, gate: Gate, review: Review, watch: Watch) -> None:
+        self.job, self.mail, self.gate, self.review, self.watch = job, mail, gate, review, watch
+        self.claude, self.journal, self.run = mail.claude, review.journal, review.run
+        self._has_spoken = False
+        self._model_has_answered = False
+        self._api_error: str | None = None
+        self._limit_resets_at: int | None = None
+        self._pauses = list(api_errors.RETRY_PAUSES_SECONDS)
+
+    def follow(self) -> Ending:
+        while not (ending := self._handle(self._next())):
+            pass
+        if self.watch.ending:
+            self.mail.note_stopped()
+        return self.watch.ending or ending
+
+    def _next(self) -> object:
+        patience = settings.SILENCE_SECONDS if self._has_spoken else min(settings.SILENCE_SECONDS, _START_SECONDS)
+        try:
+            return self.claude.inbox.get(timeout=patience + self.journal.command_seconds)
+        except Empty:
+            raise Interrupted(f"Claude Code was silent for {patience / 60:g} minutes.") from None
+
+    def _handle(self, item: object) -> Ending | None:
+        match item:
+            case Connected():
+                self.claude.note_processes()
+            case NewMail() if not self.watch.ending:
+                self.gate.reload()
+                self.mail.send()
+            case Call():
+                self._has_spoken = True
+                self._answer(item)
+            case AssistantMessage():
+                self._hear(item)
+            case UserMessage():
+                self.journal.record_results(item)
+            case SystemMessage():
+                self._has_spoken = True
+                self._heed(item.subtype, item.data)
+            case RateLimitEvent(rate_limit_info=limit) if limit.status == "rejected":
+                self._limit_resets_at = limit.resets_at
+            case ResultMessage():
+                return self._end_turn(item)
+            case Gone():
+                return self.watch.ending or self._mourn(item)
+        return None
+
+    def _answer(self, call: Call) -> None:
+        if call.kind == "stop":
+            last_message = call.data.get("last_assistant_message") or ""
+            call.answer.set_result("" if self.watch.ending else self.review.objection(last_message))
+        elif call.kind == "request":
+            masked = {name: self._masked(value) for name, value in call.data.items()}
+            call.answer.set_result(file_request(self.job, masked))
+        elif not self.watch.ending:  # Left waiting, a call cannot start while the Run is being stopped.
+            ruling = self.gate.rule(call.data, may_defer=call.kind == "tool" and not self.mail.is_unanswered)
+            call.answer.set_result(ruling)
+            if ruling.allows and call.data["tool_name"] == "Bash":
+                self._note_command(call.data["tool_use_id"], call.data["tool_input"])
+
+    def _masked(self, value: Any) -> Any:
+        if isinstance(value, list):
+            return [self._masked(item) for item in value]
+        return self.journal.mask(value) if isinstance(value, str) else value
+
+    def _note_command(self, call_id: str, arguments: dict[str, Any]) -> None:
+        launch, asked = self.claude.launch, arguments.get("timeout")
+        limit = asked / 1000 if isinstance(asked, int | float) and asked > 0 else launch.default_seconds
+        self.journal.begin_command(call_id, str(arguments.get("command")), min(limit, launch.max_seconds))
+
+    def _hear(self, message: AssistantMessage) -> None:
+        if message.error or message.model == "<synthetic>":
+            if not message.parent_tool_use_id:
+                self._api_error = message.error
+            return
+        self.mail.note_delivered(message.user_message_uuids or ())
+        self.journal.record_reply(message)
+        self._api_error, self._pauses = None, list(api_errors.RETRY_PAUSES_SECONDS)
+        if not self._model_has_answered:
+            self._model_has_answered = True
+            holds.note_model_answered(self.run.started_at)
+
+    def _heed(self, subtype: str, data: dict[str, Any]) -> None:
+        if subtype == "compact_boundary":
+            self.journal.notice("Claude Code has summarised the conversation to make room.")
+        elif subtype == "api_retry":
+            error, attempt = data.get("error"), data.get("attempt", 1)
+            said = f"HTTP {data['error_status']}" if data.get("error_status") else "no connection"
+            if error in api_errors.LOGIN_ERRORS and attempt > 1:  # The first retry may refresh a token.
+                self.watch.stop(api_errors.ending_for(error, said))
+            elif attempt == 1:
+                self.journal.notice(f"The API request failed ({said}); trying again.")
+
+    def _end_turn(self, result: ResultMessage) -> Ending | None:
+        listed = result.user_message_uuids or []
+        if not result.is_error:
+            self.mail.note_delivered(listed)
+        self.mail.note_seen(listed)
+        usage.record_turn(self.run, result.model_usage or {}, result.usage or {})
+        if self.watch.ending:
+            return self.watch.ending
+        if result.deferred_tool_use and (permission := self.gate.deferred.get(result.deferred_tool_use.id)):
+            return Ending(RunStatus.DEFERRED, permission=permission)
+        if result.is_error:
+            return self._after_error(result.result or "; ".join(result.errors or ()) or result.subtype)
+        self.gate.forget_answers()
+        self.review.keep_draft(result.result or "")
+        if self.mail.in_flight:  # It came during the last reply, and starts another turn.
+            self.review.bounces = 0
+            return None
+        return self.review.outcome()
+
+    def _after_error(self, said: str) -> Ending | None:
+        _check_transcript(said)
+        if self._api_error != api_errors.PASSING_ERROR or not self._pauses:
+            return api_errors.ending_for(self._api_error, said, self._limit_resets_at)
+        pause = self._pauses.pop(0)
+        self.journal.notice(f"{said} Trying again in {pause} s.")
+        if self.watch.stopping.wait(pause):
+            return self.watch.ending
+        self.mail.send(prompt.CONTINUE)
+        return None
+
+    def _mourn(self, gone: Gone) -> Ending:
+        if self._has_spoken or gone.was_killed:
+            raise Interrupted(f"Claude Code stopped: {gone.cause}")
+        _check_transcript(gone.cause)
+        return failure(FailType.AGENT_ERROR, f"Claude Code did not start: {gone.cause}")
+
+
+def _check_transcript(error: str) -> None:
+    if "No conversation found" in error or "is already in use" in error:
+        raise UnreadableTranscript

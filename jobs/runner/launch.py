@@ -1,0 +1,93 @@
+"""How Claude Code is started for a job."""
+
+import json
+from dataclasses import dataclass
+from pathlib import Path
+
+from claude_agent_sdk import ClaudeAgentOptions
+
+from jobs.models import Job
+from jobs.runner.prompt import system_prompt
+from repos.launcher import ClaudeStart
+from repos.workspaces import Workspace
+
+_TOOLS = ("Bash", "Read", "Write", "Edit", "NotebookEdit", "Glob", "Grep", "TodoWrite", "Agent")
+_WEB_TOOLS = ("WebFetch", "WebSearch")
+# Its own git advice is to branch first and to commit only when asked; its memory is shared by worktrees.
+_SETTINGS = {"includeGitInstructions": False, "autoMemoryEnabled": False}
+_SWITCHES = {
+    "CLAUDE_CODE_DISABLE_BACKGROUND_TASKS": "1",
+    "CLAUDE_CODE_ADDITIONAL_DIRECTORIES_CLAUDE_MD": "1",
+    "ENABLE_CLAUDEAI_MCP_SERVERS": "false",
+}
+_UNLESS_SET = {"CLAUDE_CODE_MAX_RETRIES": "5"}
+_READ_BUFFER_BYTES = 256 * 1024 * 1024
+
+
+@dataclass(frozen=True)
+class Launch:
+    """A Claude Code that is still open may serve another Run only if that Run's launch is equal."""
+
+    start: ClaudeStart
+    cwd: Path
+    cwd_inode: int
+    prompt: str
+    model: str
+    web: bool
+    trusts_repo: bool
+    default_seconds: float
+    max_seconds: float
+
+    @classmethod
+    def of(cls, job: Job, workspace: Workspace) -> "Launch":
+        repo = workspace.site.settings
+        return cls(
+            start=workspace.launcher().claude(),
+            cwd=workspace.path,
+            cwd_inode=workspace.path.stat().st_ino,
+            prompt=system_prompt(job, workspace),
+            model=job.model or repo.model,
+            web=repo.web,
+            trusts_repo=repo.trust_repo_settings,
+            default_seconds=min(repo.bash_default_minutes, repo.bash_max_minutes) * 60,
+            max_seconds=repo.bash_max_minutes * 60,
+        )
+
+    def has_transcript(self, session_id: str) -> bool:
+        return any(self.start.config_folder.glob(f"projects/*/{session_id}.jsonl"))
+
+    def options(self, session_id: str, *, resume: bool) -> ClaudeAgentOptions:
+        servers = self.cwd / ".mcp.json"
+        return ClaudeAgentOptions(
+            cli_path=self.start.executable,
+            cwd=self.cwd,
+            env=self._environment(),
+            session_id=None if resume else session_id,
+            resume=session_id if resume else None,
+            model=self.model or None,
+            system_prompt={
+                "type": "preset",
+                "preset": "claude_code",
+                "append": self.prompt,
+                "snapshot": False,  # Or a resumed session keeps the rules that it began with.
+            },
+            verbatim_prompts=True,
+            tools=[*_TOOLS, *(_WEB_TOOLS if self.web else ())],
+            permission_mode="default",
+            settings=json.dumps(_SETTINGS),
+            setting_sources=["project"] if self.trusts_repo else [],
+            # With no setting sources, this is what brings CLAUDE.md back.
+            add_dirs=[] if self.trusts_repo else [self.cwd],
+            strict_mcp_config=True,
+            extra_args={"mcp-config": str(servers)} if self.trusts_repo and servers.is_file() else {},
+            max_buffer_size=_READ_BUFFER_BYTES,
+        )
+
+    def _environment(self) -> dict[str, str]:
+        return {
+            **_UNLESS_SET,
+            **self.start.environment,
+            **_SWITCHES,
+            "BASH_DEFAULT_TIMEOUT_MS": str(max(1, round(self.default_seconds * 1000))),
+            "BASH_MAX_TIMEOUT_MS": str(max(1, round(self.max_seconds * 1000))),
+        }

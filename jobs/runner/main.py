@@ -1,0 +1,98 @@
+"""A runner's life: get a job, work through its Runs, linger, leave."""
+
+import gc
+import os
+import signal
+import threading
+from contextlib import closing
+from typing import BinaryIO
+
+from django.conf import settings
+from django.db import connection
+
+from ccbridge.core import locks, processes, version
+from jobs import lifecycle, wakeups
+from jobs.endings import end_run
+from jobs.models import Job, Run, Status
+from jobs.queue import recovery
+from jobs.queue.claim import claim
+from jobs.queue.dispatch import startable_jobs
+from jobs.runner.attempt import Attempt
+from jobs.runner.dialogue import Interrupted
+from jobs.runner.linger import Linger
+from jobs.runner.session import Session
+from jobs.runner.watch import Bell
+
+# The next spare starts only then, so that its imports do not compete with this job's start.
+_HANDOVER_SECONDS = 2
+_LOADED = version.on_disk()
+
+
+def run(*, job_id: int | None, lock: BinaryIO) -> None:
+    """`lock` is the job's; without a job it is the spare runner's."""
+    _settle_in()
+    if job_id is None:
+        if not (taken := _wait_as_spare()):
+            return
+        handover = threading.Timer(_HANDOVER_SECONDS, lock.close)
+        handover.daemon = True
+        handover.start()
+        job_id, lock = taken
+    os.truncate(lock.fileno(), 0)
+    os.write(lock.fileno(), processes.identity().encode())
+    session = Session(lifecycle.get_job(job_id).key)
+    with closing(session), closing(Bell(wakeups.runner_name(job_id))) as bell:
+        while next_run := recovery.open_run(job_id) or _wait_for_run(job_id, session, bell):
+            _work(next_run, session, bell)
+
+
+def _settle_in() -> None:
+    # A django-q2 worker ignores these, and its children and theirs would too.
+    for number in (signal.SIGINT, signal.SIGTERM):
+        signal.signal(number, signal.SIG_DFL)
+    if connection.vendor == "sqlite":  # Nobody is waiting for us, and giving up would lose events.
+        settings.DATABASES["default"]["OPTIONS"]["timeout"] = 24 * 60 * 60
+    gc.freeze()
+
+
+def _is_wanted() -> bool:
+    """No new Run starts without the service, or on other code than the service's."""
+    return locks.is_held(locks.SERVE) and version.served() == _LOADED
+
+
+def _wait_as_spare() -> tuple[int, BinaryIO] | None:
+    with closing(Bell(wakeups.SPARE)) as bell:
+        was_rung = True
+        while _is_wanted():
+            for job_id in startable_jobs() if was_rung else ():
+                if lock := locks.try_lock(wakeups.runner_name(job_id)):
+                    return job_id, lock
+            connection.close()
+            was_rung = bell.wait(1)
+    return None
+
+
+def _wait_for_run(job_id: int, session: Session, bell: Bell) -> Run | None:
+    """A reply that comes just as we give up is in the database, and the sweep finds it another runner."""
+    linger = None
+    while _is_wanted() and (job := Job.objects.select_related("repo").filter(pk=job_id).first()):
+        if job.status == Status.QUEUED:
+            if version.on_disk() != _LOADED:
+                return None
+            if claimed := claim(job_id):
+                return claimed
+        linger = linger or Linger(job)
+        if not session.is_open or linger.is_over(job):
+            return None
+        bell.wait(1)
+    return None
+
+
+def _work(run: Run, session: Session, bell: Bell) -> None:
+    try:
+        ending = Attempt(run, session, bell).make()
+    except Interrupted as interruption:
+        session.close()
+        recovery.recover(run.job_id, str(interruption))
+    else:
+        end_run(run, ending)

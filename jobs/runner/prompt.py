@@ -1,0 +1,93 @@
+"""What the model is told beside the owner's own words."""
+
+from dataclasses import replace
+
+from ccbridge.core.text import storable
+from jobs.human import briefing
+from jobs.models import Job
+from repos.policy import describe_allowed
+from repos.workspaces import Workspace
+
+_RULES = """\
+# Working through cc-bridge
+Nobody is watching this session. The owner reads your last message on a phone, perhaps hours from now, \
+and may reply to it; a message that arrives while you work is theirs too.
+
+## Where you are
+{place}
+Temporary files go in {scratch}.
+
+## What you may run
+{allowed}
+A refusal concerns that one command. The tool still works, so carry on with what is allowed.
+
+## Time
+One command may take {default:g} minutes, or up to {most:g} if you pass a `timeout`. All you do before your \
+next report may take {wall:g} minutes. Pass a `timeout` for a long command, and never split one to fit. Run \
+everything, tests included, in the foreground: what is still running when you end is killed.
+
+## Deciding
+Decide what you can yourself, and say what you decided. Ask only what the owner alone can settle. When they \
+must listen to or look at something before the work can go on, stop and ask that as a decision. For what \
+only a person can do, such as signing or passing an SMS check, call mcp__ccbridge__request_human and go on \
+with the rest.
+
+## Your report
+{commit}Your last message is the report: short Markdown, in the language that the owner writes in. Say what \
+you did, what you checked and what is left. End with these two sections, leaving out one that is empty. In \
+Japanese they are 確認してほしい成果物 and 要判断事項.
+
+## Artifacts to review
+- out/mix_v2.wav
+
+## Decisions needed
+1. Which take goes on the album?
+   - A. Take 3 (recommended)
+   - B. Take 5
+
+The owner can open only the files that you list there, one path a line."""
+
+_PLANNING = """\
+## Plan first
+The owner wants a plan before anything changes. Read what you need, and end with the plan and, as a \
+decision, the question whether to go ahead."""
+
+POSSIBLE_REPEAT = (
+    "[cc-bridge] You may have seen the next message before you were stopped. If so, carry on from where"
+    " you were, and do not redo what is done."
+)
+INTERRUPTED = (
+    "[cc-bridge] You were interrupted, and the commands you had started were ended. Check what state"
+    " they left, then continue."
+)
+CONTINUE = "[cc-bridge] Continue."
+LOST_TRANSCRIPT = (
+    "[cc-bridge] The transcript of this job's earlier session was lost, so this is a fresh session. Your"
+    " files and commits are as you left them. The conversation so far follows, then what is new."
+)
+
+
+def system_prompt(job: Job, workspace: Workspace) -> str:
+    repo, rules = workspace.site.settings, replace(workspace.rules(), planning=job.planning)
+    text = _RULES.format(
+        place=workspace.instructions(),
+        scratch=workspace.site.scratch,
+        allowed=describe_allowed(rules) + _UNLISTED.get(unlisted_setting(workspace), ""),
+        default=min(repo.bash_default_minutes, repo.bash_max_minutes),
+        most=repo.bash_max_minutes,
+        wall=repo.wall_clock_minutes,
+        commit="Commit your work before you end. " if job.base_branch and not job.planning else "",
+    )
+    return storable("\n\n".join(filter(None, [text, job.planning and _PLANNING, briefing(job.repo)])))
+
+
+_UNLISTED = {
+    "ask": "\n- Any other command stops your work until the owner permits or declines it.",
+    "allow": "\n- Any other command may run too, inside a sandbox.",
+}
+
+
+def unlisted_setting(workspace: Workspace) -> str:
+    """`allow` needs this very job to be in the sandbox, whatever the repo says by now."""
+    setting = workspace.site.settings.unlisted
+    return "deny" if setting == "allow" and not workspace.site.sandboxed else setting

@@ -1,0 +1,116 @@
+"""Looks at the work when the model would stop: sends it back, or makes the Run's ending of it."""
+
+from collections.abc import Iterator
+from dataclasses import replace
+
+from artifacts.keeping import keep_artifacts, missing_artifacts
+from ccbridge.core.text import listing, storable, tail
+from jobs.endings import Ending, failure
+from jobs.models import EventKind, FailType, Job, RunStatus
+from jobs.reports import StagedResult, read_report, read_result
+from jobs.runner.journal import Journal
+from repos.workspaces import Workspace
+
+MAX_BOUNCES = 2
+_STATUSES = {"done": RunStatus.DONE, "partial": RunStatus.PARTIAL, "blocked": RunStatus.BLOCKED}
+
+
+class Review:
+    def __init__(self, job: Job, workspace: Workspace, journal: Journal) -> None:
+        self.job = job
+        self.workspace = workspace
+        self.journal = journal
+        self.run = journal.run
+        self.bounces = 0
+
+    def keep_draft(self, text: str) -> None:
+        """Stored at once, so that a crash loses none of its questions."""
+        text = storable(self.journal.mask(text)).strip()
+        if text and self.run.drafts[-1:] != [text]:
+            self.run.drafts.append(text)
+            self.run.save(update_fields=["drafts"])
+
+    def objection(self, last_message: str) -> str:
+        """What the model is sent back for, if anything."""
+        self.keep_draft(last_message)
+        problems = "" if self.job.planning else "\n\n".join(self._problems())
+        if not problems or self.bounces >= MAX_BOUNCES:
+            return ""
+        self.bounces += 1
+        self.journal.notice(f"Sent back ({self.bounces} of {MAX_BOUNCES}). {problems}")
+        return f"{problems}\n\nYour report stands. Add only what has changed; a section you repeat replaces it."
+
+    def _problems(self) -> Iterator[str]:
+        files = self.workspace.left_to_commit()
+        if not files and self._check_is_due():
+            yield from self._check()
+            files = self.workspace.left_to_commit()
+        if files:
+            yield f"These files are not committed: {listing(files, 50)}. Commit them, or remove them."
+        if missing := missing_artifacts(self.workspace, read_report(self.run.drafts).artifacts):
+            yield f"These artifacts do not exist: {listing(missing)}. Make them, or correct the list."
+        try:
+            self._staged_result()
+        except ValueError as problem:
+            yield str(problem)
+
+    def _check_is_due(self) -> bool:
+        has_check = bool(self.workspace.site.settings.check)
+        return has_check and self.workspace.has_work_to_check() and self.workspace.head() != self.job.passed_head
+
+    def _check(self) -> Iterator[str]:
+        repo, head = self.workspace.site.settings, self.workspace.head() or ""
+        self.journal.begin_command("check", repo.check, repo.bash_max_minutes * 60)
+        finished = self.workspace.launcher().shell(repo.check)
+        self.journal.end_command("check")
+        self.job.check_output = storable(self.journal.mask(finished.output))
+        self.job.passed_head = head if finished.ok else self.job.passed_head
+        self.job.save(update_fields=["check_output", "passed_head"])
+        if finished.ok:
+            self.journal.notice(f"The check passed on {head[:10]}: {repo.check}")
+        else:
+            output = tail(self.job.check_output, 4000)
+            self.journal.log(EventKind.ERROR, f"The check failed on {head[:10]}: {repo.check}\n{output}")
+            yield f"The check `{repo.check}` failed. Fix that and commit.\n{output}"
+
+    def _staged_result(self) -> StagedResult | None:
+        if (raw := self.workspace.result_file()) is None:
+            return None
+        masked = self.journal.mask(raw.decode(errors="surrogateescape"))
+        return read_result(masked.encode(errors="surrogateescape"))
+
+    def outcome(self) -> Ending:
+        """For a turn that ended without an error."""
+        try:
+            result = self._staged_result()
+        except ValueError as problem:
+            self.journal.notice(str(problem))
+            if self.run.drafts:
+                return Ending(RunStatus.PARTIAL, FailType.NO_REPORT, str(problem))
+            return failure(FailType.NO_REPORT, str(problem))
+        if result:
+            return _ending_of(result)
+        if self.run.drafts:
+            return Ending(RunStatus.DONE)
+        return failure(FailType.NO_REPORT, "Claude Code ended without a report; reply to ask for one.")
+
+    def complete(self, ending: Ending) -> Ending:
+        """Adds the report, however the Run ended. Call it once the job's commands have ended."""
+        report = read_report(self.run.drafts)
+        listed = [*report.artifacts, *self.workspace.outputs()]
+        return replace(
+            ending,
+            report=report.text or ending.report,
+            questions=report.questions,
+            artifacts=keep_artifacts(self.workspace, listed) if listed else [],
+        )
+
+
+def _ending_of(result: StagedResult) -> Ending:
+    status = _STATUSES[result.status]
+    ending = Ending(status, report=f"{result.status}: {result.reason}".rstrip(": "), result=result.data)
+    if status == RunStatus.DONE:
+        return ending
+    fallback = FailType.BLOCKED_BY_INPUT if status == RunStatus.BLOCKED else ""
+    reason = result.reason or f"Its result.json says {result.status}, and gives no reason."
+    return replace(ending, fail_type=result.fail_type or fallback, reason=reason)

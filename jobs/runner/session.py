@@ -1,0 +1,49 @@
+"""A job's Claude session: the process that is kept between Runs, and the transcript behind it."""
+
+import uuid
+
+from ccbridge.core import processes
+from jobs.models import Job
+from jobs.runner.claude import Claude
+from jobs.runner.launch import Launch
+
+
+class Session:
+    def __init__(self, mark: str) -> None:
+        self.mark = mark
+        self.claude: Claude | None = None
+
+    @property
+    def is_open(self) -> bool:
+        return self.claude is not None and self.claude.is_open
+
+    def open(self, job: Job, launch: Launch) -> tuple[Claude, bool]:
+        """Also whether it remembers the job's earlier turns."""
+        if self.claude and self.claude.is_open and self.claude.launch == launch:
+            return self.claude, True
+        if self.claude:
+            self.close()
+        if launch.has_transcript(str(job.session_id)):
+            self.claude = Claude(launch, str(job.session_id), resume=True)
+            return self.claude, True
+        if job.messages.exclude(delivered_at=None, seen=False).exists():
+            self.abandon(job)
+        self.claude = Claude(launch, str(job.session_id), resume=False)
+        return self.claude, False
+
+    def abandon(self, job: Job) -> None:
+        """Gives the job a new session id, for a transcript that is missing or cannot be read."""
+        job.session_id = uuid.uuid4()
+        job.save(update_fields=["session_id"])
+
+    def end_commands(self) -> None:
+        processes.end_marked(self.mark, keep=self.claude.processes if self.claude else ())
+
+    def close(self) -> None:
+        # Taken first: once Claude Code has gone, a child that shed the mark is nobody's descendant.
+        running = processes.marked(self.mark)
+        if self.claude:
+            self.claude.close()
+            self.claude = None
+        processes.end(running)
+        processes.end_marked(self.mark)
