@@ -1,5 +1,7 @@
 """Answering what a job has put to the owner."""
 
+from collections.abc import Collection
+
 from django.db import transaction
 from django.db.models import QuerySet
 from django.utils import timezone
@@ -40,10 +42,11 @@ def answer_decision(
 
 
 @transaction.atomic
-def accept_recommendations(*, job_id: int, by: Actor) -> Job:
+def accept_recommendations(*, job_id: int, among: Collection[int], by: Actor) -> Job:
+    """`among` are the questions that the owner has seen; one asked since stays open."""
     by.require("write")
     job = lifecycle.locked_job(job_id)
-    questions = job.decisions.holding().filter(kind=DecisionKind.QUESTION).exclude(recommended="")
+    questions = job.decisions.holding().filter(kind=DecisionKind.QUESTION, pk__in=among).exclude(recommended="")
     if not questions:
         raise Refusal("nothing_recommended", _("No open question has a recommendation; answer each one."))
     for question in questions:

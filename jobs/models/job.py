@@ -54,6 +54,13 @@ def new_key() -> str:
     return secrets.token_hex(16)
 
 
+class JobQuerySet(models.QuerySet["Job"]):
+    def for_cards(self) -> "JobQuerySet":
+        """Without the long texts, which a list never shows."""
+        row = ("title", "status", "status_at", "waiting_on", "fail_type", "unread", "has_unmerged_commits")
+        return self.select_related("repo").only(*row, "repo__name")
+
+
 class Job(models.Model):
     """A brief and all that came of it. Only `jobs.lifecycle` changes `status`."""
 
@@ -96,6 +103,8 @@ class Job(models.Model):
     result = models.JSONField(null=True, blank=True)
     cost_usd = models.FloatField(_("cost"), default=0)
     last_seq = models.PositiveIntegerField(default=0)
+
+    objects = JobQuerySet.as_manager()
 
     class Meta:
         verbose_name = _("job")
