@@ -152,6 +152,10 @@ class Workspace(ABC):
         """The state to store once those commits are undone."""
         return dict(self.site.state)
 
+    def was_reverted(self) -> bool:
+        """Whether `after_revert` has marked any commit as undone."""
+        return False
+
     def reset_hint(self) -> ResetHint | None:
         return None
 

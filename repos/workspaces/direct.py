@@ -199,6 +199,9 @@ class DirectWorkspace(VersionedWorkspace):
     def after_revert(self, undone: Sequence[str]) -> dict[str, Any]:
         return {**self.site.state, "reverted": [*self.site.state.get("reverted", ()), *undone]}
 
+    def was_reverted(self) -> bool:
+        return bool(self.site.state.get("reverted"))
+
     @looking(lambda: None)
     def reset_hint(self) -> ResetHint | None:
         if not (before := self.site.state.get("before")):

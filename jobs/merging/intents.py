@@ -1,0 +1,131 @@
+"""Keeping the job's row and git in step across a reply, a refusal or a crash.
+
+An intent is written on the job before git is touched, and no Run is claimed while it stands. Whatever
+happens next, it is settled in one way: by asking git whether its commit is on the branch.
+"""
+
+from collections.abc import Iterator
+from contextlib import contextmanager
+from dataclasses import asdict, dataclass, field, replace
+from typing import Any, BinaryIO, Literal
+
+from django.db import transaction
+from django.utils.translation import gettext as _
+
+from ccbridge.core import locks
+from ccbridge.core.actors import Actor
+from ccbridge.core.errors import Refusal
+from jobs import lifecycle, wakeups
+from jobs.decisions import close_open_decisions
+from jobs.merging.pushes import queue_push
+from jobs.models import AT_REST, EventKind, Job, Merge, Status
+from repos import landing
+from repos.git import Git
+from repos.settings import settings_of
+
+
+@dataclass(frozen=True)
+class Intent:
+    kind: Literal["merge", "revert"]
+    by: str
+    branch: str = ""
+    commit: str = ""
+    """The branch's new tip. Empty until it has been built."""
+    head: str = ""
+    undone: list[str] = field(default_factory=list)
+
+    @property
+    def actor(self) -> Actor:
+        return Actor(self.by, frozenset())
+
+
+@dataclass(frozen=True)
+class Attempt:
+    """A job that is held at rest, in a repo that is locked."""
+
+    job: Job
+    intent: Intent
+    git: Git
+    lock: BinaryIO
+
+    def land(self, plan: landing.Landing, **details: Any) -> None:
+        intent = replace(self.intent, branch=plan.branch, commit=plan.new, **details)
+        Job.objects.filter(pk=self.job.pk).update(merge_intent=asdict(intent))
+        landing.land(self.git, plan, self.lock)
+
+
+def not_at_rest() -> Refusal:
+    return Refusal("not_at_rest", _("The job is still at work; wait for its report, or cancel it."))
+
+
+@contextmanager
+def attempt(job: Job, intent: Intent) -> Iterator[Attempt]:
+    with landing.repo_lock(job.repo_id) as lock:
+        _settle(job.pk, interrupted=True)
+        job = _declare(job.pk, intent)
+        try:
+            yield Attempt(job, intent, _checkout(job), lock)
+        finally:
+            _settle(job.pk, interrupted=False)
+
+
+def settle_interrupted_merges() -> None:
+    """An intent in a repo whose lock is free was left by a process that died. So was a revert's."""
+    for job_id, repo_id in Job.objects.filter(merge_intent__isnull=False).values_list("pk", "repo_id"):
+        if lock := locks.try_lock(landing.repo_lock_name(repo_id)):
+            with lock:
+                _settle(job_id, interrupted=True)
+
+
+def _checkout(job: Job) -> Git:
+    return Git(settings_of(job.repo).path)
+
+
+@transaction.atomic
+def _declare(job_id: int, intent: Intent) -> Job:
+    if not Job.objects.filter(pk=job_id, status__in=AT_REST).update(merge_intent=asdict(intent)):
+        raise not_at_rest()
+    return lifecycle.get_job(job_id)
+
+
+def _settle(job_id: int, *, interrupted: bool) -> None:
+    job = Job.objects.select_related("repo").filter(pk=job_id).first()
+    if not job or job.merge_intent is None:
+        return
+    intent = Intent(**job.merge_intent)
+    has_landed = bool(intent.commit) and landing.has_landed(_checkout(job), intent.branch, intent.commit)
+    with transaction.atomic():
+        job = lifecycle.locked_job(job_id)
+        Job.objects.filter(pk=job_id).update(merge_intent=None)
+        if has_landed:
+            (_record_merge if intent.kind == "merge" else _record_revert)(job, intent)
+            queue_push(job.repo, intent.branch, job)
+            wakeups.nudge_runner(job_id)
+            wakeups.wake_queue()
+        elif interrupted:
+            text = f"The {intent.kind} was interrupted and did not reach {job.base_branch}; try it again."
+            lifecycle.log(job_id, EventKind.NOTICE, text, by=intent.actor)
+        if not job.at_rest:
+            wakeups.wake_job(job_id)
+
+
+def _record_merge(job: Job, intent: Intent) -> None:
+    Merge.objects.create(job=job, head=intent.head, commit=intent.commit, by=intent.by)
+    state = job.workspace().after_merge(intent.commit)
+    Job.objects.filter(pk=job.pk).update(workspace_state=state, has_unmerged_commits=False, planning=False)
+    _conclude(job, intent, Status.MERGED, f"Merged into {intent.branch} as {intent.commit[:12]}.")
+
+
+def _record_revert(job: Job, intent: Intent) -> None:
+    job.merges.filter(commit__in=intent.undone).update(reverted_by_commit=intent.commit)
+    Job.objects.filter(pk=job.pk).update(workspace_state=job.workspace().after_revert(intent.undone))
+    _conclude(job, intent, Status.CANCELLED, f"Reverted on {intent.branch} by {intent.commit[:12]}.")
+
+
+def _conclude(job: Job, intent: Intent, status: Status, news: str) -> None:
+    if job.at_rest:
+        close_open_decisions(job.pk, by=intent.actor)
+        lifecycle.move(job.pk, leaving=AT_REST, to=status, note=news, by=intent.actor)
+    else:
+        text = f"{news} A reply came in meanwhile, so the job goes on."
+        lifecycle.log(job.pk, EventKind.NOTICE, text, by=intent.actor)

@@ -1,0 +1,30 @@
+"""Saving the conclusion of a conversation in the repo, with no Claude Code run."""
+
+from dataclasses import dataclass
+
+from django.utils import timezone
+
+from ccbridge.core.actors import Actor
+from jobs.merging.pushes import queue_push
+from repos import landing
+from repos.checkout import find_base, open_checkout
+from repos.notes import Note, plan_note
+from repos.settings import repo_named, settings_of
+
+
+@dataclass(frozen=True)
+class SavedNote:
+    path: str
+    commit: str
+
+
+def save_note(*, repo: str, title: str, text: str, by: Actor) -> SavedNote:
+    by.require("merge")
+    row = repo_named(repo)
+    note, settings = Note.checked(title, text, timezone.localdate(), by.name), settings_of(row)
+    with landing.repo_lock(row.pk) as lock:
+        git = open_checkout(settings)
+        path, plan = plan_note(git, *find_base(git, settings.base_branch), note)
+        landing.land(git, plan, lock)
+    queue_push(row, plan.branch)
+    return SavedNote(path, plan.new)

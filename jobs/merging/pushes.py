@@ -1,0 +1,73 @@
+"""Auto-push: a row first, pushed by a chore, so that a slow remote never delays a merge."""
+
+from django.db import transaction
+from django.utils import timezone
+from django.utils.translation import gettext as _
+
+from ccbridge.core import chores
+from ccbridge.core.actors import Actor
+from ccbridge.core.errors import Refusal, find
+from ccbridge.core.language import in_owners_language
+from ccbridge.core.notify import notify
+from ccbridge.core.text import storable
+from jobs import lifecycle
+from jobs.models import EventKind, Job, Push
+from repos.models import Repo
+from repos.pushing import push_branch
+from repos.settings import settings_of
+
+
+def queue_push(repo: Repo, branch: str, job: Job | None = None) -> None:
+    if settings_of(repo).auto_push:
+        Push.objects.create(repo=repo, job=job, branch=branch)
+        chores.wake(push_due)
+
+
+def retry_push(*, push_id: int, by: Actor) -> Push:
+    """Changes nothing unless the push has failed."""
+    by.require("merge")
+    failed = Push.objects.filter(pk=push_id, state=Push.State.FAILED)
+    if failed.update(state=Push.State.DUE, error="", at=timezone.now()):
+        chores.wake(push_due)
+    return find(Push.objects.all(), push_id)
+
+
+def any_push_due() -> bool:
+    return Push.objects.filter(state=Push.State.DUE).exists()
+
+
+def push_due() -> None:
+    """The chore."""
+    while push := Push.objects.filter(state=Push.State.DUE).select_related("repo").last():
+        with in_owners_language():
+            _push(push)
+
+
+def _push(push: Push) -> None:
+    """One push of the branch stands for all the earlier ones too."""
+    try:
+        remote = push_branch(settings_of(push.repo), push.branch)
+    except Refusal as refusal:
+        _record_failure(push, storable(refusal.detail))
+    else:
+        news = f"Pushed {push.branch} to {remote}."
+        _record(push, [Push.State.DUE, Push.State.FAILED], EventKind.NOTICE, news, state=Push.State.PUSHED)
+
+
+@transaction.atomic
+def _record_failure(push: Push, error: str) -> None:
+    _record(push, [Push.State.DUE], EventKind.ERROR, error, state=Push.State.FAILED, error=error)
+    notify(
+        key=f"push-{push.pk}-{push.at.timestamp()}",
+        title=_("Push failed: %(repo)s") % {"repo": push.repo.name},
+        body=error,
+        page=push.job.page if push.job else f"/admin/repos/repo/{push.repo_id}/change/",
+    )
+
+
+@transaction.atomic
+def _record(latest: Push, leaving: list[str], kind: str, news: str, *, state: str, error: str = "") -> None:
+    rows = Push.objects.filter(repo=latest.repo, branch=latest.branch, pk__lte=latest.pk, state__in=leaving)
+    for job_id in sorted({push.job_id for push in rows if push.job_id}):
+        lifecycle.log(job_id, kind, news)
+    rows.update(state=state, error=error, at=timezone.now())
