@@ -167,6 +167,10 @@ class Workspace(ABC):
         """What would be lost with that folder, in plain English. Refuses where it cannot tell."""
         return []
 
+    def set_aside(self) -> list[Path]:
+        """Earlier folders of the job's that could not be restored, and so were renamed."""
+        return []
+
     def remove(self) -> None:
         """Deletes that folder. The next `prepare` brings it back."""
         raise NotImplementedError

@@ -19,6 +19,8 @@ from repos.workspaces import furnishing
 from repos.workspaces.base import MergeReview
 from repos.workspaces.versioned import Save, VersionedWorkspace, looking
 
+_SET_ASIDE = "work-kept-"
+
 
 class WorktreeWorkspace(VersionedWorkspace):
     """Its state:
@@ -77,7 +79,7 @@ class WorktreeWorkspace(VersionedWorkspace):
         self.repair_folder()
         if not (found := self.git.answer("rev-parse", "--verify", "HEAD")):
             # No longer a checkout, but it may hold the only copy of something.
-            self.path.rename(self.path.with_name(f"work-kept-{time.time_ns()}"))
+            self.path.rename(self.path.with_name(f"{_SET_ASIDE}{time.time_ns()}"))
             return False
         if not self.git.current_branch() and not self.git.contains(f"refs/heads/{self.branch}", found):
             self.git.attempt("update-ref", f"refs/heads/{self.branch}-found-{found[:8]}", found, "")
@@ -287,6 +289,9 @@ class WorktreeWorkspace(VersionedWorkspace):
         by_job = ("--fixed-strings", f"--committer=<{self.site.committer[1]}>")
         folders = furnishing.submodule_folders(self.git)
         return [folder for folder in folders if self.git.within(folder).run(*unshared, *by_job).text]
+
+    def set_aside(self) -> list[Path]:
+        return sorted(self.site.folder.glob(f"{_SET_ASIDE}*"))
 
     def remove(self) -> None:
         self.remove_folder()

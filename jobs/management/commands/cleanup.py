@@ -1,0 +1,37 @@
+from typing import Any
+
+from django.core.management.base import CommandParser
+
+from ccbridge.core.actors import OWNER
+from ccbridge.core.commands import BridgeCommand
+from jobs.cleanup import DEFAULT_DAYS, clean_up
+
+
+class Command(BridgeCommand):
+    help = "Removes the workspaces and staged inputs of finished jobs, where nothing would be lost."
+
+    def add_arguments(self, parser: CommandParser) -> None:
+        parser.add_argument("--dry-run", action="store_true", help="Only say what would be removed.")
+        parser.add_argument(
+            "--days",
+            type=float,
+            default=DEFAULT_DAYS,
+            metavar="N",
+            help="Only jobs that finished more than N days ago (default: %(default)s).",
+        )
+
+    def handle(self, *args: Any, days: float, dry_run: bool, **options: Any) -> None:
+        cleaned = clean_up(days=days, dry_run=dry_run, by=OWNER)
+        removed = "would remove" if dry_run else "removed"
+        for outcome in cleaned.workspaces:
+            self.stdout.write(
+                f"Job {outcome.job_id}: {'kept' if outcome.reasons else removed} {outcome.folder}"
+            )
+            for reason in outcome.reasons:
+                self.stdout.write(f"  - {reason}")
+        for copy in cleaned.orphaned_copies:
+            self.stdout.write(f"A copy that no job lists: {removed} {copy}")
+        if not cleaned.workspaces and not cleaned.orphaned_copies:
+            self.stdout.write(
+                f"Nothing to remove: no job that finished over {days:g} days ago has a workspace."
+            )
