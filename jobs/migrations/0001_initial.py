@@ -209,6 +209,7 @@ class Migration(migrations.Migration):
                 ('answered_by', models.CharField(blank=True, max_length=200)),
                 ('answered_at', models.DateTimeField(blank=True, null=True)),
                 ('passed_on', models.BooleanField(default=False, help_text='The answer has gone to the job.')),
+                ('in_file', models.CharField(blank=True, help_text="The status that the human queue's files last showed for it.", max_length=10)),
                 ('repo', models.ForeignKey(on_delete=django.db.models.deletion.CASCADE, related_name='decisions', to='repos.repo', verbose_name='repo')),
                 ('job', models.ForeignKey(blank=True, null=True, on_delete=django.db.models.deletion.SET_NULL, related_name='decisions', to='jobs.job')),
                 ('run', models.ForeignKey(blank=True, null=True, on_delete=django.db.models.deletion.SET_NULL, related_name='decisions', to='jobs.run')),
@@ -278,5 +279,9 @@ class Migration(migrations.Migration):
         migrations.AddConstraint(
             model_name='run',
             constraint=models.UniqueConstraint(fields=('job', 'number'), name='run_numbers_are_unique'),
+        ),
+        migrations.AddIndex(
+            model_name='decision',
+            index=models.Index(condition=models.Q(models.Q(('kind', 'request'), ('status', 'rejected'), _connector='OR'), models.Q(('in_file', models.F('status')), _negated=True)), fields=['repo'], name='decision_unwritten'),
         ),
     ]
