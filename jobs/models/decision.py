@@ -21,10 +21,18 @@ class DecisionStatus(models.TextChoices):
     REJECTED = "rejected", _("rejected")
 
 
+# What the human queue's files have yet to show.
+UNWRITTEN = (models.Q(kind="request") | models.Q(status="rejected")) & ~models.Q(in_file=models.F("status"))
+
+
 class DecisionQuerySet(models.QuerySet["Decision"]):
     def holding(self) -> "DecisionQuerySet":
         """Those that keep their job in `waiting_decision`."""
         return self.filter(status=DecisionStatus.OPEN).exclude(kind=DecisionKind.REQUEST)
+
+    def requests(self) -> "DecisionQuerySet":
+        """The human queue: open, done and declined requests."""
+        return self.filter(kind=DecisionKind.REQUEST).exclude(status=DecisionStatus.REJECTED)
 
 
 class Decision(models.Model):
@@ -53,6 +61,9 @@ class Decision(models.Model):
     answered_by = models.CharField(max_length=200, blank=True)
     answered_at = models.DateTimeField(null=True, blank=True)
     passed_on = models.BooleanField(default=False, help_text="The answer has gone to the job.")
+    in_file = models.CharField(
+        max_length=10, blank=True, help_text="The status that the human queue's files last showed for it."
+    )
 
     objects = DecisionQuerySet.as_manager()
 
@@ -60,6 +71,7 @@ class Decision(models.Model):
         ordering = ["pk"]
         verbose_name = _("decision")
         verbose_name_plural = _("decisions")
+        indexes = [models.Index(fields=["repo"], condition=UNWRITTEN, name="decision_unwritten")]
 
     def __str__(self) -> str:
         return self.title

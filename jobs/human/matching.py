@@ -1,0 +1,147 @@
+"""Which request an entry of the file stands for, and what the owner wrote on it."""
+
+import re
+from collections import defaultdict
+from collections.abc import Callable, Container, Sequence
+from dataclasses import dataclass
+
+from django.utils import timezone
+
+from ccbridge.core.text import shorten
+from jobs.human.document import Entry, inert
+from jobs.human.spelling import ADDED_LINE, REASON_IN_TITLE, REASON_LINE, VERDICT, bare_reason, fold, one_line
+from jobs.models import Decision, DecisionStatus
+
+MAX_KEY = 200
+_MAX_HEADING = 4000
+_COLON = re.compile(r"[:：](?!//)")
+_STAMP = re.compile(r"> cc-bridge, \d{4}-\d\d-\d\d \d\d:\d\d, .*?(?:: (?P<answer>.*))?$", re.MULTILINE)
+
+
+@dataclass
+class Item:
+    """An entry with its heading taken apart."""
+
+    entry: Entry
+    key: str
+    title: str
+    remark: str
+    """What stands before the key, less any verdict."""
+    request: Decision | None = None
+
+    @property
+    def is_stamped(self) -> bool:
+        return bool(_STAMP.search(self.entry.body))
+
+    @property
+    def is_settled(self) -> bool:
+        return self.entry.status in (DecisionStatus.ANSWERED, DecisionStatus.DECLINED)
+
+    @property
+    def plain_title(self) -> str:
+        return REASON_IN_TITLE.split(self.title, maxsplit=1)[0].strip() or self.title
+
+    @property
+    def plain_body(self) -> str:
+        return _STAMP.sub("", self.entry.body).strip()
+
+
+def stamp(request: Decision) -> str:
+    """The line that records an answer given elsewhere than in the file."""
+    at = timezone.localtime(request.answered_at).strftime("%Y-%m-%d %H:%M")
+    answer = shorten(one_line(request.answer), 2000)
+    return f"> cc-bridge, {at}, {one_line(request.answered_by)}" + (f": {answer}" if answer else "")
+
+
+def match(entries: Sequence[Entry], requests: Sequence[Decision]) -> list[Item]:
+    """One item for each request that the file shows, and one, with no `request`, for each new entry."""
+    keys = {fold(request.key) for request in requests if request.key}
+    items = _without_copies([_take_apart(entry, keys) for entry in entries])
+    _pair(items, requests, lambda key, title: f"{fold(key)}:{fold(title)}")
+    _pair(items, requests, lambda key, title: fold(key))
+    _pair(items, requests, lambda key, title: fold(title))
+    _pair_keyless(items, requests)
+    return items
+
+
+def _take_apart(entry: Entry, keys: Container[str]) -> Item:
+    heading = entry.heading[:_MAX_HEADING]
+    if item := _at_known_key(entry, heading, keys):
+        return item
+    remark = ""
+    if (verdict := VERDICT.match(heading)) and heading[verdict.end() :]:
+        remark, heading = verdict["aside"] or "", heading[verdict.end() :]
+    key, title = [*_COLON.split(heading, maxsplit=1), ""][:2]
+    if len(key) > MAX_KEY or REASON_IN_TITLE.search(key + ":") or not (title.strip() or fold(key) in keys):
+        key, title = "", heading
+    return Item(entry, key.strip(" \t\u3000*`~"), title.strip() or key, remark)
+
+
+def _at_known_key(entry: Entry, heading: str, keys: Container[str]) -> Item | None:
+    """Only a ticked entry has words before its key: on an open one they would be a key of their own."""
+    start = 0
+    for colon in list(_COLON.finditer(heading))[: 1 if entry.status == DecisionStatus.OPEN else 4]:
+        if fold(key := heading[start : colon.start()]) in keys:
+            return Item(entry, key.strip(), heading[colon.end() :].strip(), bare_reason(heading[:start]))
+        start = colon.end()
+    return None
+
+
+def _without_copies(items: list[Item]) -> list[Item]:
+    """Of an entry that was copied, say to a list of finished things, the ticked copy counts."""
+    kept: dict[tuple[str, str], Item] = {}
+    for item in items:
+        name = fold(item.key), fold(item.plain_title)
+        if name not in kept or item.is_settled:
+            kept[name] = item
+    return list(kept.values())
+
+
+def _unpaired(items: list[Item], requests: Sequence[Decision]) -> list[Decision]:
+    taken = {item.request.pk for item in items if item.request}
+    return [request for request in requests if request.pk not in taken]
+
+
+def _pair(items: list[Item], requests: Sequence[Decision], name: Callable[[str, str], str]) -> None:
+    free = defaultdict(list)
+    for request in _unpaired(items, requests):
+        free[name(request.key, request.title)].append(request)
+    free.pop("", None)
+    for item in items:
+        for title in (item.title, item.plain_title):
+            if not item.request and (found := free.get(name(item.key, title))):
+                item.request = found.pop()
+
+
+def _pair_keyless(items: list[Item], requests: Sequence[Decision]) -> None:
+    """An entry without a key is still itself once it is ticked and a reason follows its title."""
+    free = {fold(r.title): r for r in _unpaired(items, requests) if not r.key and r.status == "open"}
+    for item in items:
+        if free and not item.request and item.is_settled:
+            heading = fold(item.title)
+            starts = (heading[:length] for length in range(min(len(heading), 300), 0, -1))
+            item.request = free.pop(next((start for start in starts if start in free), ""), None)
+
+
+def reason(item: Item, request: Decision) -> str:
+    """All that the entry says beyond the request itself, and any line labelled as a reason."""
+    asked = {fold(line) for line in f"{request.body}\n{inert(request.body)}".split("\n")}
+    parts = [item.remark.rstrip(":： "), _after_title(item, request.title)]
+    for line in item.plain_body.split("\n"):
+        is_added = fold(line) not in asked
+        if found := ADDED_LINE.match(line) if is_added else not request.job_id and REASON_LINE.match(line):
+            parts.append(found["text"].strip())
+    return "\n".join(filter(None, parts))
+
+
+def first_reason(item: Item, request: Decision) -> str:
+    """For an entry that is ticked when first seen, where nothing tells the request from the reason."""
+    stamped = [found["answer"] or "" for found in _STAMP.finditer(item.entry.body)]
+    return stamped[-1] if stamped else reason(item, request)
+
+
+def _after_title(item: Item, title: str) -> str:
+    written, title = one_line(item.title), one_line(title)
+    if written.casefold().startswith(title.casefold()):
+        return bare_reason(written[len(title) :])
+    return "" if fold(written) in (fold(title), fold(item.key)) else bare_reason(written.replace(title, ""))

@@ -1,0 +1,52 @@
+"""The ways in which people write a box, a verdict and a reason."""
+
+import re
+import unicodedata
+
+from jobs.models import DecisionStatus
+
+_MARKS = {
+    "": DecisionStatus.OPEN,
+    **dict.fromkeys([*"x×✕✖✗✘✓✔✅☑vo○◯〇レ済х", "xx", "ok", "done", "済み", "完了"], DecisionStatus.ANSWERED),
+    **dict.fromkeys([*"-‐‑‒–—―−ー─", "--", "no", "declined", "見送り", "却下"], DecisionStatus.DECLINED),
+}
+_JAPANESE_VERDICTS = "見送り|見送|却下|不要|中止|保留|辞退|拒否|やらない|スキップ|完了|対応済み?|済み?"
+_ENGLISH_VERDICTS = "done|completed?|finished|declined?|rejected|skip(?:ped)?|cancell?ed|won['’]?t ?do"
+_ASIDE = r"(?:[(（](?P<aside>[^()（）]*)[)）])?"
+VERDICT = re.compile(
+    rf"[*【(（]*(?:(?P<japanese>{_JAPANESE_VERDICTS})|{_ENGLISH_VERDICTS})[*】)）]*\s?{_ASIDE}"
+    r"(?:\s?[:：]\s*|\Z|(?(japanese)(?:\s+|(?<=[】)）]))|(?!)))",
+    re.IGNORECASE,
+)
+_REASON = r"(?:reason|because|answer|見送り理由|却下理由|見送り|declined|回答)\**\s?[:：]\**"
+REASON_LINE = re.compile(rf"[\s>*+・-]*(?:{_REASON})(?P<text>.*)", re.IGNORECASE)
+# 理由 also heads the "why" of a request, so it is a reason only in a heading or on a line added later.
+ADDED_LINE = re.compile(rf"[\s>*+・→-]*(?:{_REASON}|理由\**\s?[:：]\**)?(?P<text>.*)", re.IGNORECASE)
+REASON_IN_TITLE = re.compile(rf"(?:[(（]|\s[—–-]{{1,2}}\s|\s)(?:{_REASON}|理由[:：])", re.IGNORECASE)
+_DECORATION = re.compile(r"[\s*`~_\u200b\ufeff‐‑–—−-]+")
+
+
+def status_of(mark: str) -> DecisionStatus | None:
+    """None for a mark such as `?`, which settles nothing."""
+    plain = unicodedata.normalize("NFKC", mark).casefold()
+    return _MARKS.get(re.sub(r"[\s\u200b\ufe0f]", "", plain))
+
+
+def fold(name: str) -> str:
+    """The same for two spellings of one key or title."""
+    plain = unicodedata.normalize("NFKC", name).casefold()
+    return _DECORATION.sub("", plain).rstrip(".。!?") or plain.strip()
+
+
+def one_line(text: str) -> str:
+    return " ".join(text.split())
+
+
+def bare_reason(text: str) -> str:
+    """Without the dash, brackets, verdict or label that set it off."""
+    text = text.strip().lstrip("—–―:：,、。.#←→ \u3000-")
+    if text[:1] in ("(", "（") and text[-1:] in (")", "）"):
+        text = text[1:-1]
+    if verdict := VERDICT.match(text):
+        text = f"{verdict['aside'] or ''} {text[verdict.end() :]}"
+    return ADDED_LINE.sub(r"\g<text>", text, count=1).strip()
