@@ -1,0 +1,101 @@
+"""Every Run that failed, was blocked or got only part of the way, counted so that a recurring cause shows."""
+
+from collections import Counter
+from collections.abc import Iterator
+from dataclasses import dataclass
+from datetime import datetime
+
+from django.db.models import Count, QuerySet
+
+from ccbridge.core.actors import Actor
+from ccbridge.core.text import storable
+from jobs.models import Run, RunStatus
+from repos.settings import repo_named
+
+STATUSES = (RunStatus.FAILED, RunStatus.BLOCKED, RunStatus.PARTIAL)
+UNSPECIFIED = "unspecified"
+
+
+@dataclass(frozen=True)
+class Entry:
+    status: str
+    fail_type: str
+    reason: str
+    repo: str
+    job: int
+    labels: dict[str, str]
+    title: str
+    run: int
+    """Its number within the job."""
+    at: datetime | None
+
+
+@dataclass(frozen=True)
+class Counts:
+    """Of all matching Runs, most frequent first. A label is `name=value`."""
+
+    fail_type: dict[str, int]
+    repo: dict[str, int]
+    label: dict[str, int]
+
+
+@dataclass(frozen=True)
+class Ledger:
+    items: list[Entry]
+    """Newest first."""
+    count: int
+    counts: Counts
+
+
+def read_ledger(
+    *, repo: str = "", fail_type: str = "", label: str = "", limit: int = 50, offset: int = 0, by: Actor
+) -> Ledger:
+    by.require("read")
+    runs = ledger_runs(repo=repo, fail_type=fail_type, label=label)
+    counts = count_runs(runs)
+    items = list(_entries(runs.order_by("-pk")[offset : offset + limit]))
+    return Ledger(items, sum(counts.repo.values()), counts)
+
+
+def all_entries(*, repo: str = "", fail_type: str = "", label: str = "", by: Actor) -> Iterator[Entry]:
+    """Oldest first."""
+    by.require("read")
+    return _entries(ledger_runs(repo=repo, fail_type=fail_type, label=label).order_by("pk"))
+
+
+def ledger_runs(*, repo: str = "", fail_type: str = "", label: str = "") -> QuerySet[Run]:
+    """`label` is `name=value`, or a name alone."""
+    runs = Run.objects.filter(status__in=STATUSES)
+    if repo:
+        runs = runs.filter(job__repo=repo_named(repo))
+    if fail_type:
+        runs = runs.filter(fail_type="" if fail_type == UNSPECIFIED else storable(fail_type))
+    if label:
+        # Not a JSON lookup: those read a name such as 2024 as an index, and a value such as "1" as a number.
+        jobs = runs.order_by().values_list("job_id", "job__labels").distinct()
+        runs = runs.filter(job_id__in=[pk for pk, tags in jobs if label in tags or label in _named(tags)])
+    return runs
+
+
+def count_runs(runs: QuerySet[Run]) -> Counts:
+    fail_types, repos, labels = Counter[str](), Counter[str](), Counter[str]()
+    groups = runs.order_by().values_list("fail_type", "job__repo__name", "job__labels")
+    for fail_type, repo, tags, number in groups.annotate(number=Count("pk")):
+        fail_types[fail_type or UNSPECIFIED] += number
+        repos[repo] += number
+        labels.update(dict.fromkeys(_named(tags), number))
+    return Counts(_ranked(fail_types), _ranked(repos), _ranked(labels))
+
+
+def _named(labels: dict[str, str]) -> list[str]:
+    return [f"{name}={value}" for name, value in labels.items()]
+
+
+def _ranked(counter: Counter[str]) -> dict[str, int]:
+    return dict(sorted(counter.items(), key=lambda item: (-item[1], item[0])))
+
+
+def _entries(runs: QuerySet[Run]) -> Iterator[Entry]:
+    of_job = ("job__repo__name", "job_id", "job__labels", "job__title")
+    for row in runs.values_list("status", "fail_type", "reason", *of_job, "number", "ended_at").iterator():
+        yield Entry(*row)
