@@ -45,8 +45,8 @@ def submit_job(
     job = Job(repo=repo_named(repo), brief=checked_text(brief, "brief"), routine=routine, created_by=by.name)
     settings = settings_of(job.repo)
     job.title = _title(title, job.brief)
-    job.model = _model(model)
-    job.labels = _labels(labels or {})
+    job.model = checked_model(model)
+    job.labels = checked_labels(labels or {})
     job.planning = plan_first
     job.mode = Mode.STAGED if staged else settings.mode
     job.sandboxed = settings.sandbox
@@ -69,13 +69,13 @@ def _title(title: str, brief: str) -> str:
     return storable(title).strip() or shorten(first_line.lstrip("# ") or first_line, 80)
 
 
-def _model(name: str) -> str:
+def checked_model(name: str) -> str:
     if (name := name.strip()) and not _MODEL_NAME.fullmatch(name):
         raise invalid(_("Name the model as Claude Code does, such as sonnet or opus."))
     return name
 
 
-def _labels(labels: Mapping[str, str]) -> dict[str, str]:
+def checked_labels(labels: Mapping[str, str]) -> dict[str, str]:
     if len(labels) > MAX_LABELS or any(len(key) > 100 or len(str(text)) > 500 for key, text in labels.items()):
         raise invalid(_("Use at most 50 labels, with names of up to 100 and values of up to 500 characters."))
     return storable_json(dict(labels))

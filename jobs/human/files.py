@@ -82,7 +82,7 @@ def write(settings: RepoSettings, path: Path, seen: Snapshot, text: str) -> bool
     flags = os.O_RDWR | os.O_NOFOLLOW | (0 if seen.identity else os.O_CREAT | os.O_EXCL)
     try:
         make_folder(settings, path)
-        with open(os.open(path, flags, 0o644), "r+b", buffering=0) as file:
+        with os.fdopen(os.open(path, flags, 0o644), "r+b", buffering=0) as file:
             stat = os.fstat(file.fileno())
             if seen.identity not in (None, (stat.st_dev, stat.st_ino)):
                 return False
@@ -103,9 +103,9 @@ def _overwrite(descriptor: int, path: Path, old: bytes, new: bytes, settings: Re
         return False
     # Room is made first, with blank lines: neither a full disk nor someone else's append can then cost text.
     room = b"\n" * (len(new) - len(old))
-    with open(os.open(path, os.O_WRONLY | os.O_APPEND | os.O_NOFOLLOW), "ab") as end:
+    with os.fdopen(os.open(path, os.O_WRONLY | os.O_APPEND | os.O_NOFOLLOW), "ab") as end:
         end.write(room)
-    start = len(os.path.commonprefix([old, new]))
+    start = len(os.path.commonprefix([old, new]))  # noqa: RUF071 (bytes, not paths)
     if not holds(old + room):
         return False
     os.pwrite(descriptor, new[start:].ljust(len(old) - start, b"\n"), start)
