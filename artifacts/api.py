@@ -35,9 +35,17 @@ class ArtifactOut(Output):
 
     @classmethod
     def of(cls, artifact: Artifact) -> "ArtifactOut":
-        return cls.model_validate(
-            {**vars(artifact), "url": artifact.content_url, "problem": artifact.current_problem()}
-        )
+        return cls._with(artifact, artifact.current_problem())
+
+    @classmethod
+    def as_reported(cls, artifact: Artifact) -> "ArtifactOut":
+        """For lists of jobs, which open no files."""
+        return cls._with(artifact, artifact.problem)
+
+    @classmethod
+    def _with(cls, artifact: Artifact, problem: str | None) -> "ArtifactOut":
+        url = None if problem else artifact.address
+        return cls.model_validate({**vars(artifact), "url": url, "problem": problem})
 
 
 @router.get("/artifacts/{id}/content", **_CONTENT)

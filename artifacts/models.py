@@ -48,8 +48,12 @@ class Artifact(models.Model):
         return media_type_of(self.name)
 
     @property
+    def address(self) -> str:
+        return f"{settings.BASE_URL}/api/v1/artifacts/{self.pk}/content"
+
+    @property
     def content_url(self) -> str | None:
-        return None if self.current_problem() else f"{settings.BASE_URL}/api/v1/artifacts/{self.pk}/content"
+        return None if self.current_problem() else self.address
 
     @property
     def preview_path(self) -> Path:

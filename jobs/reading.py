@@ -168,4 +168,6 @@ def _matching(*, repo: str, **columns: str) -> Q:
 
 def _is_under(change: FileChange, path: str) -> bool:
     folder = path.removeprefix("./").rstrip("/") + "/"
-    return folder in ("/", "./") or any(f"{name}/".startswith(folder) for name in (change.path, change.old_path))
+    return folder in ("/", "./") or any(
+        f"{name}/".startswith(folder) for name in (change.path, change.old_path)
+    )

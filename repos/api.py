@@ -7,7 +7,7 @@ from ninja import Query, Router
 
 from ccbridge.core.api.routes import Request, needs
 from ccbridge.core.api.schemas import OptionalText, Output, Page, Paging
-from repos import reading
+from repos import files, reading
 from repos.settings import RepoSettings
 
 router = Router(tags=["repos"])
@@ -57,6 +57,30 @@ class RepoOut(Output):
         return cls.model_validate({**vars(settings), "env_names": sorted(settings.env)})
 
 
+class EntryOut(Output):
+    name: str
+    path: str
+    kind: str
+    size: int | None
+
+
+class FileOut(Output):
+    """A file or folder as the base branch tracks it."""
+
+    path: str
+    kind: str
+    """`file`, `folder`, `link` or `submodule`."""
+    branch: str
+    commit: str
+    size: int | None
+    text: str | None
+    """A file's content or a link's target. Null for a binary file."""
+    cut: bool
+    """`text` is only the first 1 MB."""
+    entries: list[EntryOut]
+    """What a folder holds."""
+
+
 @router.get("/repos", **needs("read", Page[RepoOut]))
 def list_repos(request: Request, query: Query[Paging]) -> Any:
     """The registered repos, by name."""
@@ -68,3 +92,13 @@ def list_repos(request: Request, query: Query[Paging]) -> Any:
 def get_repo(request: Request, name: str) -> RepoOut:
     """One repo's settings."""
     return RepoOut.of(reading.read_repo(name=name, by=request.auth))
+
+
+@router.get("/repos/{name}/files", **needs("read", FileOut))
+def read_repo_file(
+    request: Request,
+    name: str,
+    path: str = Query("", description="From the top folder, which is the default."),
+) -> Any:
+    """A tracked file or folder on the base branch. Ignored and uncommitted files are never shown."""
+    return files.read_repo_file(repo=name, path=path, by=request.auth)

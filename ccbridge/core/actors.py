@@ -1,6 +1,6 @@
 """Who is acting, and what they may do."""
 
-from dataclasses import dataclass
+from dataclasses import dataclass, field
 
 from ccbridge.core.errors import Refusal
 
@@ -17,6 +17,8 @@ class Actor:
     scopes: frozenset[str]
     request_key: str | None = None
     """Set while a repeatable request is served; see `receipts`."""
+    credential: str = field(default="", compare=False)
+    """Tells apart two callers of the same name."""
 
     def require(self, scope: str) -> None:
         if scope not in self.scopes:

@@ -34,7 +34,7 @@ def once(
     """
     if not request_id:
         return action(by)
-    key = digest(json.dumps([by.name, sorted(by.scopes), route, request_id]))
+    key = digest(json.dumps([by.name, by.credential, route, request_id]))
     body_digest = digest(json.dumps(body, sort_keys=True, default=str))
     with locks.locked(f"receipt-{key[:2]}"):
         if within:
@@ -47,6 +47,7 @@ def once(
             return receipt.response
         response = action(by if within else replace(by, request_key=key))
         Receipt.objects.create(key=key, body_digest=body_digest, response=response)
+        forget_old()
         return response
 
 

@@ -45,4 +45,4 @@ def actor_for(secret: str) -> Actor | None:
     # To the minute, so that polling stays a read.
     if token.last_used_at is None or now - token.last_used_at > timedelta(minutes=1):
         Token.objects.filter(pk=token.pk).update(last_used_at=now)
-    return Actor(f"token:{token.name}", frozenset(token.scopes) & frozenset(SCOPES))
+    return Actor(f"token:{token.name}", frozenset(token.scopes) & frozenset(SCOPES), credential=token.digest)

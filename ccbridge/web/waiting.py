@@ -4,6 +4,7 @@ import asyncio
 import re
 from contextlib import suppress
 
+from django.db import DatabaseError
 from starlette.requests import HTTPConnection
 from starlette.types import ASGIApp, Receive, Scope, Send
 
@@ -14,7 +15,7 @@ from jobs.reading import still_active
 MAX_WAIT_SECONDS = 40
 # Leaves time to read the job, so that the whole call stays within the limit.
 _LONGEST_SLEEP = MAX_WAIT_SECONDS - 1
-_POLL_SECONDS = 0.1
+_POLL_SECONDS = 0.05
 _JOB_ROUTE = re.compile(r"/api/v1/jobs/([0-9]{1,15})")
 
 
@@ -40,10 +41,11 @@ class Watcher:
 
     async def _poll(self) -> None:
         while waiters := dict(self._waiters):
-            active = await in_thread(still_active, list(set(waiters.values())))
-            for rested, job_id in waiters.items():
-                if job_id not in active:
-                    rested.set()
+            with suppress(DatabaseError):  # The next tick tries again; a lasting fault shows in the read.
+                active = await in_thread(still_active, list(set(waiters.values())))
+                for rested, job_id in waiters.items():
+                    if job_id not in active:
+                        rested.set()
             await asyncio.sleep(_POLL_SECONDS)
 
 

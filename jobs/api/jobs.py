@@ -56,7 +56,9 @@ def get_job(
     request: Request,
     id: int,
     # Spent in `ccbridge.web.waiting` before the request gets here, where it would hold a thread.
-    wait: float = Query(0, ge=0, description="Seconds to wait for the job to come to rest; at most 40 count."),
+    wait: float = Query(
+        0, ge=0, description="Seconds to wait for the job to come to rest; at most 40 count."
+    ),
 ) -> JobOut:
     """The job with its report, decisions, artifacts and commits. Repeat with `wait` until it is at rest."""
     return JobOut.of(reading.read_job(job_id=id, by=request.auth))

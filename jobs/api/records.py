@@ -1,5 +1,85 @@
 """Usage and the ledger."""
 
-from ninja import Router
+from datetime import datetime
+from typing import Any
+
+from ninja import Query, Router
+from pydantic import Field
+
+from ccbridge.core.api.routes import Request, needs
+from ccbridge.core.api.schemas import Output, Paging
+from jobs import ledger, usage
 
 router = Router(tags=["records"])
+
+
+class SpentOut(Output):
+    name: str
+    """The day, repo, model, job id or `job.run`. Empty for the total, and for what has been deleted."""
+    input_tokens: int
+    output_tokens: int
+    cache_read_tokens: int
+    cache_write_tokens: int
+    cost_usd: float
+
+
+class UsageOut(Output):
+    days: int
+    total: SpentOut
+    by_day: list[SpentOut]
+    """Oldest first, in the owner's time zone. Days with no use are left out."""
+    by_repo: list[SpentOut] = Field(description=f"This and the rest: the {usage.TOP_ROWS} dearest.")
+    by_model: list[SpentOut]
+    by_job: list[SpentOut]
+    by_run: list[SpentOut]
+    note: str
+
+
+class LedgerFilter(Paging):
+    repo: str | None = Field(None, description="A repo's name.")
+    fail_type: str | None = None
+    label: str | None = Field(None, description="`name=value`, or a name alone.")
+
+
+class LedgerEntryOut(Output):
+    status: str
+    """`failed`, `blocked` or `partial`."""
+    fail_type: str
+    reason: str
+    repo: str
+    job: int
+    labels: dict[str, Any]
+    title: str
+    run: int
+    """Its number within the job."""
+    at: datetime | None
+
+
+class CountsOut(Output):
+    """Of all matching Runs, most frequent first."""
+
+    fail_type: dict[str, int]
+    repo: dict[str, int]
+    label: dict[str, int]
+    """By `name=value`."""
+
+
+class LedgerOut(Output):
+    items: list[LedgerEntryOut]
+    count: int
+    """The total before paging."""
+    counts: CountsOut
+
+
+@router.get("/usage", **needs("read", UsageOut))
+def get_usage(
+    request: Request, days: int = Query(30, ge=1, le=usage.MAX_DAYS, description="Today counts as one.")
+) -> Any:
+    """Tokens and cost by day, repo, model, job and Run. Cost is an estimate at API prices."""
+    return usage.read_usage(days=days, by=request.auth)
+
+
+@router.get("/ledger", **needs("read", LedgerOut))
+def get_ledger(request: Request, query: Query[LedgerFilter]) -> Any:
+    """Failed, blocked and partial Runs, newest first, counted so that a recurring cause shows as one."""
+    return ledger.read_ledger(**query.model_dump(exclude_none=True), by=request.auth)

@@ -8,9 +8,8 @@ from typing import Annotated, Any, Literal
 from pydantic import Field
 
 from artifacts.api import ArtifactOut
-from artifacts.models import Artifact
 from ccbridge.core.api.schemas import Id, Input, OptionalText, Output
-from jobs.models import Job
+from jobs.models import Decision, Job
 from jobs.reading import BRIEF_IN_LISTS, EVENT_TEXT_IN_LISTS, FileDiff, JobDetail, detail_of
 
 JobStatus = Literal["queued", "running", "waiting_decision", "done", "failed", "cancelled", "merged"]
@@ -111,7 +110,7 @@ class DecisionOut(Output):
     created_at: datetime
 
     @classmethod
-    def of(cls, decision: Any) -> "DecisionOut":
+    def of(cls, decision: Decision) -> "DecisionOut":
         return cls.model_validate({**vars(decision), "job": decision.job_id, "repo": decision.repo.name})
 
 
@@ -186,8 +185,9 @@ class JobItem(Output):
 
     @classmethod
     def listed(cls, job: Job) -> "JobItem":
-        latest = {artifact.path: artifact for artifact in job.artifacts.all()}
-        return cls.model_validate(_row(job, sorted(latest.values(), key=lambda artifact: artifact.pk)))
+        latest = {artifact.location or artifact.path: artifact for artifact in job.artifacts.all()}
+        in_order = sorted(latest.values(), key=lambda artifact: artifact.pk)
+        return cls.model_validate(_row(job, map(ArtifactOut.as_reported, in_order)))
 
 
 class JobOut(JobItem):
@@ -215,7 +215,8 @@ class JobOut(JobItem):
     def of(cls, detail: JobDetail) -> "JobOut":
         blockers = detail.merge_blockers
         codes = {"merge_blockers": [blocker.code for blocker in blockers], "merge_blocker_details": blockers}
-        return cls.model_validate({**vars(detail), **_row(detail.job, detail.artifacts), **codes})
+        row = _row(detail.job, map(ArtifactOut.of, detail.artifacts))
+        return cls.model_validate({**vars(detail), **row, **codes})
 
     @classmethod
     def after(cls, job: Job) -> "JobOut":
@@ -223,7 +224,7 @@ class JobOut(JobItem):
         return cls.of(detail_of(job.pk))
 
 
-def _row(job: Job, artifacts: Iterable[Artifact]) -> dict[str, Any]:
+def _row(job: Job, artifacts: Iterable[ArtifactOut]) -> dict[str, Any]:
     return {
         **vars(job),
         "repo": job.repo.name,
@@ -232,7 +233,7 @@ def _row(job: Job, artifacts: Iterable[Artifact]) -> dict[str, Any]:
         "depends_on": sorted(other.pk for other in job.depends_on.all()),
         "decisions": [DecisionOut.of(decision) for decision in job.decisions.all()],
         "denials": list(job.denials.all()),
-        "artifacts": [ArtifactOut.of(artifact) for artifact in artifacts],
+        "artifacts": list(artifacts),
     }
 
 

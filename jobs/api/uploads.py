@@ -29,7 +29,9 @@ def upload_attachment(request: Request, file: File[UploadedFile], request_id: Fo
 def save_note(request: Request, name: str, body: NoteIn) -> Status:
     """Commits `docs/notes/<date>-<title>.md`, and nothing else, to the base branch. Never overwrites."""
     note = once(
-        request, body, lambda by: NoteOut.model_validate(merging.save_note(repo=name, **body.arguments(), by=by))
+        request,
+        body,
+        lambda by: NoteOut.model_validate(merging.save_note(repo=name, **body.arguments(), by=by)),
     )
     return Status(201, note)
 

@@ -38,7 +38,9 @@ def handle(request: HttpRequest, error: Any) -> HttpResponse:
         case RequestDataTooBig():
             return respond(too_large(BODY_TOO_LARGE))
         case HttpError():
-            return respond(invalid(f"The body is not valid JSON ({error.__cause__}); send an object in UTF-8."))
+            return respond(
+                invalid(f"The body is not valid JSON ({error.__cause__}); send an object in UTF-8.")
+            )
     return respond(invalid(f"The request cannot be read ({shorten(str(error), 200)}); correct it."))
 
 

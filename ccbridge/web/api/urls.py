@@ -10,6 +10,8 @@ from django.views.generic import TemplateView
 from ninja import NinjaAPI
 from ninja.operation import Operation
 from ninja.parser import Parser
+from ninja.renderers import JSONRenderer
+from pydantic_core import to_json
 
 from ccbridge.core.text import storable_json
 from ccbridge.web.api import errors
@@ -49,6 +51,13 @@ class StorableParser(Parser):
         return storable_json({name: value for name, value in given.items() if value != ""})
 
 
+class Renderer(JSONRenderer):
+    """Leaves Japanese readable, and writes times as a stored receipt has them."""
+
+    def render(self, request: HttpRequest, data: Any, *, response_status: int) -> bytes:
+        return to_json(data, inf_nan_mode="null")
+
+
 class BridgeAPI(NinjaAPI):
     def get_openapi_operation_id(self, operation: Operation) -> str:
         return operation.view_func.__name__
@@ -60,6 +69,7 @@ api = BridgeAPI(
     description=DESCRIPTION.strip(),
     urls_namespace="api",
     parser=StorableParser(),
+    renderer=Renderer(),
     docs_url=None,
 )
 for module in ROUTERS:
