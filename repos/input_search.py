@@ -1,6 +1,7 @@
 """Finds the files that input patterns name, without ever looking outside the repo's listed paths."""
 
-# ruff: noqa: PTH (unlike pathlib, os.path answers False for a name that is too long or unreadable)
+# Unlike pathlib, os.path answers False for a name that is too long or unreadable.
+# ruff: noqa: PTH
 
 import os
 import re

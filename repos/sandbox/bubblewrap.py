@@ -1,6 +1,7 @@
 """Linux: a file system that holds only what is granted."""
 
-# ruff: noqa: PTH (unlike pathlib, os.path answers False for a name that is too long or unreadable)
+# Unlike pathlib, os.path answers False for a name that is too long or unreadable.
+# ruff: noqa: PTH
 
 import os
 import shlex

@@ -1,6 +1,7 @@
 """What a sandboxed job can reach: one description, which each backend turns into its own rules."""
 
-# ruff: noqa: PTH (unlike pathlib, os.path answers False for a name that is too long or unreadable)
+# Unlike pathlib, os.path answers False for a name that is too long or unreadable.
+# ruff: noqa: PTH
 
 import os
 from collections.abc import Iterable, Iterator, Mapping

@@ -58,12 +58,17 @@ class SandboxLauncher(Launcher):
     def require_start(self) -> None:
         """Before anything runs, so that a broken sandbox is not taken for a failed `setup`."""
         require_key()
+        self.require_sandbox()
+
+    def require_sandbox(self) -> None:
         try:
             self._make_granted_paths(self.grants())
         except OSError as error:
             detail = _("The sandbox could not be set up (%(error)s); check the paths in the repo's settings.")
             raise Refusal("sandbox", detail % {"error": error}) from None
-        require_start(self.backend, self.wrap(TRIAL), self.cwd, self.environment())
+        # In the scratch folder, since the workspace may be yet to make.
+        command = [*self.backend.prefix(self.grants(), self.site.scratch), *TRIAL]
+        require_start(self.backend, command, self.site.scratch, self.environment())
 
     def claude(self) -> ClaudeStart:
         self.require_start()

@@ -1,0 +1,73 @@
+"""Bringing commits out of a sandbox as plain data, which the owner's git checks before it keeps any."""
+
+import hashlib
+import os
+import re
+import shutil
+import tempfile
+from collections.abc import Iterable
+from pathlib import Path
+
+from django.utils.translation import gettext as _
+
+from repos.git import Git, GitError
+from repos.nofollow import open_regular
+
+_SECONDS = 1800
+_OBJECT_ID = re.compile(r"[0-9a-f]{40}|[0-9a-f]{64}")
+_LARGE_FILE = re.compile(r"([0-9a-f]{2})/([0-9a-f]{2})/(?P<sha256>\1\2[0-9a-f]{60})")
+
+
+def tip_of(sandboxed: Git, branch: str) -> str | None:
+    """The answer is the job's, so only an object id passes."""
+    tip = sandboxed.tip(branch)
+    return tip if tip and _OBJECT_ID.fullmatch(tip) else None
+
+
+def bring_commits(sandboxed: Git, main: Git, tip: str, *, known: Iterable[str | None], folder: Path) -> None:
+    """Moves no ref. `known` are commits that `main` has; `folder` is one that the job cannot write."""
+    if _is_whole(main, tip):
+        return
+    wanted = "".join([f"{tip}\n", *(f"^{commit}\n" for commit in known if commit)]).encode()
+    with tempfile.NamedTemporaryFile(dir=folder) as pack:
+        writer, reader = _redirected(sandboxed, ">", pack.name), _redirected(main, "<", pack.name)
+        writer.run("pack-objects", "--quiet", "--revs", "--stdout", stdin=wanted, seconds=_SECONDS)
+        # --strict refuses a malformed object, such as a tree that holds `.git` or `..`.
+        taken = reader.attempt("index-pack", "--stdin", "--strict", seconds=_SECONDS)
+    if not (taken.ok and _is_whole(main, tip)):
+        detail = _("Git refused the job's commits (%(error)s); submit the work again as a new job.")
+        raise GitError(detail % {"error": taken.error or tip})
+
+
+def bring_large_files(root: Path, inner: Path, store: Path) -> None:
+    """A commit holds only pointers to Git LFS's files, which are below `root`, in `inner`."""
+    for folder, _folders, names in os.walk(root / inner):
+        for relative in (Path(folder, name).relative_to(root / inner) for name in names):
+            if (named := _LARGE_FILE.fullmatch(str(relative))) and not (store / relative).exists():
+                _copy_verified(root, inner / relative, store / relative, named["sha256"])
+
+
+def _copy_verified(root: Path, source: Path, target: Path, sha256: str) -> None:
+    try:
+        target.parent.mkdir(parents=True, exist_ok=True)
+        with open_regular(root, source) as original, tempfile.TemporaryDirectory(dir=target.parent) as folder:
+            with Path(folder, "copy").open("w+b") as copy:
+                shutil.copyfileobj(original, copy)
+                copy.seek(0)
+                is_true = hashlib.file_digest(copy, "sha256").hexdigest() == sha256
+            if is_true:
+                Path(folder, "copy").replace(target)
+    except OSError as error:
+        detail = _("A Git LFS file of the job's could not be copied (%(error)s); mend that and try again.")
+        raise GitError(detail % {"error": error}) from None
+
+
+def _is_whole(main: Git, tip: str) -> bool:
+    walk = ("rev-list", "--quiet", "--objects", tip, "--not", "--all")
+    return main.answer("cat-file", "-t", tip) == "commit" and main.attempt(*walk).ok
+
+
+def _redirected(git: Git, operator: str, file: str) -> Git:
+    """Through a file, since a pack can be larger than memory."""
+    shell = ["/bin/sh", "-c", f'exec "$@" {operator} "$0"', file]
+    return Git(git.path, wrap=lambda command: [*shell, *git.wrap(command)], environment=git.environment)
