@@ -1,7 +1,10 @@
 """The `ccbridge` command, which is also `manage.py`."""
 
+import atexit
 import os
+import shutil
 import sys
+import tempfile
 
 from django.core.exceptions import ImproperlyConfigured
 from django.core.management import execute_from_command_line
@@ -10,8 +13,20 @@ from django.core.management import execute_from_command_line
 def main() -> None:
     # Not setdefault: a shell set up for another Django project must not redirect us.
     os.environ["DJANGO_SETTINGS_MODULE"] = "ccbridge.settings"
+    if sys.argv[1:2] == ["demo"]:
+        _use_throwaway_folder()
     try:
         import ccbridge.settings  # noqa: F401
     except ImproperlyConfigured as problem:
         sys.exit(str(problem))
     execute_from_command_line(["ccbridge", *sys.argv[1:]])
+
+
+def _use_throwaway_folder() -> None:
+    """Before the settings are read, so that the demo never touches the owner's data, database or alerts."""
+    kept = ("CCBRIDGE_URL", "CCBRIDGE_HOST", "CCBRIDGE_PORT", "CCBRIDGE_TIME_ZONE", "CCBRIDGE_CLAUDE_PATH")
+    for name in [name for name in os.environ if name.startswith("CCBRIDGE_") and name not in kept]:
+        del os.environ[name]
+    folder = tempfile.mkdtemp(prefix="ccbridge-demo-")
+    atexit.register(shutil.rmtree, folder, ignore_errors=True)
+    os.environ.update(CCBRIDGE_HOME=f"{folder}/data", CCBRIDGE_DEMO="1")

@@ -1,7 +1,9 @@
 import os
+from contextlib import ExitStack
 
 import pytest
 
+from tests.support.bridge import Bridge, copy_code
 from tests.support.helpers import init_checkout
 
 
@@ -52,3 +54,32 @@ def make_job(db):
         return job
 
     return make
+
+
+@pytest.fixture(scope="session")
+def bridge_template(tmp_path_factory):
+    """A migrated data folder with a token, to be copied."""
+    return Bridge(tmp_path_factory.mktemp("template"), copy_code(tmp_path_factory.mktemp("code")))
+
+
+@pytest.fixture
+def make_bridge(bridge_template, tmp_path_factory):
+    with ExitStack() as stack:
+
+        def make(code=bridge_template.code, **options):
+            bridge = Bridge(tmp_path_factory.mktemp("bridge"), code, template=bridge_template, **options)
+            return stack.enter_context(bridge)
+
+        yield make
+
+
+@pytest.fixture
+def bridge(make_bridge):
+    return make_bridge()
+
+
+@pytest.fixture(scope="session")
+def shared_bridge(bridge_template, tmp_path_factory):
+    """Quicker than `bridge`, for a test that keeps to a repo of its own and disturbs nothing else."""
+    with Bridge(tmp_path_factory.mktemp("shared"), bridge_template.code, template=bridge_template) as bridge:
+        yield bridge

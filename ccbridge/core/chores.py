@@ -30,4 +30,4 @@ def start(name: str) -> None:
     """The task of the `default` cluster. It only execs: HTTP in a forked worker crashes on macOS."""
     if lock := locks.try_lock(name, patience=0.1):
         with lock:
-            processes.spawn("chore", name, log="chores", lock=lock)
+            processes.spawn("chore", name, log="chores", inherit=[lock])

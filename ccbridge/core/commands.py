@@ -25,3 +25,8 @@ class BridgeCommand(BaseCommand):
         except OperationalError as error:
             cause = " ".join(str(error).split())
             raise CommandError(f"The database cannot be used ({cause}); check it and try again.") from None
+
+    def say(self, line: str) -> None:
+        """Shown at once, also through a pipe."""
+        self.stdout.write(line)
+        self.stdout.flush()

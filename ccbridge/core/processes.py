@@ -6,6 +6,7 @@ import threading
 import time
 from collections.abc import Collection, Iterable, Mapping
 from contextlib import suppress
+from socket import socket
 from typing import BinaryIO
 
 import psutil
@@ -14,6 +15,8 @@ from django.conf import settings
 from ccbridge.core import paths
 
 MARK = "CCBRIDGE_MARK"
+SERVICE_MARK = "CCBRIDGE_SERVICE_OF"
+"""Carried by the web server and the clusters, which end with `serve`; not by runners and chores."""
 _GRACE_SECONDS = 1.5
 
 
@@ -24,14 +27,15 @@ def our_command(*arguments: str) -> list[str]:
 
 def our_environment(**extra: str) -> dict[str, str]:
     environment = {**settings.SERVICE_ENVIRONMENT, "PYTHONPATH": str(settings.PACKAGE_DIR.parent)}
-    environment.pop("Q_CLUSTER_NAME", None)
+    for name in ("Q_CLUSTER_NAME", SERVICE_MARK):
+        environment.pop(name, None)
     return {**environment, **extra}
 
 
 def spawn(
-    *arguments: str, log: str, lock: BinaryIO | None = None, env: Mapping[str, str] = {}
+    *arguments: str, log: str, inherit: Iterable[BinaryIO | socket] = (), env: Mapping[str, str] = {}
 ) -> subprocess.Popen[bytes]:
-    """Starts a `ccbridge` command in a session of its own. It inherits `lock`, so that there is no gap."""
+    """Starts a `ccbridge` command in a session of its own. A lock that it inherits is held with no gap."""
     with paths.log_file(log).open("ab") as output:
         child = subprocess.Popen(
             our_command(*arguments),
@@ -41,7 +45,7 @@ def spawn(
             stdout=output,
             stderr=output,
             start_new_session=True,
-            pass_fds=[lock.fileno()] if lock else [],
+            pass_fds=[each.fileno() for each in inherit],
         )
     threading.Thread(target=child.wait, daemon=True).start()
     return child
@@ -62,9 +66,9 @@ def by_identity(recorded: str) -> psutil.Process | None:
     return None
 
 
-def mark_of(process: psutil.Process) -> str | None:
+def mark_of(process: psutil.Process, name: str = MARK) -> str | None:
     with suppress(psutil.Error, OSError):
-        return process.environ().get(MARK)
+        return process.environ().get(name)
     return None
 
 

@@ -37,14 +37,14 @@ def startable_jobs() -> list[int]:
 
 def start_runner(job_id: int, lock: BinaryIO) -> None:
     with lock:
-        processes.spawn("runner", f"--job={job_id}", f"--lock={lock.fileno()}", log="runners", lock=lock)
+        processes.spawn("runner", f"--job={job_id}", f"--lock={lock.fileno()}", log="runners", inherit=[lock])
 
 
 def keep_spare_runner() -> None:
     """Importing Django and the SDK takes longer than starting Claude Code, so one runner is kept ready."""
     if lock := locks.try_lock(wakeups.SPARE):
         with lock:
-            processes.spawn("runner", f"--lock={lock.fileno()}", log="runners", lock=lock)
+            processes.spawn("runner", f"--lock={lock.fileno()}", log="runners", inherit=[lock])
 
 
 def _has_runner(job_id: int) -> bool:
@@ -55,7 +55,9 @@ def _has_runner(job_id: int) -> bool:
 def _fail_orphaned_dependents() -> None:
     for job_id, awaited_id, status in unmet_dependencies():
         if status == Status.CANCELLED:
-            _fail(job_id, f"Job {awaited_id}, which this one depends on, was cancelled; reply to run it anyway.")
+            _fail(
+                job_id, f"Job {awaited_id}, which this one depends on, was cancelled; reply to run it anyway."
+            )
 
 
 @transaction.atomic

@@ -96,7 +96,9 @@ class _Room:
             return Waiting(self.holds[0].reason, self.holds[0].detail)
         if job.repo_id in self.spent_budgets:
             budget = self.spent_budgets[job.repo_id]
-            return Waiting(Wait.BUDGET, f"Today's ${budget:g} is spent; raise daily_budget_usd, or wait a day.")
+            return Waiting(
+                Wait.BUDGET, f"Today's ${budget:g} is spent; raise daily_budget_usd, or wait a day."
+            )
         if job.pk in self.awaited:
             return Waiting(Wait.DEPENDENCY, f"It starts after job {', '.join(self.awaited[job.pk])}.")
         if job.mode == Mode.DIRECT and job.repo_id in self.checkout_users:

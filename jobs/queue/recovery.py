@@ -63,7 +63,9 @@ def _reason_to_give_up(run: Run, cause: str) -> Ending | None:
 def end_stuck_runners() -> None:
     """A runner that heeds neither a cancel nor its deadline is killed, and then recovered like any other."""
     now = timezone.now()
-    stuck = Q(job__cancel_requested_at__lt=now - _STUCK_AFTER_CANCEL) | Q(deadline__lt=now - _STUCK_AFTER_DEADLINE)
+    stuck = Q(job__cancel_requested_at__lt=now - _STUCK_AFTER_CANCEL) | Q(
+        deadline__lt=now - _STUCK_AFTER_DEADLINE
+    )
     for job_id in Run.objects.filter(stuck, status=RunStatus.RUNNING).values_list("job_id", flat=True):
         name = wakeups.runner_name(job_id)
         if locks.is_held(name) and (runner := processes.by_identity(run_file(f"{name}.lock").read_text())):

@@ -21,7 +21,9 @@ def claude_processes_in(checkouts: Collection[str]) -> dict[str, str]:
                 continue
             for checkout in checkouts:
                 if Path(cwd).is_relative_to(Path(checkout).resolve()):
-                    found[checkout] = f"{process.name()} (pid {pid}) is open in {cwd}. Quit it, or run anyway."
+                    found[checkout] = (
+                        f"{process.name()} (pid {pid}) is open in {cwd}. Quit it, or run anyway."
+                    )
     return found
 
 

@@ -94,7 +94,9 @@ class Attempt:
 
     def _introduction(self, mail: Mail) -> list[str]:
         if recap := mail.recap():
-            self.journal.notice("The transcript was lost. This is a fresh session, given the brief and reports.")
+            self.journal.notice(
+                "The transcript was lost. This is a fresh session, given the brief and reports."
+            )
         return [routines.handover(self.job), *recap]
 
     def _explained(self, ending: Ending) -> Ending:
@@ -103,5 +105,7 @@ class Attempt:
             if disk.is_full() and disk.FULL not in reason:
                 reason = f"{disk.FULL}\n{reason}"
             if self.journal.last_words:
-                reason += f"\n\nThe last thing it said: {tail(self.journal.mask(self.journal.last_words), 1000)}"
+                reason += (
+                    f"\n\nThe last thing it said: {tail(self.journal.mask(self.journal.last_words), 1000)}"
+                )
         return replace(ending, reason=self.journal.mask(reason))

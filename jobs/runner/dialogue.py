@@ -47,7 +47,9 @@ class Dialogue:
         return self.watch.ending or ending
 
     def _next(self) -> object:
-        patience = settings.SILENCE_SECONDS if self._has_spoken else min(settings.SILENCE_SECONDS, _START_SECONDS)
+        patience = (
+            settings.SILENCE_SECONDS if self._has_spoken else min(settings.SILENCE_SECONDS, _START_SECONDS)
+        )
         try:
             return self.claude.inbox.get(timeout=patience + self.journal.command_seconds)
         except Empty:

@@ -59,7 +59,9 @@ class Gate:
         verdict = judge_tool(call["tool_name"], call["tool_input"], self._rules_for(call), cwd)
         if answered := self._use_answer(call):
             if answered.status != DecisionStatus.ANSWERED:
-                return self._refuse(call, Verdict("never", f"The owner declined it. {answered.answer}".strip()))
+                return self._refuse(
+                    call, Verdict("never", f"The owner declined it. {answered.answer}".strip())
+                )
             if verdict.kind != "never":
                 return Ruling("allow", answered.answer and f"The owner permitted it: {answered.answer}")
         if verdict.kind == "allow" or (verdict.kind == "unlisted" and self.unlisted == "allow"):
@@ -85,7 +87,9 @@ class Gate:
         this = _identity(call)
         for decision in self.settled:
             asked = decision.call or {}
-            if asked.get("id") == this["id"] or all(asked.get(key) == this[key] for key in ("name", "input", "cwd")):
+            if asked.get("id") == this["id"] or all(
+                asked.get(key) == this[key] for key in ("name", "input", "cwd")
+            ):
                 self.settled.remove(decision)
                 Decision.objects.filter(pk=decision.pk).update(passed_on=True)
                 return decision

@@ -38,7 +38,9 @@ class Review:
             return ""
         self.bounces += 1
         self.journal.notice(f"Sent back ({self.bounces} of {MAX_BOUNCES}). {problems}")
-        return f"{problems}\n\nYour report stands. Add only what has changed; a section you repeat replaces it."
+        return (
+            f"{problems}\n\nYour report stands. Add only what has changed; a section you repeat replaces it."
+        )
 
     def _problems(self) -> Iterator[str]:
         files = self.workspace.left_to_commit()
@@ -56,7 +58,9 @@ class Review:
 
     def _check_is_due(self) -> bool:
         has_check = bool(self.workspace.site.settings.check)
-        return has_check and self.workspace.has_work_to_check() and self.workspace.head() != self.job.passed_head
+        return (
+            has_check and self.workspace.has_work_to_check() and self.workspace.head() != self.job.passed_head
+        )
 
     def _check(self) -> Iterator[str]:
         repo, head = self.workspace.site.settings, self.workspace.head() or ""

@@ -21,9 +21,10 @@ class Session:
         """Also whether it remembers the job's earlier turns."""
         if self.claude and self.claude.is_open and self.claude.launch == launch:
             return self.claude, True
-        if self.claude:
+        has_transcript = launch.has_transcript(str(job.session_id))
+        if self.claude or has_transcript:  # A runner that was killed as it lingered may have left one.
             self.close()
-        if launch.has_transcript(str(job.session_id)):
+        if has_transcript:
             self.claude = Claude(launch, str(job.session_id), resume=True)
             return self.claude, True
         if job.messages.exclude(delivered_at=None, seen=False).exists():

@@ -1,0 +1,1 @@
+"""`ccbridge demo`, and the scripted model that it shares with the tests."""
