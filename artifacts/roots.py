@@ -1,7 +1,6 @@
 """Where a listed path leads, and whether a file there may be served."""
 
 import os
-import unicodedata
 from contextlib import suppress
 from pathlib import Path
 
@@ -9,6 +8,7 @@ from artifacts import problems
 from artifacts.problems import Unservable
 from ccbridge.core import paths
 from repos.launcher import inherited_environment
+from repos.spelling import as_on_disk, nfc
 from repos.workspaces import Workspace
 
 MAX_PATH_LENGTH = 4096
@@ -28,7 +28,7 @@ class Roots:
         if site.sandboxed:
             writable = [_real(f) for f in (workspace.path, *site.writable, *site.settings.sandbox_write)]
             granted = [folder for folder in granted if not _has_link_in(folder, writable)]
-        self._folders = [self._workspace, *(_real(_as_on_disk(folder)) for folder in granted)]
+        self._folders = [self._workspace, *(_real(as_on_disk(folder)) for folder in granted)]
 
     def location(self, listed: str) -> str:
         """The same for each spelling of a path: relative or absolute, NFC or NFD."""
@@ -71,11 +71,7 @@ class Roots:
         if len(listed) > MAX_PATH_LENGTH or "\0" in listed:
             raise Unservable(problems.MISSING)
         # POSIX, and so pathlib, keeps a leading "//" apart from "/".
-        return _as_on_disk(Path("/", *self._absolute(listed).parts[1:]))
-
-
-def nfc(text: str) -> str:
-    return unicodedata.normalize("NFC", text)
+        return as_on_disk(Path("/", *self._absolute(listed).parts[1:]))
 
 
 def _real(path: Path) -> Path:
@@ -94,23 +90,6 @@ def _has_link_in(folder: Path, writable: list[Path]) -> bool:
     """Whether the way to `folder` takes a link that the job could have planted."""
     links = [path for path in (folder, *folder.parents) if os.path.islink(path)]  # noqa: PTH114 (never raises)
     return any(_may_be_inside(_real(link.parent), place) for link in links for place in writable)
-
-
-def _as_on_disk(path: Path) -> Path:
-    """Linux tells NFC from NFD, and one path may mix them: a folder from a Mac, a file from a model."""
-    if str(path).isascii() or os.path.lexists(path):
-        return path
-    found = Path(path.anchor)
-    for name in path.parts[1:]:
-        found /= name if os.path.lexists(found / name) else _other_spelling(found, name)
-    return found
-
-
-def _other_spelling(folder: Path, name: str) -> str:
-    wanted = nfc(name)
-    with suppress(OSError), os.scandir(folder) as entries:
-        return next((entry.name for entry in entries if nfc(entry.name) == wanted), name)
-    return name
 
 
 def _folded(path: Path) -> list[str]:

@@ -18,9 +18,9 @@ from artifacts.kinds import Kind, kind_of, media_type_of
 from artifacts.models import Artifact
 from artifacts.opening import fingerprint
 from artifacts.problems import Unservable
-from artifacts.roots import nfc
 from ccbridge.core.actors import Actor
 from ccbridge.core.errors import Refusal, find, invalid, not_found
+from repos.spelling import nfc
 
 _POLICY = "sandbox; default-src 'none'; style-src 'unsafe-inline'; img-src data:; frame-ancestors 'none'"
 # A browser's own player fetches the file again, which takes our cookie. No script runs under this either.

@@ -11,9 +11,9 @@ from dataclasses import dataclass
 from pathlib import Path
 
 from django.conf import settings
-from dotenv import dotenv_values
 
 from ccbridge.core import paths, processes
+from ccbridge.core.env_file import BadEnvFile, read_env_file
 from ccbridge.core.errors import Refusal
 from repos.site import Site
 
@@ -33,11 +33,9 @@ def inherited_environment() -> dict[str, str]:
 def claude_variables() -> dict[str, str]:
     """The content of `claude.env`."""
     try:
-        values = dotenv_values(paths.claude_env(), encoding="utf-8-sig", interpolate=False)
-    except (OSError, UnicodeError) as error:
-        raise Refusal(
-            "setup", f"Save {paths.claude_env()} as UTF-8 text that you can read: {error}."
-        ) from None
+        values = read_env_file(paths.claude_env())
+    except BadEnvFile as problem:
+        raise Refusal("setup", str(problem)) from None
     return {name: value for name, value in values.items() if value}
 
 

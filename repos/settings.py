@@ -10,6 +10,7 @@ from ccbridge.core import paths
 from ccbridge.core.errors import not_found
 from ccbridge.core.text import storable
 from repos.models import Repo, RepoDefaults
+from repos.spelling import as_on_disk
 
 PATH_LISTS = ("extra_paths", "read_only_paths", "sandbox_read", "sandbox_write")
 SINGLE_PATHS = ("human_queue", "memory_file", "sandbox_profile")
@@ -102,7 +103,8 @@ def settings_of(repo: Repo, defaults: RepoDefaults | None = None) -> RepoSetting
 
 def absolute(path: str | Path, relative_to: Path) -> Path:
     """Links are left as they are, so that the sandbox can refuse one that a job has planted."""
-    return Path(os.path.normpath(relative_to / os.path.expanduser(path)))  # noqa: PTH111 (never raises)
+    expanded = os.path.expanduser(path)  # noqa: PTH111 (never raises)
+    return as_on_disk(Path(os.path.normpath(relative_to / expanded)))
 
 
 def _combine(own: Any, default: Any) -> Any:

@@ -7,7 +7,7 @@ from ccbridge.settings import environment as env
 
 DATA_DIR = env.open_data_folder()
 # A runner empties its own environment before it starts Claude Code.
-SERVICE_ENVIRONMENT = {**os.environ, "CCBRIDGE_HOME": str(DATA_DIR)}
+SERVICE_ENVIRONMENT = {**os.environ, "CCBRIDGE_HOME": str(DATA_DIR), env.INHERITED: str(DATA_DIR)}
 PACKAGE_DIR = Path(__file__).resolve().parent.parent
 
 HOST = env.text("CCBRIDGE_HOST", "127.0.0.1")

@@ -12,8 +12,11 @@ from zoneinfo import ZoneInfo, ZoneInfoNotFoundError
 
 import dj_database_url
 from django.core.exceptions import ImproperlyConfigured
-from dotenv import load_dotenv
 from tzlocal import get_localzone_name
+
+from ccbridge.core.env_file import BadEnvFile, read_env_file
+
+INHERITED = "CCBRIDGE_SETTINGS_OF"
 
 
 def open_data_folder() -> Path:
@@ -21,12 +24,21 @@ def open_data_folder() -> Path:
     try:
         folder.mkdir(mode=0o700, parents=True, exist_ok=True)
         folder.chmod(0o700)
-        load_dotenv(folder / ".env", encoding="utf-8-sig", interpolate=False)
     except OSError as error:
         raise ImproperlyConfigured(f"Set CCBRIDGE_HOME to a folder that you can write to: {error}.") from None
-    except UnicodeError:
-        raise ImproperlyConfigured(f"Save {folder / '.env'} as UTF-8.") from None
+    # The service's children keep its settings, whatever has been typed into the file since it started.
+    if os.environ.get(INHERITED) != str(folder):
+        _load(folder / ".env")
     return folder
+
+
+def _load(file: Path) -> None:
+    try:
+        values = read_env_file(file)
+    except BadEnvFile as problem:
+        raise ImproperlyConfigured(str(problem)) from None
+    for name, value in values.items():
+        os.environ.setdefault(name, value)
 
 
 def text(name: str, default: str = "") -> str:

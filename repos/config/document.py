@@ -2,10 +2,11 @@
 
 import difflib
 import hashlib
+import json
 import re
 import tomllib
 from collections.abc import Collection
-from dataclasses import dataclass
+from dataclasses import asdict, dataclass
 from pathlib import Path
 from typing import Any
 
@@ -24,8 +25,8 @@ class Document:
 
     @property
     def digest(self) -> str:
-        """Of the content, so that a new comment or other line ends are no change."""
-        return hashlib.sha256(repr(self).encode()).hexdigest()
+        """Of the content, so that a new comment, another order or other line ends are no change."""
+        return hashlib.sha256(json.dumps(asdict(self), sort_keys=True, default=str).encode()).hexdigest()
 
 
 def read_document(file: Path) -> Document:
@@ -68,8 +69,12 @@ def _fix(text: str, error: str) -> str:
         return "save it as UTF-8"
     if "\r" in line.rstrip("\r"):
         return "save it with LF or CRLF line ends"
+    if line.lstrip().startswith("```"):
+        return "remove the ``` lines around it"
     if mark := _WIDE_MARK.search(line):
-        return f"that line has the full-width or typographic mark {mark[0]!r}, so type the plain one"
+        return (
+            f"that line has the full-width, no-break or typographic mark {mark[0]!r}, so type the plain one"
+        )
     if "\\" in line:
         return "write paths with /, and other text that has a backslash in 'single quotes'"
     if line.lstrip().startswith("[") and (not line.isascii() or " " in line.strip()):

@@ -21,6 +21,7 @@ from repos.config.values import UNSAFE_IN_NAME, BadValue, folded, path_text, sho
 from repos.models import Repo, RepoDefaults
 from repos.policy import PRESETS, Preset, presets_for
 from repos.settings import settings_of
+from repos.spelling import as_on_disk
 
 
 @transaction.atomic
@@ -90,7 +91,7 @@ def checkout_path(typed: object, relative_to: Path) -> str:
     """Not normalised: `..` after a link must go where the system takes it."""
     if not (path := path_text(typed)):
         raise BadValue(_("Give the checkout's full path, such as ~/code/app."))
-    return str(relative_to / os.path.expanduser(path))  # noqa: PTH111 (never raises)
+    return str(as_on_disk(relative_to / os.path.expanduser(path)))  # noqa: PTH111 (never raises)
 
 
 def repo_or_new(name: str) -> Repo:

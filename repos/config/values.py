@@ -5,6 +5,7 @@ import re
 import unicodedata
 from collections.abc import Callable, Sequence
 from functools import partial
+from pathlib import Path
 from typing import Any
 
 from django.utils.translation import gettext as _
@@ -15,10 +16,12 @@ from repos.launcher import NEVER_INHERITED
 from repos.models import Mode, Unlisted
 from repos.policy import shape_problem
 from repos.settings import PATH_LISTS, SINGLE_PATHS
+from repos.spelling import as_on_disk
 
 UNSAFE_IN_NAME = re.compile(r'[/\\?#%:*"<>|\x00-\x1f\x7f]')
 _VARIABLE = re.compile(r"[A-Za-z_][A-Za-z0-9_]*")
 _UNSAFE_IN_BRANCH = re.compile(r"[\x00-\x20\x7f~^:?*\[\\]|\.\.|@\{|//|/\.|^[-/.]|([/.]|\.lock)$")
+_QUOTED_OR_COMMENT = re.compile(r"""'[^']*'|"[^"]*"|(?<!\S)#.*""")
 # Claude Code's timers overflow at 2**31 milliseconds.
 _MOST_COMMAND_MINUTES = 35_000
 _MOST = 1_000_000
@@ -52,7 +55,11 @@ def _raw_text(value: Any, limit: int = 100_000) -> str:
 
 def _script(value: Any) -> str:
     # Browsers send CRLF, and bash takes the CR for part of a word.
-    return "" if is_unset(value) else _raw_text(value).replace("\r\n", "\n").strip()
+    script = "" if is_unset(value) else _raw_text(value).replace("\r\n", "\n").strip()
+    if re.search("[\u00a0\u3000]", _QUOTED_OR_COMMENT.sub("", script)):
+        sentence = _("%(value)s has a no-break or full-width space; type a plain one, or quote the word.")
+        raise BadValue(sentence % {"value": shown(script)})
+    return script
 
 
 def _line(value: Any, limit: int = 1000) -> str:
@@ -143,7 +150,7 @@ def path_text(value: Any) -> str:
 def _checkout(value: Any) -> str:
     if not (path := os.path.expanduser(path_text(value))).startswith("/"):  # noqa: PTH111
         raise BadValue(_("Give the checkout's full path, such as ~/code/app."))
-    return _line(os.path.realpath(path))
+    return _line(os.path.realpath(as_on_disk(Path(path))))
 
 
 def _without_climbing(value: Any) -> str:
@@ -159,7 +166,7 @@ def _inside_repo(value: Any) -> str:
 
 
 def _shape(value: Any) -> str:
-    if (shape := _line(value)) and (problem := shape_problem(shape)):
+    if (shape := _line(value).replace("\u00a0", " ")) and (problem := shape_problem(shape)):
         raise BadValue(problem)
     return shape
 

@@ -11,12 +11,15 @@ from django.db.migrations.loader import MigrationLoader
 from ccbridge.core import locks, paths
 from ccbridge.core.actors import CONFIGURE, Actor
 from ccbridge.core.errors import Refusal, invalid
+from ccbridge.core.text import listing
 from ccbridge.web.ops import archive
 from ccbridge.web.ops.backup import explained, timestamp
 from ccbridge.web.ops.databases import Database, current_database
 from ccbridge.web.ops.files import replacing
 from ccbridge.web.ops.repo_files import RepoFile, repo_files
+from jobs.models import Job, Status
 
+LEAVING_SECONDS = 15
 _OUR_APPS = ("web", "jobs", "artifacts", "repos", "core")
 
 
@@ -36,7 +39,7 @@ def restore(*, file: Path, by: Actor) -> list[str]:
         database.load(unpacked / database.file_name)
         paths.run_file("first-migration").unlink(missing_ok=True)
         _replace(paths.data_folder() / "secret_key", unpacked / "secret_key", kept / "secret_key")
-        notes = [_restore_file(entry, unpacked, kept) for entry in repo_files()]
+        notes = [*(_restore_file(entry, unpacked, kept) for entry in repo_files()), _unfinished_jobs()]
     return [*filter(None, notes), f"Restored {file}. What it replaced is in {kept}."]
 
 
@@ -47,13 +50,16 @@ def _service_stopped() -> Iterator[None]:
         raise Refusal("running", "cc-bridge is running; stop it, then restore.")
     with lock, locks.locked("migrate"):
         for runner in paths.folder("run").glob("job-*.lock"):
-            if locks.is_held(runner.stem):
-                raise Refusal(
-                    "running",
-                    f"The runner of {runner.stem.replace('-', ' ')} is still running; wait a few minutes "
-                    "after the job ends, or start cc-bridge and cancel the job, then restore.",
-                )
+            _await_runner(runner.stem)
         yield
+
+
+def _await_runner(name: str) -> None:
+    """One that is only waiting for a reply leaves soon after the service has stopped."""
+    if not (lock := locks.try_lock(name, patience=LEAVING_SECONDS)):
+        fix = "wait for it to end, or start cc-bridge and cancel it, then restore"
+        raise Refusal("running", f"Job {name.removeprefix('job-')} is still running; {fix}.")
+    lock.close()
 
 
 def _require_usable(manifest: archive.Manifest, database: Database, file: Path) -> None:
@@ -83,11 +89,20 @@ def _restore_file(file: RepoFile, unpacked: Path, kept: Path) -> str | None:
     return f"{file.path} was not restored ({cause}); copy it from {waiting}."
 
 
+def _unfinished_jobs() -> str | None:
+    unfinished = Job.objects.filter(status__in=(Status.QUEUED, Status.RUNNING)).order_by("pk")
+    if ids := [str(pk) for pk in unfinished.values_list("pk", flat=True)]:
+        return f"Jobs that were queued or running at the backup go on when cc-bridge starts: {listing(ids)}."
+    return None
+
+
 def _replace(target: Path, source: Path, aside: Path) -> None:
-    if target.exists():
+    if existed := target.exists():
         _copy(target, aside)
     with replacing(target) as output:
         output.write(source.read_bytes())
+    if existed:
+        shutil.copymode(aside, target)
 
 
 def _copy(source: Path, target: Path) -> None:

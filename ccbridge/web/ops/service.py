@@ -9,17 +9,21 @@ from dataclasses import dataclass
 from pathlib import Path
 
 from django.conf import settings
-from dotenv import dotenv_values
 
 from ccbridge.core import paths, processes
 from ccbridge.core.actors import CONFIGURE, Actor
+from ccbridge.core.env_file import read_env_file
 from ccbridge.core.errors import Refusal, invalid
+from ccbridge.settings.environment import INHERITED
 from ccbridge.web.ops.files import replacing
-from repos.launcher import inherited_environment
+from repos.git import owner_environment
 
 LABEL = "local.ccbridge"
-# The service manager sets these itself; a shell's TMPDIR may not outlive the shell.
-_SET_BY_THE_SYSTEM = ("HOME", "USER", "LOGNAME", "SHELL", "TMPDIR")
+# The service manager sets these itself, and a shell's own may not outlive the shell.
+_SET_BY_THE_SYSTEM = (
+    *("HOME", "USER", "LOGNAME", "SHELL", "TMPDIR"),
+    *("SSH_AUTH_SOCK", "XDG_RUNTIME_DIR", "DBUS_SESSION_BUS_ADDRESS"),
+)
 _UNIT = """\
 [Unit]
 Description=cc-bridge
@@ -78,11 +82,11 @@ def _variables() -> dict[str, str]:
         name: value for name, value in settings.SERVICE_ENVIRONMENT.items() if name.startswith("CCBRIDGE_")
     }
     # A copy of a value from `.env` would outrank every later edit of that file.
-    in_file = dotenv_values(paths.data_folder() / ".env", encoding="utf-8-sig", interpolate=False)
+    in_file = read_env_file(paths.data_folder() / ".env")
     carried = {
         name: value
-        for name, value in {**inherited_environment(), **own}.items()
-        if name not in (*_SET_BY_THE_SYSTEM, processes.MARK) and in_file.get(name) != value
+        for name, value in {**owner_environment(), **own}.items()
+        if name not in (*_SET_BY_THE_SYSTEM, processes.MARK, INHERITED) and in_file.get(name) != value
     }
     return {
         **carried,

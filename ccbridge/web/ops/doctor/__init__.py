@@ -10,13 +10,20 @@ from ccbridge.web.ops.disks import disks_in_use
 from ccbridge.web.ops.doctor.findings import Finding, fail, ok, warn
 from ccbridge.web.ops.doctor.inside import check_here, check_in_service
 from ccbridge.web.ops.doctor.programs import login_fix
+from ccbridge.web.ops.doctor.variables import check_variables
 from jobs.models import Hold, Wait
 from repos.config import changed_files
 
 
 def examine() -> list[Finding]:
     is_up = locks.is_held(locks.SERVE)
-    return [*_check_service(is_up), *_check_holds(is_up), *_check_disks(), *_check_config_files()]
+    return [
+        *_check_service(is_up),
+        *_check_holds(is_up),
+        *_check_disks(),
+        *_check_config_files(),
+        *check_variables(is_up),
+    ]
 
 
 def _check_service(is_up: bool) -> list[Finding]:

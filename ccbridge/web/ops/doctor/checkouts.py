@@ -35,6 +35,7 @@ def check_repos() -> Iterator[Finding]:
 
 def check_sandbox() -> Iterator[Finding]:
     if not any(settings_of(repo).sandbox for repo in Repo.objects.all()):
+        yield ok("sandbox", "No repo uses it.")
         return
     try:
         yield ok("sandbox", f"{sandbox.probe()} starts")
