@@ -64,7 +64,10 @@ class Attempt:
         if disk.is_full():
             raise Refusal(FailType.SETUP, disk.FULL)
         self._keep_up_with_sandbox()
+        is_first = not self.job.workspace_state
         self.workspace.prepare(self.job.remember)
+        if is_first and (start := self.workspace.starting_point()):
+            self.journal.notice(start)
         for folder in (self.workspace.site.scratch, self.workspace.site.attachments):
             folder.mkdir(parents=True, exist_ok=True)
 

@@ -83,6 +83,10 @@ class Workspace(ABC):
     def instructions(self) -> str:
         """Tells the model where it is and how its work is kept. The same text while nothing has changed."""
 
+    def starting_point(self) -> str:
+        """For the log, after the first `prepare`: how to get back to where the job began."""
+        return ""
+
     def launcher(self) -> Launcher:
         return Launcher(self.site, self.path, {})
 

@@ -71,6 +71,11 @@ class DirectWorkspace(VersionedWorkspace):
             )
         return text
 
+    def starting_point(self) -> str:
+        if not (before := self.site.state.get("before")):
+            return "The repo has no commit yet, so there is no starting point to go back to."
+        return f"The starting point, {before[:12]}, is kept as {self.site.state['before_ref']}."
+
     # The start and end of a Run
 
     def prepare(self, save: Save) -> None:
