@@ -7,6 +7,7 @@ from ccbridge.core.actors import CONFIGURE, Actor
 from ccbridge.core.errors import Refusal, find
 from jobs import lifecycle
 from jobs.cleanup import Outcome, reasons_to_keep, undisturbed
+from jobs.decisions import close_open_decisions
 from jobs.models import ACTIVE, Job, Status
 from repos.models import Repo
 from repos.workspaces.furnishing import delete_folder
@@ -23,6 +24,7 @@ def delete_job(*, job_id: int, by: Actor) -> list[Outcome]:
         folder, reasons = workspace.site.folder, _reasons(job)
         with transaction.atomic():
             _require_idle(lifecycle.locked_job(job_id))
+            close_open_decisions(job_id, by=by)  # Decisions outlive their job.
             Job.objects.filter(pk=job_id).delete()
         if reasons:
             return [Outcome(job_id, folder, reasons)]

@@ -3,20 +3,14 @@ from pathlib import Path
 
 import pytest
 
-from ccbridge.core.errors import Refusal
 from repos.settings import settings_of
 from repos.workspaces import workspace_class
+from tests.git.looks import refusal_of
 from tests.support.helpers import commit, git, init_checkout, write
 
 
 def prepare(job):
     job.workspace().prepare(job.remember)
-
-
-def refusal_of(call, *arguments):
-    with pytest.raises(Refusal) as caught:
-        call(*arguments)
-    return caught.value
 
 
 def branches(repo):
