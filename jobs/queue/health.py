@@ -10,7 +10,7 @@ _STALE_SECONDS = 120
 
 
 def beat(part: str) -> None:
-    """Called by the sweep, and by each cluster as a task: only a task that ran shows that it is not wedged."""
+    """Called by the sweep, and by each cluster as a task: only a task that ran shows it is not wedged."""
     run_file(f"{part}.beat").touch()
 
 

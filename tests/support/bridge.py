@@ -5,9 +5,10 @@ import os
 import shutil
 import signal
 import socket
+import sqlite3
 import subprocess
 import sys
-from contextlib import suppress
+from contextlib import closing, suppress
 from pathlib import Path
 
 import psutil
@@ -120,6 +121,11 @@ class Bridge:
     def logs(self):
         files = [self.root / "serve.log", *sorted(self.data.glob("logs/*.log"))]
         return "".join(f"\n--- {file.name}\n{file.read_text()[-4000:]}" for file in files if file.exists())
+
+    def sql(self, query):
+        """For what the API does not show."""
+        with closing(sqlite3.connect(self.data / "db.sqlite3", timeout=60)) as database:
+            return database.execute(query).fetchall()
 
     def processes(self, *words):
         """The live processes of this bridge, known by its HOME, whose command line has all of `words`."""

@@ -1,10 +1,8 @@
 import gc
+from importlib import import_module
 from typing import Any
 
 from django_q.management.commands import qcluster
-
-import ccbridge.core.chores
-import jobs.queue.dispatch  # noqa: F401 (loaded before the fork, so that the processes share it)
 
 
 class Command(qcluster.Command):
@@ -13,5 +11,6 @@ class Command(qcluster.Command):
     requires_system_checks: list[str] = []
 
     def handle(self, *args: Any, **options: Any) -> None:
+        import_module("jobs.queue.dispatch")  # Before the fork, so that the processes share it.
         gc.freeze()
         super().handle(*args, **options)

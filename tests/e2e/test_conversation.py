@@ -1,0 +1,128 @@
+"""Steering, racing replies, stopping, and the runner that lingers."""
+
+import json
+from concurrent.futures import ThreadPoolExecutor
+from pathlib import Path
+
+from ccbridge.web.demo.model import say
+from tests.support.helpers import eventually
+from tests.support.steps import WAITING, Held, bash, commit_file, wait_for_file
+
+STUBBORN = (
+    "trap '' TERM\nsetsid sh -c 'trap \"\" TERM; sleep $0' $1 &\nenv -i HOME=$HOME sleep $1 &\nsleep $1\n"
+)
+
+
+def test_a_message_steers_a_running_job(shared_bridge, name, tmp_path):
+    bridge, go = shared_bridge, tmp_path / "go"
+    bridge.add_repo(name, **WAITING)
+    job = bridge.submit(name, bridge.script(wait_for_file(go), say("Never steered.")))
+    eventually(Path(f"{go}.log").exists)
+
+    assert bridge.reply(job, "Use blue.")["status"] == "running"
+    eventually(lambda: bridge.sql("select sent_at from jobs_message where text = 'Use blue.'")[0][0])
+    go.touch()
+
+    bridge.wait(job, "done")
+    last = [each for each in bridge.model.requests if each.session_id == job["session_id"]][-1]
+    assert json.dumps(last.messages).count("Use blue.") == 1
+    assert [event["text"] for event in bridge.events(job, "status")] == ["queued", "running", "done"]
+    assert bridge.sql(
+        f"select count(delivered_at), sum(seen) from jobs_message where job_id = {job['id']}"
+    ) == [(2, 2)]
+
+
+def test_racing_replies_are_each_delivered_once(shared_bridge, name):
+    bridge = shared_bridge
+    bridge.add_repo(name)
+    last_reply = Held(say("## Decisions needed\n1. Which font?"))
+    brief = bridge.script(last_reply)
+    job = bridge.submit(name, brief, request_id=name)
+    assert bridge.submit(name, brief, request_id=name)["id"] == job["id"]
+    assert last_reply.asked.wait(150)
+
+    bridge.reply(job, "note-late.", keep_open=True)
+    last_reply.released.set()
+    with ThreadPoolExecutor(4) as pool:
+        list(pool.map(lambda number: bridge.reply(job, f"note-{number}.", keep_open=True), range(8)))
+
+    job = bridge.wait(job, "waiting_decision")
+    last = [each for each in bridge.model.requests if each.session_id == job["session_id"]][-1]
+    assert [json.dumps(last.messages).count(f"note-{each}.") for each in ["late", *range(8)]] == [1] * 9
+    assert [decision["title"] for decision in job["decisions"]] == ["Which font?"]
+
+
+def test_cancel_ends_every_process_and_a_reply_resumes(shared_bridge, name):
+    bridge = shared_bridge
+    bridge.add_repo(name, {"stubborn.sh": STUBBORN}, allow=["sh stubborn.sh"])
+    job = bridge.submit(name, bridge.script(bash("sh stubborn.sh 7771")))
+    eventually(lambda: len(bridge.processes("sleep 7771")) == 3, 150)
+
+    bridge.act(job, "cancel")
+
+    assert bridge.wait(job, "cancelled")["cost_usd"] > 0
+    assert bridge.processes("7771") == bridge.processes(job["session_id"]) == []
+    again = bridge.script(say("Resumed."))
+    assert bridge.wait(bridge.reply(job, again), "done")["session_id"] == job["session_id"]
+    assert not bridge.requests_of(again)[0].mentions("You may have seen")
+
+
+def test_cancel_stops_a_setup(shared_bridge, name):
+    bridge = shared_bridge
+    bridge.add_repo(name, setup="sleep 7772")
+    job = bridge.submit(name, "Never read.")
+    eventually(lambda: bridge.processes("sleep 7772"), 150)
+
+    bridge.wait(bridge.act(job, "cancel"), "cancelled")
+
+    assert bridge.processes("sleep 7772") == []
+
+
+def test_the_three_time_limits(shared_bridge, name):
+    bridge = shared_bridge
+    limits = {"bash_default_minutes": 0.01, "bash_max_minutes": 5, "wall_clock_minutes": 0.4}
+    bridge.add_repo(name, allow=["sleep"], **limits)
+    script = bridge.script(
+        bash("sleep 7773"), bash("sleep 1 && echo slept", timeout=60_000), bash("sleep 7774", timeout=300_000)
+    )
+
+    job = bridge.wait(bridge.submit(name, script), "failed")
+
+    cut_short, finished = bridge.results_of(script)
+    assert "timed out" in cut_short.text
+    assert finished.text == "slept"
+    assert job["fail_type"] == "timeout"
+    assert bridge.processes("sleep 777") == []
+    bridge.wait(bridge.reply(job, bridge.script(say("Went on."))), "done")
+
+
+def test_a_lingering_runner_serves_a_reply_and_leaves_when_it_should(bridge):
+    bridge.add_repo("app", {"daemon.sh": "setsid sleep 7775 >/dev/null 2>&1 &"}, allow=["sh daemon.sh"])
+    job = bridge.wait(bridge.submit("app", bridge.script(bash("sh daemon.sh"), say("One."))), "done")
+    [claude] = bridge.processes(job["session_id"])
+    assert bridge.processes("sleep 7775") == []
+    assert bridge.get("/status")["running"] == 0
+
+    second = bridge.wait(bridge.reply(job, bridge.script(commit_file("a.txt"), say("Two."))), "done")
+    assert bridge.processes(job["session_id"]) == [claude]
+
+    bridge.configure("app", allow=["printenv"], env={"COLOUR": "green"})
+    script = bridge.script(bash("printenv COLOUR"), say("Three."))
+    third = bridge.wait(bridge.reply(job, script), "done")
+    assert bridge.results_of(script)[-1].text == "green"
+    assert [round(each["cost_usd"] / job["cost_usd"], 3) for each in (second, third)] == [2, 3]
+    assert bridge.get("/usage")["total"]["output_tokens"] == 600
+
+    bridge.act(job, "merge")
+    eventually(lambda: not bridge.runner_of(job) and not bridge.processes(job["session_id"]))
+
+    others = [bridge.wait(bridge.submit("app", "Stay a while."), "done") for _ in range(4)]
+    eventually(lambda: [bool(bridge.runner_of(each)) for each in others] == [False, True, True, True])
+    requests = len(bridge.model.requests)
+    assert bridge.act(others[1], "close")["status"] == "done"
+    bridge.act(others[2], "cancel")
+    eventually(lambda: [bool(bridge.runner_of(each)) for each in others] == [False, False, False, True])
+    assert len(bridge.model.requests) == requests
+
+    assert bridge.stop() == 0
+    eventually(lambda: not bridge.processes())

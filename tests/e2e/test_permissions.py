@@ -1,0 +1,52 @@
+"""`unlisted = "ask"`."""
+
+from pathlib import Path
+
+from ccbridge.web.demo.model import call, say
+from tests.support.steps import bash
+
+FILES = {"count.sh": "echo ran >> ran.log", ".gitignore": "ran.log"}
+
+
+def open_permission(bridge, job):
+    job = bridge.wait(job, "waiting_decision")
+    [decision] = [each for each in job["decisions"] if each["status"] == "open"]
+    assert decision["kind"] == "permission"
+    return decision
+
+
+def test_a_permission_survives_a_restart_and_runs_exactly_that_call_once(bridge):
+    bridge.add_repo("app", FILES, unlisted="ask")
+    script = bridge.script(bash("sh count.sh"), bash("sh count.sh"), bash("git reset --hard"), say("Done."))
+    job = bridge.submit("app", script)
+    first = open_permission(bridge, job)
+    ran = Path(bridge.job(job)["workspace"], "ran.log")
+    assert (first["title"], ran.exists()) == ("sh count.sh", False)
+
+    bridge.stop()
+    bridge.start()
+    bridge.post(f"/decisions/{first['id']}/answer")
+    second = open_permission(bridge, job)
+    assert ran.read_text() == "ran\n"
+
+    bridge.post(f"/decisions/{second['id']}/answer", decline=True, text="Once is enough.")
+    job = bridge.wait(job, "done")
+    assert ran.read_text() == "ran\n"
+    assert "Once is enough." in bridge.results_of(script)[1].text
+    assert [denial["command"] for denial in job["denials"]] == ["sh count.sh", "git reset --hard"]
+
+
+def test_a_reply_declines_a_permission_and_a_subagent_cannot_ask(shared_bridge, name):
+    bridge = shared_bridge
+    bridge.add_repo(name, FILES, unlisted="ask")
+    inner = bridge.script(bash("sh count.sh"), say("It was refused."))
+    delegate = call("Agent", description="Count", prompt=inner, subagent_type="general-purpose")
+    job = bridge.submit(name, bridge.script(delegate, bash("sh count.sh"), say("Left it.")))
+    open_permission(bridge, job)
+    assert "subagent" in bridge.results_of(inner)[0].text
+
+    job = bridge.wait(bridge.reply(job, "Yes, go ahead."), "done")
+
+    assert [decision["status"] for decision in job["decisions"]] == ["declined"]
+    assert not Path(job["workspace"], "ran.log").exists()
+    assert any(each.mentions("Yes, go ahead.") for each in bridge.model.requests)
