@@ -77,16 +77,16 @@ for module in ROUTERS:
 for kind in errors.HANDLED:
     api.add_exception_handler(kind, errors.handle)
 
-routes, app_name, namespace = api.urls
-routes = [route for route in routes if route.name != "api-root"]
-for route in routes:
-    route.callback = errors.explain_wrong_method(route.callback)
+v1 = api.urls
+for route in v1[0]:
+    is_root = route.name == "api-root"
+    route.callback = errors.unknown_route if is_root else errors.explain_wrong_method(route.callback)
 
 # Swagger UI styles its elements inline, and its icons are data: URLs.
 allow_swagger = csp_update({"style-src": [SELF, UNSAFE_INLINE], "img-src": [SELF, "data:"]})
 
 urlpatterns = [
-    path("v1/", (routes, app_name, namespace)),
+    path("v1/", v1),
     path("v1/docs", allow_swagger(TemplateView.as_view(template_name="api/docs.html")), name="api-docs"),
     re_path("", errors.unknown_route),
 ]
