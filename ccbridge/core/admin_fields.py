@@ -50,7 +50,9 @@ class PairsField(forms.Field):
         for line in filter(None, _lines(value)):
             name, *rest = (part.strip() for part in re.split("[=＝]", line, maxsplit=1))
             if not name or not rest:
-                raise forms.ValidationError(_("Write “%(line)s” as NAME=value.") % {"line": shorten(line, 80)})
+                raise forms.ValidationError(
+                    _("Write “%(line)s” as NAME=value.") % {"line": shorten(line, 80)}
+                )
             if name in pairs:
                 raise forms.ValidationError(_("%(name)s is there twice; keep one.") % {"name": name[:80]})
             pairs[name] = _unquoted(rest[0])

@@ -51,3 +51,9 @@ class Notification(models.Model):
 
     def __str__(self) -> str:
         return self.title
+
+    @property
+    def state(self) -> str:
+        if self.due_at:
+            return "retrying" if self.tries else "due"
+        return "sent" if self.reached else "given_up" if self.tries else "no_target"

@@ -17,6 +17,11 @@ def notify(*, key: str, title: str, body: str = "", page: str = "/admin/") -> No
         chores.wake(send_due)
 
 
+def service_of(target: str) -> str:
+    """The scheme alone: the rest of an Apprise URL is a secret."""
+    return target.partition("://")[0] if "://" in target else "?"
+
+
 def any_due() -> bool:
     return Notification.objects.filter(due_at__lte=timezone.now()).exists()
 
@@ -24,5 +29,6 @@ def any_due() -> bool:
 def send_due() -> None:
     from ccbridge.core.delivery import deliver  # Apprise takes a second to import.
 
-    while due := Notification.objects.filter(due_at__lte=timezone.now()).order_by("pk").first():
+    # News first: retries for a target that is down must not keep it from the others.
+    while due := Notification.objects.filter(due_at__lte=timezone.now()).order_by("tries", "pk").first():
         deliver(due)

@@ -1,4 +1,6 @@
 from django.db import models
+from django.utils.translation import gettext_lazy as _
+from oauth2_provider.models import Application
 
 
 class LoginLink(models.Model):
@@ -9,3 +11,15 @@ class LoginLink(models.Model):
 
     def __str__(self) -> str:
         return f"until {self.expires_at:%Y-%m-%d %H:%M}"
+
+
+class Connector(Application):
+    """A chat host, as an OAuth client."""
+
+    class Meta:
+        proxy = True
+        verbose_name = _("chat connector")
+        verbose_name_plural = _("chat connectors")
+
+    def clean(self) -> None:
+        """`ccbridge.web.oauth.connectors` checks what is typed, and fills in the rest."""

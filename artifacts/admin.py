@@ -1,0 +1,50 @@
+"""Every file that a report has listed."""
+
+from typing import Any
+
+from django.contrib import admin
+from django.http import HttpRequest, HttpResponse
+from django.utils.translation import gettext_lazy as _
+
+from artifacts import serving
+from artifacts.models import Artifact, Kind
+from ccbridge.core.actors import OWNER
+from ccbridge.core.admin_pages import PageAdmin
+from ccbridge.core.errors import Refusal
+
+SHOWN_BYTES = 100_000
+
+
+@admin.register(Artifact)
+class ArtifactAdmin(PageAdmin):
+    menu_order = 20
+    card_template = "pages/artifact_card.html"
+    list_filter = ["kind", "job__repo"]
+    list_select_related = ["job"]
+    search_fields = ["path", "job__title"]
+    ordering = ["-pk"]
+    empty_text = _("Files that a report lists for you to review appear here.")
+
+    def show(self, request: HttpRequest, item: Artifact) -> HttpResponse:
+        problem = item.current_problem()
+        takes = Artifact.objects.filter(job_id=item.job_id, location=item.location).exclude(location="")
+        return self.page(
+            request,
+            "artifact",
+            title=item.name,
+            artifact=item,
+            problem=problem,
+            takes=takes.select_related("run").order_by("-pk")[:30],
+            **(_beginning(item) if item.kind == Kind.TEXT and not problem else {}),
+        )
+
+
+def _beginning(artifact: Artifact) -> dict[str, Any]:
+    try:
+        with serving.open_content(artifact_id=artifact.pk, by=OWNER) as file:
+            return {
+                "text": file.read(SHOWN_BYTES).decode("utf-8-sig", "replace"),
+                "is_cut": bool(file.read(1)),
+            }
+    except Refusal as refusal:
+        return {"text": refusal.detail}

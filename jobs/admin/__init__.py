@@ -1,0 +1,1 @@
+from jobs.admin import decisions, ledger, routines, usage  # noqa: F401

@@ -1,0 +1,71 @@
+"""The ledger's page: counts first, each of which narrows the list below it."""
+
+from dataclasses import dataclass
+from typing import Any
+from urllib.parse import urlencode
+
+from django.contrib import admin
+from django.http import HttpRequest, HttpResponse
+from django.utils.translation import gettext_lazy as _
+
+from ccbridge.core.actors import OWNER
+from ccbridge.core.admin_pages import PageAdmin, number_asked, refusal_as_message
+from jobs.ledger import UNSPECIFIED, Counts, Ledger, read_ledger
+from jobs.models import FailType, Run, RunStatus
+
+SHOWN_COUNTS = 12
+_GROUPS = {"fail_type": _("By cause"), "repo": _("By repo"), "label": _("By label")}
+_CAUSES = {**dict(FailType.choices), **dict.fromkeys(("", UNSPECIFIED), _("no cause given"))}
+
+
+@dataclass(frozen=True)
+class Chip:
+    label: Any
+    count: int
+    is_chosen: bool
+    query: str
+
+
+@admin.register(Run)
+class LedgerAdmin(PageAdmin):
+    menu_label = _("Failure ledger")
+    menu_order = 55
+
+    def changelist_view(self, request: HttpRequest, extra_context: Any = None) -> HttpResponse:
+        chosen = {name: value for name in _GROUPS if (value := request.GET.get(name))}
+        page = number_asked(request, "p", default=1, most=1_000_000)
+        size = self.list_per_page
+        with refusal_as_message(request):
+            ledger = read_ledger(**chosen, limit=size, offset=(page - 1) * size, by=OWNER)
+            return self.page(
+                request,
+                "ledger",
+                title=self.menu_label,
+                is_narrowed=bool(chosen),
+                groups=[(title, _chips(ledger.counts, name, chosen)) for name, title in _GROUPS.items()],
+                rows=_rows(ledger),
+                previous_page=page > 1 and urlencode({**chosen, "p": page - 1}),
+                next_page=page * size < ledger.count and urlencode({**chosen, "p": page + 1}),
+            )
+        return self.go_to("changelist")
+
+
+def _chips(counts: Counts, name: str, chosen: dict[str, str]) -> list[Chip]:
+    """Tapping a chosen one lets go of it."""
+    others = {key: value for key, value in chosen.items() if key != name}
+    return [
+        Chip(
+            label=_CAUSES.get(value, value) if name == "fail_type" else value,
+            count=count,
+            is_chosen=(is_chosen := chosen.get(name) == value),
+            query=urlencode(others if is_chosen else {**others, name: value}),
+        )
+        for value, count in list(getattr(counts, name).items())[:SHOWN_COUNTS]
+    ]
+
+
+def _rows(ledger: Ledger) -> list[tuple[Any, Any, Any]]:
+    return [
+        (entry, RunStatus(entry.status).label, _CAUSES.get(entry.fail_type, entry.fail_type))
+        for entry in ledger.items
+    ]

@@ -1,0 +1,1 @@
+from repos.admin import defaults  # noqa: F401

@@ -1,0 +1,31 @@
+from typing import Any
+
+from django.contrib import admin, messages
+from django.http import HttpRequest, HttpResponse
+from django.utils.translation import gettext_lazy as _
+
+from ccbridge.core.actors import OWNER
+from ccbridge.core.admin_pages import PageAdmin, laid_out, posted, refusal_on_form
+from repos import config
+from repos.admin.forms import SettingsForm
+from repos.admin.layout import SECTIONS
+from repos.models import RepoDefaults
+from repos.settings import load_defaults
+
+
+@admin.register(RepoDefaults)
+class DefaultsAdmin(PageAdmin):
+    """There is one row, so its form stands in the list's place."""
+
+    menu_label = _("Repo defaults")
+    menu_order = 35
+
+    def changelist_view(self, request: HttpRequest, extra_context: Any = None) -> HttpResponse:
+        form = SettingsForm(posted(request), load_defaults())
+        if form.is_valid():
+            with refusal_on_form(form):
+                config.save_defaults(defaults=form.edited, by=OWNER)
+                messages.success(request, _("Saved."))
+                return self.go_to("changelist")
+        sections = laid_out(form, SECTIONS)
+        return self.page(request, "defaults", title=self.menu_label, form=form, sections=sections)

@@ -1,0 +1,91 @@
+"""The settings as a form. What is valid is decided by `repos.config`, as for a config file."""
+
+from copy import copy
+from typing import Any
+
+from django import forms
+from django.db import models
+from django.utils.functional import cached_property
+from django.utils.text import capfirst
+from django.utils.translation import gettext as _
+
+from ccbridge.core.admin_fields import VERBATIM, LinesField, NumberField, PairsField, code_box
+from repos import config
+from repos.admin.layout import HELP, SECTIONS
+from repos.models import Repo, RepoDefaults
+from repos.policy import Preset
+from repos.settings import RepoSettings, load_defaults
+
+_NAMES = [name for section in SECTIONS for name in section.names]
+
+
+def _form_field(column: Any) -> forms.Field:
+    shared = {"label": capfirst(column.verbose_name), "required": not column.blank}
+    shared["help_text"] = HELP.get(column.name, "")
+    if isinstance(column, models.JSONField):
+        return (PairsField if column.default is dict else LinesField)(**shared)
+    if isinstance(column, models.FloatField | models.IntegerField):
+        return NumberField(**shared)
+    if isinstance(column, models.TextField):
+        return forms.CharField(widget=code_box(), **shared)
+    if isinstance(column, models.CharField) and not column.choices:
+        return forms.CharField(widget=forms.TextInput(VERBATIM), **shared)
+    return column.formfield(**shared)
+
+
+class SettingsForm(forms.Form):
+    """For a repo or for the defaults. Once it is valid, `edited` is the row to save."""
+
+    def __init__(self, data: Any, row: Repo | RepoDefaults) -> None:
+        self.row, self.edited = row, copy(row)
+        self.names = [name for name in _NAMES if hasattr(row, name)]
+        super().__init__(data, initial={name: getattr(row, name) for name in self.names})
+        defaults = load_defaults() if isinstance(row, Repo) else RepoDefaults()
+        for name in self.names:
+            self.fields[name] = field = _form_field(row._meta.get_field(name))
+            field.show_hidden_initial = True
+            if hasattr(defaults, name):
+                _show_inherited(field, _inherited(defaults, name))
+        choices = [(preset.name, preset.name) for preset in self.offers]
+        self.fields["presets"] = forms.MultipleChoiceField(choices=choices, required=False)
+
+    @cached_property
+    def offers(self) -> list[Preset]:
+        return config.offered_presets(self.row) if isinstance(self.row, Repo) and self.row.pk else []
+
+    def clean(self) -> None:
+        for name in filter(self._was_edited, self.names):
+            setattr(self.edited, name, self.cleaned_data[name])
+        chosen = [preset for preset in self.offers if preset.name in self.cleaned_data.get("presets", [])]
+        self.edited.allow = [*self.edited.allow, *(shape for preset in chosen for shape in preset.shapes)]
+        for name, sentence in config.problems_of(self.edited).items():
+            if name not in self.errors:
+                self.add_error(name if name in self.fields else None, sentence)
+
+    def _was_edited(self, name: str) -> bool:
+        """A field left alone is not saved, or a page left open would undo a grant made meanwhile."""
+        if name not in self.cleaned_data or name not in self.data:
+            return False
+        return name in self.changed_data or self[name].html_initial_name not in self.data
+
+
+def _inherited(defaults: RepoDefaults, name: str) -> Any:
+    value = getattr(defaults, name)
+    return getattr(RepoSettings, name, None) if value in (None, "") else value
+
+
+def _show_inherited(field: Any, value: Any) -> None:
+    if isinstance(field, forms.NullBooleanField):
+        yes, no = _("Yes"), _("No")
+        field.widget.choices = [("unknown", _as_default(yes if value else no)), ("true", yes), ("false", no)]
+    elif isinstance(field, forms.ChoiceField):
+        choices = {key: capfirst(label) for key, label in list(field.choices)[1:]}  # type: ignore[arg-type]
+        field.choices = {"": _as_default(choices[value]), **choices}
+    elif isinstance(value, list | dict):
+        field.inherited = list(value)  # Of variables, the names alone.
+    elif value not in (None, ""):
+        field.widget.attrs["placeholder"] = _as_default(field.prepare_value(value))
+
+
+def _as_default(value: object) -> str:
+    return _("Default: %(value)s") % {"value": value}
