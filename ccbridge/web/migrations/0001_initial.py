@@ -6,6 +6,7 @@ class Migration(migrations.Migration):
     initial = True
 
     dependencies = [
+        ('oauth2_provider', '0022_refreshtoken_token_family_index'),
     ]
 
     operations = [
@@ -16,5 +17,18 @@ class Migration(migrations.Migration):
                 ('digest', models.CharField(max_length=64, unique=True)),
                 ('expires_at', models.DateTimeField()),
             ],
+        ),
+        migrations.CreateModel(
+            name='Connector',
+            fields=[
+            ],
+            options={
+                'verbose_name': 'chat connector',
+                'verbose_name_plural': 'chat connectors',
+                'proxy': True,
+                'indexes': [],
+                'constraints': [],
+            },
+            bases=('oauth2_provider.application',),
         ),
     ]
