@@ -83,3 +83,8 @@ def shared_bridge(bridge_template, tmp_path_factory):
     """Quicker than `bridge`, for a test that keeps to a repo of its own and disturbs nothing else."""
     with Bridge(tmp_path_factory.mktemp("shared"), bridge_template.code, template=bridge_template) as bridge:
         yield bridge
+
+
+def pytest_itemcollected(item):
+    if "bridge_template" in item.fixturenames or "either_bridge" in item.fixturenames:
+        item.add_marker("service")

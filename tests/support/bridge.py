@@ -35,6 +35,15 @@ def free_port():
         return probe.getsockname()[1]
 
 
+def log_in(link):
+    """A session that has followed a login link."""
+    session = requests.Session()
+    session.trust_env = False
+    session.get(link).raise_for_status()
+    session.post(link, {"csrfmiddlewaretoken": session.cookies["csrftoken"]}).raise_for_status()
+    return session
+
+
 class Bridge:
     def __init__(self, root, code, *, template=None, public=False, env=None):
         self.root, self.code = root.resolve(), code
@@ -121,6 +130,10 @@ class Bridge:
     def logs(self):
         files = [self.root / "serve.log", *sorted(self.data.glob("logs/*.log"))]
         return "".join(f"\n--- {file.name}\n{file.read_text()[-4000:]}" for file in files if file.exists())
+
+    def log_in(self):
+        """The owner's session cookie."""
+        return log_in(self.command("login_link").stdout.splitlines()[0]).cookies["sessionid"]
 
     def sql(self, query):
         """For what the API does not show."""

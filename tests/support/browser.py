@@ -27,16 +27,20 @@ SMALL_TARGETS = """() => [...document.querySelectorAll("a[href], button, input, 
   .map(([html, box]) => `${box.width}x${box.height} ${html}`)"""
 
 
+def launch_chromium(playwright):
+    executable = shutil.which("chromium") or shutil.which("chromium-browser")
+    assert executable, "Install Chromium; the page tests drive a real browser."
+    return playwright.chromium.launch(executable_path=executable, args=FLAGS)
+
+
 @pytest.fixture(scope="package")
 def browser():
     """Ends with its package of tests, since Playwright keeps an event loop running in this thread."""
-    executable = shutil.which("chromium") or shutil.which("chromium-browser")
-    assert executable, "Install Chromium; the page tests drive a real browser."
     with pytest.MonkeyPatch.context() as patch, sync_playwright() as playwright:
         # Django takes that loop for async code, and would refuse the tests' own queries.
         patch.setitem(os.environ, "DJANGO_ALLOW_ASYNC_UNSAFE", "1")
         expect.set_options(timeout=PATIENCE_MS)
-        yield playwright.chromium.launch(executable_path=executable, args=FLAGS)
+        yield launch_chromium(playwright)
 
 
 @pytest.fixture

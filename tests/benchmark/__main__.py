@@ -1,0 +1,43 @@
+"""Measures cc-bridge against the bare bundled Claude Code, on one scripted model, turn and turn about."""
+
+import argparse
+import os
+import platform
+import tempfile
+from pathlib import Path
+
+from tests.benchmark import footprint, latency, scale
+from tests.support.bridge import Bridge, copy_code
+
+MEASURES = {
+    "reply": latency.reply,
+    "submit": latency.submit,
+    "tools": latency.tool_calls,
+    "words": latency.words,
+    "size": scale.size,
+    "crowd": scale.crowd,
+    "artifact": footprint.artifact,
+    "idle": footprint.idle,
+}
+
+
+def main():
+    parser = argparse.ArgumentParser(prog="scripts/benchmark", description=__doc__)
+    parser.add_argument("--only", action="append", choices=MEASURES)
+    parser.add_argument("--rounds", type=int, default=9)
+    options = parser.parse_args()
+    machine = f"{platform.system()} {platform.machine()}, {os.cpu_count()} cores, Python {platform.python_version()}"
+    print(f"Medians of {options.rounds} rounds on {machine}.\n")
+    print("| Measure | cc-bridge | Compared with | Result | Target | |\n|---|---|---|---|---|---|")
+    with tempfile.TemporaryDirectory(prefix="ccbridge-benchmark-") as folder:
+        code = copy_code(Path(folder, "code"))
+
+        def new_bridge(**env):
+            return Bridge(Path(tempfile.mkdtemp(dir=folder)), code, env=env)
+
+        for name in options.only or MEASURES:
+            for row in MEASURES[name](new_bridge, options.rounds):
+                print(row, flush=True)
+
+
+main()

@@ -1,0 +1,108 @@
+"""Memory and CPU. PSS is Linux's measure."""
+
+import os
+import subprocess
+import sys
+import time
+from contextlib import suppress
+from statistics import median
+
+import psutil
+
+from ccbridge.web.demo.model import say
+from tests.benchmark.latency import settle
+from tests.benchmark.rows import row
+from tests.support.bridge import free_port
+from tests.support.helpers import eventually
+
+GIGABYTE = 1024**3
+IDLE_SECONDS = 60
+BARE_SERVER = """
+import sys, uvicorn
+from starlette.responses import FileResponse
+FileResponse.chunk_size = 512 * 1024
+
+async def app(scope, receive, send):
+    await FileResponse(sys.argv[1])(scope, receive, send)
+
+uvicorn.run(app, port=int(sys.argv[2]), lifespan="off", log_level="error")
+"""
+
+
+def download(url, *flags, watch=lambda: None):
+    """In MB/s."""
+    figures = ["-w", "%{size_download} %{speed_download}", "--retry", "9", "--retry-connrefused"]
+    command = ["curl", "-sf", "--noproxy", "*", "-o", os.devnull, *figures, *flags, url]
+    with subprocess.Popen(command, stdout=subprocess.PIPE) as curl:
+        while curl.poll() is None:
+            watch()
+            time.sleep(0.05)
+        size, speed = map(float, curl.stdout.read().split())
+    assert size == GIGABYTE
+    return speed / 1e6
+
+
+def artifact(new_bridge, rounds):
+    with new_bridge() as bridge:
+        film = bridge.add_repo("album", {".gitignore": "*.bin"}, mode="direct") / "film.bin"
+        with film.open("wb") as file:
+            file.writelines([os.urandom(1024**2)] * 1024)
+        job = bridge.wait(
+            bridge.submit("album", bridge.script(say("## Artifacts to review\n- film.bin"))), "done"
+        )
+        ours = f"{bridge.url}/api/v1/artifacts/{job['artifacts'][0]['id']}/content"
+        token, port = f"Authorization: Bearer {bridge.token}", free_port()
+        [web] = bridge.processes("uvicorn")
+        memory = [web.memory_info().rss]
+        with subprocess.Popen([sys.executable, "-c", BARE_SERVER, film, str(port)]) as server:
+            try:
+                settle(bridge)
+                pairs = [
+                    (
+                        download(ours, "-H", token, watch=lambda: memory.append(web.memory_info().rss)),
+                        download(f"http://127.0.0.1:{port}/"),
+                    )
+                    for _ in range(rounds)
+                ]
+            finally:
+                server.terminate()
+    fast, bare = map(median, zip(*pairs, strict=True))
+    compared = f"{bare:,.0f} MB/s, Starlette's FileResponse"
+    yield row(
+        "1 GB artifact", f"{fast:,.0f} MB/s", compared, f"{fast / bare:.2f}×", "≥ 0.8×", fast >= 0.8 * bare
+    )
+    added = (max(memory) - memory[0]) / 1e6
+    yield row("Memory added by serving it", f"{added:.0f} MB", "", "", "< 30 MB", added < 30)
+
+
+def idle(new_bridge, rounds):
+    """After a day's kinds of work, so that the pages, the API and MCP are all loaded."""
+    with new_bridge() as bridge:
+        bridge.add_repo("app")
+        job = bridge.act(bridge.wait(bridge.submit("app", "Hello."), "done"), "close")
+        cookies = {"sessionid": bridge.log_in()}
+        for path in ("/admin/", f"/admin/jobs/job/{job['id']}/change/"):
+            assert bridge.request("GET", path, cookies=cookies).ok
+        listing = {"jsonrpc": "2.0", "id": 1, "method": "tools/list"}
+        accept = {"Accept": "application/json, text/event-stream"}
+        assert bridge.request("POST", "/mcp", json=listing, headers=accept).ok
+        eventually(lambda: not bridge.runner_of(job))
+        settle(bridge)
+        before = cpu_seconds(bridge)
+        time.sleep(IDLE_SECONDS)
+        share = (cpu_seconds(bridge) - before) / IDLE_SECONDS * 100
+        processes = bridge.processes()
+        memory = sum(each.memory_full_info().pss for each in processes) / 1e6
+    counted = f"{len(processes)} processes"
+    yield row(
+        "Idle memory, with the spare runner", f"{memory:.0f} MB PSS", "", counted, "≤ 350 MB", memory <= 350
+    )
+    yield row("Idle CPU", f"{share:.1f}% of a core", "", f"over {IDLE_SECONDS} s", "≤ 4%", share <= 4)
+
+
+def cpu_seconds(bridge):
+    total = 0
+    for process in bridge.processes():
+        with suppress(psutil.Error):
+            total += sum(process.cpu_times()[:4])
+    return total
