@@ -38,7 +38,7 @@ def read_entries(text: str) -> list[Entry]:
     for line, is_quoted in _lines(text):
         if not is_quoted and (entry := _entry_at(line, current)):
             entries.append(current := entry)
-        elif current and not is_quoted and _ends(current, line[0]):
+        elif current and not is_quoted and _ends(current.level, line[0]):
             current = None
         elif current and line[0].strip():
             current.end = line.end()
@@ -81,30 +81,33 @@ def _entry_at(line: re.Match[str], current: Entry | None) -> Entry | None:
     return Entry(level, status, heading, (line.start() + start, line.start() + end), line.end(), line.end())
 
 
-def _ends(entry: Entry, line: str) -> bool:
+def _ends(level: int, line: str) -> bool:
     heading = _HEADING.match(line)
-    return bool(heading and len(heading["level"]) <= entry.level) or line.strip() == "---"
+    return bool(heading and len(heading["level"]) <= level) or line.strip() == "---"
 
 
 def inert(body: str) -> str:
     """Text from a model, escaped so that it can neither be an entry nor end or hide one."""
-    lines, entry = [], Entry(2, None, "", (0, 0), 0, 0)
     body = _NEWLINE.sub("\n", body)
     risky = {
         line.start()
         for line, is_quoted in _lines(body)
-        if _ENTRY.match(line[0]) or (not is_quoted and (_opened_by(line[0]) or _ends(entry, line[0])))
+        if _ENTRY.match(line[0]) or (not is_quoted and (_opened_by(line[0]) or _ends(2, line[0])))
     }
-    position = 0
-    for text in body.split("\n"):
-        lines.append("\\" + text.lstrip() if position in risky else text)
-        position += len(text) + 1
-    return "\n".join(lines)
+    return _LINE.sub(lambda line: "\\" + line[0].lstrip() if line.start() in risky else line[0], body)
+
+
+def heading_text(key: str, title: str) -> str:
+    return ": ".join(filter(None, (key, one_line(title))))
+
+
+def all_headings(text: str) -> set[str]:
+    """Those in code blocks and comments too."""
+    return {found["heading"].strip() for line in _LINE.findall(text) if (found := _ENTRY.match(line))}
 
 
 def entry_text(status: str, key: str, title: str, body: str) -> str:
-    heading = ": ".join(filter(None, (key, one_line(title))))
-    return f"## [{MARKS[status]}] {heading}\n\n{inert(body)}".rstrip()
+    return f"## [{MARKS[status]}] {heading_text(key, title)}\n\n{inert(body)}".rstrip()
 
 
 def with_marks(text: str, marks: Iterable[tuple[Entry, str, str]]) -> str:

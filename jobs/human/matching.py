@@ -8,8 +8,8 @@ from dataclasses import dataclass
 from django.utils import timezone
 
 from ccbridge.core.text import shorten
-from jobs.human.document import Entry, inert
-from jobs.human.spelling import ADDED_LINE, REASON_IN_TITLE, REASON_LINE, VERDICT, bare_reason, fold, one_line
+from jobs.human.document import Entry, heading_text, inert
+from jobs.human.spelling import REASON_IN_TITLE, REASON_LINE, VERDICT, bare_reason, fold, one_line, unlabelled
 from jobs.models import Decision, DecisionStatus
 
 MAX_KEY = 200
@@ -60,7 +60,7 @@ def match(entries: Sequence[Entry], requests: Sequence[Decision]) -> list[Item]:
     _pair(items, requests, lambda key, title: f"{fold(key)}:{fold(title)}")
     _pair(items, requests, lambda key, title: fold(key))
     _pair(items, requests, lambda key, title: fold(title))
-    _pair_keyless(items, requests)
+    _pair_extended(items, requests)
     return items
 
 
@@ -109,18 +109,27 @@ def _pair(items: list[Item], requests: Sequence[Decision], name: Callable[[str, 
     free.pop("", None)
     for item in items:
         for title in (item.title, item.plain_title):
-            if not item.request and (found := free.get(name(item.key, title))):
+            found = free.get(name(item.key, title))
+            if found and not item.request and not _succeeds(item, found[-1]):
                 item.request = found.pop()
 
 
-def _pair_keyless(items: list[Item], requests: Sequence[Decision]) -> None:
-    """An entry without a key is still itself once it is ticked and a reason follows its title."""
-    free = {fold(r.title): r for r in _unpaired(items, requests) if not r.key and r.status == "open"}
-    for item in items:
-        if free and not item.request and item.is_settled:
-            heading = fold(item.title)
-            starts = (heading[:length] for length in range(min(len(heading), 300), 0, -1))
-            item.request = free.pop(next((start for start in starts if start in free), ""), None)
+def _succeeds(item: Item, request: Decision) -> bool:
+    """Whether this is a new entry under the key of a settled one."""
+    is_settled = request.status != DecisionStatus.OPEN
+    return is_settled and not item.is_settled and fold(request.title) not in fold(item.title)
+
+
+def _pair_extended(items: list[Item], requests: Sequence[Decision]) -> None:
+    """The owner's own entry is still itself when its heading grows: saved half typed, or given a reason."""
+    own = (request for request in _unpaired(items, requests) if not request.uses_allowance)
+    free = {fold(heading_text(request.key, request.title)): request for request in own}
+    for item in (item for item in items if free and not item.request):
+        heading = fold(heading_text(item.key, item.title))
+        for start in (heading[:length] for length in range(min(len(heading), MAX_KEY), 0, -1)):
+            if start in free and (item.is_settled or free[start].status == DecisionStatus.OPEN):
+                item.request = free.pop(start)
+                break
 
 
 def reason(item: Item, request: Decision) -> str:
@@ -128,16 +137,17 @@ def reason(item: Item, request: Decision) -> str:
     asked = {fold(line) for line in f"{request.body}\n{inert(request.body)}".split("\n")}
     parts = [item.remark.rstrip(":： "), _after_title(item, request.title)]
     for line in item.plain_body.split("\n"):
-        is_added = fold(line) not in asked
-        if found := ADDED_LINE.match(line) if is_added else not request.job_id and REASON_LINE.match(line):
-            parts.append(found["text"].strip())
+        if fold(line) not in asked or (not request.uses_allowance and REASON_LINE.match(line)):
+            parts.append(unlabelled(line))
     return "\n".join(filter(None, parts))
 
 
 def first_reason(item: Item, request: Decision) -> str:
     """For an entry that is ticked when first seen, where nothing tells the request from the reason."""
-    stamped = [found["answer"] or "" for found in _STAMP.finditer(item.entry.body)]
-    return stamped[-1] if stamped else reason(item, request)
+    if stamped := [found["answer"] or "" for found in _STAMP.finditer(item.entry.body)]:
+        return stamped[-1]
+    is_one_line = request.status == DecisionStatus.DECLINED and "\n" not in request.body
+    return reason(item, request) or (unlabelled(request.body) if is_one_line else "")
 
 
 def _after_title(item: Item, title: str) -> str:

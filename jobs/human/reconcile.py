@@ -11,7 +11,15 @@ from django.utils import timezone
 from django.utils.translation import gettext as _
 
 from jobs.human import files
-from jobs.human.document import entry_text, inert, read_entries, with_blocks, with_marks
+from jobs.human.document import (
+    all_headings,
+    entry_text,
+    heading_text,
+    inert,
+    read_entries,
+    with_blocks,
+    with_marks,
+)
 from jobs.human.matching import Item, first_reason, match, reason, stamp
 from jobs.human.spelling import one_line
 from jobs.models import Decision, DecisionStatus
@@ -45,26 +53,34 @@ def take_edits(settings: RepoSettings, text: str) -> Arrears:
         elif item.request:
             _follow(item, item.request)
     Decision.objects.bulk_create([_adopted(settings, item) for item in items if not item.request], 500)
-    shown = {item.request.pk for item in items if item.request}
-    # The owner may tidy settled entries away. A file with nothing in it is written again whole.
-    arrears.absent = [
-        request
-        for request in requests
-        if request.pk not in shown
-        and (request.status == DecisionStatus.OPEN or request.in_file != request.status or not text.strip())
-    ]
+    arrears.absent = _absent(requests, items, text)
     return arrears
 
 
+def _absent(requests: list[Decision], items: list[Item], text: str) -> list[Decision]:
+    """The owner may tidy settled entries away, but a file with nothing in it is written again whole."""
+    shown = {item.request.pk for item in items if item.request}
+    unshown = [request for request in requests if request.pk not in shown]
+    if not unshown or not text.strip():
+        return unshown
+    # A heading that is there but not understood, as in a comment, would be added again for ever.
+    headings = all_headings(text)
+    return [
+        request
+        for request in unshown
+        if request.in_file != request.status
+        or (
+            request.status == DecisionStatus.OPEN and heading_text(request.key, request.title) not in headings
+        )
+    ]
+
+
 def _is_behind(item: Item, request: Decision) -> bool:
-    if request.status == DecisionStatus.OPEN or item.entry.status == request.status:
+    if request.status == DecisionStatus.OPEN or item.is_settled:
         return False
     # An empty box without our line under it is an editor's older copy, not a change of mind.
-    is_old_copy = not item.is_settled and request.answered_by != BY_HAND and not item.is_stamped
-    return (
-        is_old_copy
-        or (item.entry.status or DecisionStatus.OPEN) == (request.in_file or "open") != request.status
-    )
+    is_old_copy = request.answered_by != BY_HAND and not item.is_stamped
+    return is_old_copy or request.in_file != request.status
 
 
 def _follow(item: Item, request: Decision) -> None:
@@ -73,7 +89,7 @@ def _follow(item: Item, request: Decision) -> None:
     if status == DecisionStatus.OPEN:
         wanted.update(answer="", answered_by="", answered_at=None)
         if not request.uses_allowance:  # The owner's own entry, which is theirs to reword.
-            wanted.update(key=item.key, title=item.title, body=item.plain_body)
+            wanted.update(key=item.key, title=item.title or request.title, body=item.plain_body)
     elif status != request.status:
         wanted.update(answer=reason(item, request), answered_by=BY_HAND, answered_at=timezone.now())
     elif request.answered_by == BY_HAND:
@@ -134,7 +150,7 @@ def write_rejected(settings: RepoSettings) -> bool:
 
 
 def _rejection(decision: Decision) -> str:
-    heading = ": ".join(filter(None, (decision.key, one_line(decision.title))))
+    heading = heading_text(decision.key, decision.title)
     verdict = _("Refused on %(day)s (job %(job)s): %(reason)s") % {
         "day": timezone.localdate(decision.created_at).isoformat(),
         "job": decision.job_id or "-",

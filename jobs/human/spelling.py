@@ -19,9 +19,9 @@ VERDICT = re.compile(
     re.IGNORECASE,
 )
 _REASON = r"(?:reason|because|answer|見送り理由|却下理由|見送り|declined|回答)\**\s?[:：]\**"
-REASON_LINE = re.compile(rf"[\s>*+・-]*(?:{_REASON})(?P<text>.*)", re.IGNORECASE)
+REASON_LINE = re.compile(rf"[\s>*+・-]*(?:{_REASON})", re.IGNORECASE)
 # 理由 also heads the "why" of a request, so it is a reason only in a heading or on a line added later.
-ADDED_LINE = re.compile(rf"[\s>*+・→-]*(?:{_REASON}|理由\**\s?[:：]\**)?(?P<text>.*)", re.IGNORECASE)
+_LABEL = re.compile(rf"\A[\s>*+・→-]*(?:{_REASON}|理由\**\s?[:：]\**)?", re.IGNORECASE)
 REASON_IN_TITLE = re.compile(rf"(?:[(（]|\s[—–-]{{1,2}}\s|\s)(?:{_REASON}|理由[:：])", re.IGNORECASE)
 _DECORATION = re.compile(r"[\s*`~_\u200b\ufeff‐‑–—−-]+")
 
@@ -49,4 +49,8 @@ def bare_reason(text: str) -> str:
         text = text[1:-1]
     if verdict := VERDICT.match(text):
         text = f"{verdict['aside'] or ''} {text[verdict.end() :]}"
-    return ADDED_LINE.sub(r"\g<text>", text, count=1).strip()
+    return unlabelled(text)
+
+
+def unlabelled(line: str) -> str:
+    return _LABEL.sub("", line).strip()

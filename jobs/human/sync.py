@@ -33,6 +33,8 @@ class _Watch:
     since: float
     is_synced: bool = False
     retry_at: float = 0
+    folder: tuple[int, ...] = ()
+    """While there is no file, the fingerprint of its folder: it may come and go between two looks."""
 
 
 _watches: dict[tuple[int, Path], _Watch] = {}
@@ -41,7 +43,7 @@ _watches: dict[tuple[int, Path], _Watch] = {}
 def sync_repo(repo: Repo) -> None:
     """Takes in hand edits and writes what is due. What cannot be done now is left to the sweep."""
     try:
-        _sync(settings_of(repo), patience=5, is_steady=False)
+        _sync(settings_of(repo), patience=5, is_long_gone=False)
     except Refusal as problem:
         logger.info("%s", problem.detail)
 
@@ -57,7 +59,7 @@ def queue_file_problem(repo: Repo) -> str:
 
 
 def sync_queue_files() -> None:
-    """For the sweep. While nothing changes, it costs three queries and one `stat` a repo."""
+    """For the sweep. While nothing changes, it costs three queries, and a `stat` or two a repo."""
     defaults = load_defaults()
     behind = set(Decision.objects.filter(UNWRITTEN).order_by().values_list("repo_id", flat=True))
     for repo in Repo.objects.all():
@@ -71,13 +73,16 @@ def _watch(settings: RepoSettings) -> _Watch:
     name, fingerprint = (settings.id, settings.human_queue), files.fingerprint(settings.human_queue)
     if name not in _watches or _watches[name].fingerprint != fingerprint:
         _watches[name] = _Watch(fingerprint, time.monotonic())
-    return _watches[name]
+    watch = _watches[name]
+    if not fingerprint and (folder := files.fingerprint(settings.human_queue.parent)) != watch.folder:
+        watch.folder, watch.is_synced = folder, False
+    return watch
 
 
 def _sync_watched(settings: RepoSettings, watch: _Watch) -> None:
     is_steady = time.monotonic() - watch.since >= GRACE_SECONDS
     try:
-        watch.is_synced = _sync(settings, patience=0, is_steady=is_steady)
+        watch.is_synced = _sync(settings, patience=0, is_long_gone=is_steady and not watch.fingerprint)
     except Refusal as problem:
         if is_steady:
             watch.retry_at = time.monotonic() + RETRY_SECONDS
@@ -91,25 +96,25 @@ def _announce(settings: RepoSettings, problem: Refusal) -> None:
     notify(key=f"queue-file-{settings.id}-{timezone.localdate()}", title=title, body=problem.detail)
 
 
-def _sync(settings: RepoSettings, *, patience: float, is_steady: bool) -> bool:
+def _sync(settings: RepoSettings, *, patience: float, is_long_gone: bool) -> bool:
     """Whether the files and the rows now agree."""
     if not (lock := locks.try_lock(f"human-queue-{settings.id}", patience)):
         return False
     with lock, in_owners_language():
         try:
-            is_synced = _sync_queue(settings, is_steady)
+            is_synced = _sync_queue(settings, is_long_gone)
         finally:
             is_synced_too = write_rejected(settings)
     return is_synced and is_synced_too
 
 
-def _sync_queue(settings: RepoSettings, is_steady: bool) -> bool:
+def _sync_queue(settings: RepoSettings, is_long_gone: bool) -> bool:
     if not (seen := _read_at_rest(settings)):
         return False
     if not (arrears := take_edits(settings, seen.text)):
         return True
     may_be_mid_save = arrears.has_lost_entries or (seen.identity and not seen.text)
-    if may_be_mid_save and not is_steady and not (seen.identity and seen.age >= GRACE_SECONDS):
+    if may_be_mid_save and not (seen.age >= GRACE_SECONDS if seen.identity else is_long_gone):
         return False
     return write_arrears(settings, seen, arrears)
 

@@ -2,7 +2,8 @@
 
 import os
 import time
-from collections.abc import Sequence
+from collections.abc import Collection, Sequence
+from dataclasses import replace
 from pathlib import Path
 from typing import Any
 
@@ -14,6 +15,7 @@ from repos import landing
 from repos.checkout import Status, find_base, fingerprint, open_checkout, read_status
 from repos.git import GitError
 from repos.history import LogEntry, Span, read_log, spans_of
+from repos.policy import Rules
 from repos.settings import RepoSettings
 from repos.workspaces import furnishing
 from repos.workspaces.base import MergeReview
@@ -55,6 +57,15 @@ class WorktreeWorkspace(VersionedWorkspace):
             " belongs to the work and remove the rest. To take in newer work, or when the merge has a"
             f" conflict, run `git merge {self.site.base_branch}`, resolve it and commit."
         )
+
+    def rules(self, *, reported: Collection[Path] = ()) -> Rules:
+        """A merge would carry an edit of the queue files' copies into the real ones."""
+        rules, settings = super().rules(reported=reported), self.site.settings
+        # A tick's edit of the memory file's copy would be lost without a word.
+        memory = [settings.memory_file] if self.site.keeps_memory else []
+        files = (settings.human_queue, settings.rejected_requests, *memory)
+        copies = [self.path / f.relative_to(settings.path) for f in files if f.is_relative_to(settings.path)]
+        return replace(rules, read_only=(*rules.read_only, *copies))
 
     # Making and restoring
 
