@@ -1,7 +1,7 @@
 """Finds the files that input patterns name, without ever looking outside the repo's listed paths."""
 
 # Unlike pathlib, os.path answers False for a name that is too long or unreadable.
-# ruff: noqa: PTH
+# ruff: noqa: PTH112, PTH113
 
 import os
 import re

@@ -28,8 +28,8 @@ class Backend(ABC):
         """The words to put before a command."""
 
     @abstractmethod
-    def policy(self, grants: Grants, cwd: Path) -> str:
-        """The rules in the backend's own terms. Makes nothing outside `folder`."""
+    def describe(self, grants: Grants) -> str:
+        """What the backend adds to the grants. Makes nothing outside `folder`."""
 
     @abstractmethod
     def fix_for(self, output: str) -> str:

@@ -1,10 +1,9 @@
 """Linux: a file system that holds only what is granted."""
 
 # Unlike pathlib, os.path answers False for a name that is too long or unreadable.
-# ruff: noqa: PTH
+# ruff: noqa: PTH110
 
 import os
-import shlex
 from collections.abc import Iterator
 from dataclasses import replace
 from pathlib import Path
@@ -36,8 +35,9 @@ class Bubblewrap(Backend):
         )
         return [program, *(word for option in _options(grants, cwd) for word in option), "--"]
 
-    def policy(self, grants: Grants, cwd: Path) -> str:
-        return "\n".join(map(shlex.join, _options(grants, cwd)))
+    def describe(self, grants: Grants) -> str:
+        system = ", ".join(filter(os.path.exists, SYSTEM))
+        return f"Also read only: {system}.\nThe job's own: /tmp, /dev, /proc. Nothing else exists for it."
 
     def fix_for(self, output: str) -> str:
         if "execvp" in output:

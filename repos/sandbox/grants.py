@@ -1,7 +1,7 @@
 """What a sandboxed job can reach: one description, which each backend turns into its own rules."""
 
 # Unlike pathlib, os.path answers False for a name that is too long or unreadable.
-# ruff: noqa: PTH
+# ruff: noqa: PTH114, PTH115, PTH117
 
 import os
 from collections.abc import Iterable, Iterator, Mapping

@@ -10,7 +10,7 @@ from django.utils.translation import gettext as _
 from ccbridge.core import paths
 from ccbridge.core.errors import Refusal
 from repos.launcher import ClaudeStart, Launcher, claude_program, claude_variables, inherited_environment
-from repos.sandbox.backend import save
+from repos.sandbox.backend import digest, save
 from repos.sandbox.backends import TRIAL, native_backend, require_start
 from repos.sandbox.grants import Grants, Reach, grants_for, real
 from repos.site import Site
@@ -74,7 +74,8 @@ class SandboxLauncher(Launcher):
         self.require_start()
         bare, program = super().claude(), real(claude_program())
         script = f'#!/bin/sh\nexec {shlex.join(self.wrap([str(program)], program))} "$@"\n'
-        wrapper = save(self.backend.folder / "claude", script, 0o700)
+        # Named for its content, so that a Claude Code left open with other grants is not used again.
+        wrapper = save(self.backend.folder / f"claude-{digest(script)}", script, 0o700)
         return ClaudeStart(wrapper, {**bare.environment, "CLAUDE_CONFIG_DIR": str(self.config_folder)})
 
     def _make_granted_paths(self, grants: Grants) -> None:

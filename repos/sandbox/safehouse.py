@@ -31,11 +31,14 @@ class Safehouse(Backend):
     can_mount = False
 
     def prefix(self, grants: Grants, cwd: Path) -> list[str]:
-        policy = self.policy(grants, cwd)
+        policy = self.policy(grants)
         # Not through `safehouse`, which would stay as the parent and drop our environment.
         return [SANDBOX_EXEC, "-f", str(save(self.folder / f"policy-{digest(policy)}.sb", policy))]
 
-    def policy(self, grants: Grants, cwd: Path) -> str:
+    def describe(self, grants: Grants) -> str:
+        return f"The whole policy, with what Safehouse grants:\n{self.policy(grants)}"
+
+    def policy(self, grants: Grants) -> str:
         sections = [
             self._generated(),
             ";; cc-bridge: defaults that are too wide for an unattended job",

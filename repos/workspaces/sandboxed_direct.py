@@ -1,5 +1,6 @@
 """A sandboxed job in the owner's own checkout."""
 
+import os
 import shutil
 import time
 from contextlib import suppress
@@ -74,8 +75,9 @@ class MountedDirectWorkspace(SandboxedDirectWorkspace):
         stand_ins = {shelf.objects: store}
         if self.folders.large_files.is_dir():
             stand_ins[shelf.large_files] = self.folders.large_files
-        # A submodule's `.git` points here.
-        read_only = (*stand_ins, *borrowed, self.folders.own / "modules")
+        # A submodule's `.git` points there. Nothing is mounted on a link that the job has put in its place.
+        modules = [] if (self._private / "modules").is_symlink() else [self.folders.own / "modules"]
+        read_only = (*stand_ins, *borrowed, *modules)
         if entry.is_dir():
             return Reach(
                 writable=(self.path, entry),
@@ -100,6 +102,10 @@ class MountedDirectWorkspace(SandboxedDirectWorkspace):
     @cached_property
     def _jobs_git(self) -> Git:
         return self.git_in(self.launcher())
+
+    def set_aside(self) -> list[Path]:
+        """A stash there may hold the only copy of the owner's edits."""
+        return [self._private] if os.path.lexists(self._private / "logs/refs/stash") else []
 
     # The start of a Run
 

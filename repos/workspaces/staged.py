@@ -13,6 +13,7 @@ from typing import Any
 from django.utils.translation import gettext as _
 
 from ccbridge.core.errors import Refusal
+from ccbridge.core.text import listing
 from repos.input_search import Search
 from repos.inputs import MISSING, find_inputs
 from repos.launcher import Launcher
@@ -20,6 +21,7 @@ from repos.nofollow import open_regular
 from repos.policy import Rules
 from repos.settings import RepoSettings
 from repos.workspaces.base import Prepared, Workspace
+from repos.workspaces.furnishing import delete_folder, files_in
 
 RESULT = Path("out/result.json")
 _MAX_RESULT_BYTES = 2 * 1024 * 1024
@@ -95,6 +97,26 @@ class StagedWorkspace(Workspace):
                 return file.read(_MAX_RESULT_BYTES)
         except OSError:
             return None
+
+    def removable(self) -> Path | None:
+        return self.path / "in" if (self.path / "in").is_dir() else None
+
+    def reasons_to_keep(self) -> list[str]:
+        staged_at = (self.path / "manifest.json").stat().st_mtime_ns
+        copies = sorted(files_in(self.path / "in"))
+        changed = [name for name in copies if (self.path / "in" / name).lstat().st_mtime_ns > staged_at]
+        try:
+            originals = _staged_names(self._find_inputs())
+        except Refusal:
+            originals = {}
+        lists = {
+            "files that the job wrote among its inputs": changed,
+            "inputs that cannot be copied again": sorted(set(copies).difference(originals, changed)),
+        }
+        return [f"{what}: {listing(names, 5)}" for what, names in lists.items() if names]
+
+    def remove(self) -> None:
+        delete_folder(self.path / "in")
 
     def _result_version(self) -> str | None:
         try:

@@ -7,6 +7,7 @@ import pytest
 from ccbridge.core.errors import Refusal
 from repos.models import Repo
 from repos.policy import judge_command
+from tests.sandbox.support import cleaned
 from tests.support.helpers import write
 
 
@@ -127,3 +128,24 @@ def test_a_result_is_read_only_from_a_regular_file(job, tmp_path, planted):
 def test_the_policy_keeps_the_job_to_its_folder(job, line, allowed):
     verdict = judge_command(line.format(checkout=job.repo.path), job.workspace().rules())
     assert (verdict.kind == "allow") is allowed, verdict
+
+
+def test_cleanup_removes_the_copies_and_a_reply_brings_them_back(job):
+    work = job.workspace().path
+    write(work, {"out/draft.md": "Draft"})
+    assert cleaned(job) == []
+    assert sorted(path.name for path in work.iterdir()) == ["manifest.json", "out"]
+    next_run(job)
+    assert (work / "in/articles/b.md").read_text() == "Bee"
+    assert job.workspace().outputs() == ["out/draft.md"]
+
+
+def test_cleanup_keeps_what_exists_only_among_the_copies(job, tmp_path):
+    (tmp_path / "notes/articles/b.md").unlink()
+    write(job.workspace().path, {"in/notes.md": "Mine"})
+    os.utime(job.workspace().path / "in/notes.md", (2**32, 2**32))
+    assert cleaned(job) == [
+        "files that the job wrote among its inputs: notes.md",
+        "inputs that cannot be copied again: articles/b.md",
+    ]
+    assert (job.workspace().path / "in/articles/b.md").exists()
