@@ -1,16 +1,104 @@
+"""The home page: what needs the owner, then what is at work. Its cost does not grow with the jobs."""
+
+from collections import defaultdict
+from dataclasses import dataclass
 from typing import Any
 
-from django.http import Http404, HttpRequest, HttpResponse
+from django.db.models import Count, Max, QuerySet
+from django.db.models.functions import Left
+from django.http import HttpRequest
 from django.template.response import TemplateResponse
+from django.utils.translation import gettext as _
+
+from jobs import usage
+from jobs.models import Decision, DecisionKind, DecisionStatus, Job, Push, Run, RunStatus, Status
+from jobs.queue.holds import all_holds
+from repos.models import Repo
+
+SHOWN = 6
+FAILURES_NAMED = 3
+
+
+@dataclass(frozen=True)
+class Section:
+    items: list[Any]
+    has_more: bool
+
+
+@dataclass(frozen=True)
+class Failures:
+    cause: str
+    count: int
+    jobs: list[Job]
+    """The newest few."""
 
 
 def page(request: HttpRequest, site_context: dict[str, Any]) -> TemplateResponse:
-    return TemplateResponse(request, "admin/base_site.html", site_context)
+    context = {**site_context, "title": _("Inbox"), **_contents()}
+    return TemplateResponse(request, "admin/inbox/page.html", context)
 
 
-def live(request: HttpRequest) -> HttpResponse:
-    raise Http404
+def live(request: HttpRequest) -> TemplateResponse:
+    return TemplateResponse(request, "admin/inbox/contents.html", _contents())
 
 
-def act(request: HttpRequest, name: str) -> HttpResponse:
-    raise Http404
+def _contents() -> dict[str, Any]:
+    requests = Decision.objects.filter(status=DecisionStatus.OPEN, kind=DecisionKind.REQUEST)
+    to_merge = _jobs(status=Status.DONE, has_unmerged_commits=True)
+    unread = _jobs(status__in=[Status.DONE, Status.MERGED], unread=True, has_unmerged_commits=False)
+    return {
+        "has_repos": Repo.objects.exists(),
+        "holds": all_holds(),
+        "cost_today": usage.cost_today(),
+        "waiting": _with_decisions(_section(_jobs(status=Status.WAITING_DECISION))),
+        "requests": _section(requests.select_related("repo")),
+        "to_merge": _section(to_merge),
+        "unread": _section(unread),
+        "failures": _failures(),
+        "failed_pushes": Push.objects.filter(state=Push.State.FAILED).select_related("repo")[:SHOWN],
+        "running": _with_activity(_section(_jobs(status=Status.RUNNING))),
+        "queued": _section(_jobs(status=Status.QUEUED).order_by("pk")),
+    }
+
+
+def _jobs(**conditions: Any) -> QuerySet[Job]:
+    return Job.objects.filter(**conditions).for_cards().order_by("-pk")
+
+
+def _section(rows: QuerySet[Any]) -> Section:
+    items = list(rows[: SHOWN + 1])
+    return Section(items[:SHOWN], len(items) > SHOWN)
+
+
+def _with_decisions(section: Section) -> Section:
+    asked = defaultdict(list)
+    for decision in Decision.objects.filter(job__in=section.items).holding().defer("body", "call"):
+        asked[decision.job_id].append(decision)
+    for job in section.items:
+        job.asked = asked[job.pk]
+        job.all_recommended = job.asked and all(decision.recommended for decision in job.asked)
+    return section
+
+
+def _with_activity(section: Section) -> Section:
+    runs = Run.objects.filter(job__in=section.items, status=RunStatus.RUNNING)
+    activities = dict(runs.values_list("job_id", "activity"))
+    for job in section.items:
+        job.activity = activities.get(job.pk)
+    return section
+
+
+def _failures() -> list[Failures]:
+    failed = Job.objects.filter(status=Status.FAILED, unread=True)
+    by_cause = failed.values("fail_type").annotate(count=Count("pk"), newest=Max("pk")).order_by("-newest")
+    causes = list(by_cause[: 2 * SHOWN])
+    recent = failed.order_by("-pk").values_list("pk", flat=True)[:SHOWN]
+    ids = {*recent, *(cause["newest"] for cause in causes)}
+    named = defaultdict(list)
+    for job in _jobs(pk__in=ids).annotate(error_start=Left("error", 200)):
+        named[job.fail_type].append(job)
+    return [
+        Failures(cause["fail_type"], cause["count"], jobs[:FAILURES_NAMED])
+        for cause in causes
+        if (jobs := named[cause["fail_type"]])
+    ]

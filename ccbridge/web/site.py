@@ -13,7 +13,7 @@ from django.urls import URLPattern, URLResolver, path, reverse
 from django.utils.text import capfirst
 from django_htmx.http import HttpResponseClientRefresh
 
-from ccbridge.web import inbox
+from ccbridge.web import files, inbox, taps
 
 OWN_PACKAGES = ("ccbridge.", "jobs.", "artifacts.", "repos.")
 
@@ -77,6 +77,9 @@ class PhoneAdminSite(admin.AdminSite):
     def get_urls(self) -> list[URLPattern | URLResolver]:
         return [
             path("inbox/live/", self.admin_view(inbox.live), name="inbox_live"),
-            path("inbox/<slug:name>/", self.admin_view(inbox.act), name="inbox_act"),
+            path("do/<slug:name>/<int:pk>/", self.admin_view(taps.tap), name="tap"),
+            path(
+                "file/<int:pk>/", self.admin_view(files.artifact_file, cacheable=True), name="artifact_file"
+            ),
             *super().get_urls(),
         ]

@@ -1,1 +1,1 @@
-from jobs.admin import decisions, ledger, routines, usage  # noqa: F401
+from jobs.admin import decisions, job, ledger, routines, usage  # noqa: F401

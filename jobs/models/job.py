@@ -57,7 +57,7 @@ def new_key() -> str:
 class JobQuerySet(models.QuerySet["Job"]):
     def for_cards(self) -> "JobQuerySet":
         """Without the long texts, which a list never shows."""
-        row = ("title", "status", "status_at", "waiting_on", "fail_type", "unread", "has_unmerged_commits")
+        row = ("title", "status", "status_at", "waiting_on", "waiting_detail", "fail_type", "unread")
         return self.select_related("repo").only(*row, "repo__name")
 
 

@@ -8,12 +8,15 @@ from datetime import datetime, timedelta
 import nh3
 from django import template
 from django.template.base import FilterExpression, NodeList, Parser, Token
+from django.urls import reverse
 from django.utils import formats, timezone
 from django.utils.html import format_html
 from django.utils.safestring import SafeString, mark_safe
 from django.utils.translation import gettext as _
 from markdown_it import MarkdownIt
 from mdit_py_cjk_friendly import cjk_friendly
+
+from jobs.models import FailType, Status
 
 register = template.Library()
 
@@ -68,6 +71,17 @@ def dollars(amount: float) -> str:
     return f"${amount:,.2f}"
 
 
+@register.filter
+def status_name(status: str) -> str:
+    return str(dict(Status.choices).get(status, status))
+
+
+@register.filter
+def cause_name(fail_type: str) -> str:
+    """A staged job may name a cause of its own."""
+    return str(dict(FailType.choices).get(fail_type, fail_type or Status.FAILED.label))
+
+
 @register.simple_tag
 def icon(name: str) -> SafeString:
     """One of the symbols in admin/icons.html."""
@@ -85,21 +99,35 @@ def once(context: template.Context) -> SafeString:
     )
 
 
+@register.simple_tag
+def tap(name: str, pk: int = 0) -> SafeString:
+    """The attributes of a form for one of `ccbridge.web.taps`. It works without scripts too."""
+    url = reverse("admin:tap", args=[name, pk])
+    return format_html('method="post" action="{0}" hx-post="{0}" hx-swap="none" data-tap="{1}"', url, name)
+
+
 class PartNode(template.Node):
-    def __init__(self, names: list[FilterExpression], content: NodeList) -> None:
+    def __init__(self, names: list[FilterExpression], css_class: str, content: NodeList) -> None:
         self.names = names
+        self.css_class = css_class
         self.nodelist = content
 
     def render(self, context: template.Context) -> SafeString:
         html = self.nodelist.render(context).strip()
         version = hashlib.sha256(_ONE_TIME_VALUES.sub("", html).encode()).hexdigest()[:10]
-        name = "-".join(str(name.resolve(context)) for name in self.names)
-        return format_html('<div id="{}" data-part="{}">{}</div>', name, version, mark_safe(html))
+        name = "-".join(str(value) for name in self.names if (value := name.resolve(context)))
+        element = '<div id="{}" class="{}" data-part="{}">{}</div>'
+        return format_html(element, name, self.css_class, version, mark_safe(html))
 
 
 @register.tag
 def part(parser: Parser, token: Token) -> PartNode:
-    """`{% part "player" artifact.pk %}…{% endpart %}`: a live update replaces it only if it differs."""
+    """`{% part "player" artifact.pk class="panel" %}…{% endpart %}`: an update replaces it only if it differs.
+
+    A part that holds nothing but parts is updated part by part.
+    """
     content = parser.parse(("endpart",))
     parser.delete_first_token()
-    return PartNode([parser.compile_filter(name) for name in token.split_contents()[1:]], content)
+    names = token.split_contents()[1:]
+    css_class = names.pop().removeprefix("class=").strip('"') if names[-1].startswith("class=") else ""
+    return PartNode([parser.compile_filter(name) for name in names], css_class, content)

@@ -1,0 +1,18 @@
+"""An artifact's bytes for the logged-in owner, whose browser has a session and no token."""
+
+from django.http import HttpRequest, HttpResponseBase
+from django.views.decorators.http import require_safe
+
+from artifacts.serving import content_response
+from ccbridge.core.actors import OWNER
+from ccbridge.core.admin_taps import as_sentence
+from ccbridge.core.errors import Refusal
+
+
+@require_safe
+def artifact_file(request: HttpRequest, pk: int) -> HttpResponseBase:
+    variant, download = request.GET.get("variant", "original"), "download" in request.GET
+    try:
+        return content_response(request, artifact_id=pk, variant=variant, download=download, by=OWNER)
+    except Refusal as refusal:
+        return as_sentence(refusal)

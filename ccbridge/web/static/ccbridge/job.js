@@ -1,0 +1,93 @@
+// Reviewing a job's work: players, A/B, and quoting a moment or a line into the reply.
+"use strict";
+
+/** Leaves the focus alone: a keyboard would cover the player or the diff. */
+function quote(text, label) {
+  const box = $("#reply-text");
+  if (!box) return;
+  box.value += (box.value && !box.value.endsWith("\n") ? "\n" : "") + text;
+  saveDraft(box.form);
+  toast(`${$("#job").dataset.textQuoted} ${label}`);
+}
+
+on("click", ".diff [data-line]", (line) => {
+  if (!getSelection().isCollapsed) return;
+  const place = `${line.closest("[data-path]").dataset.path}:${line.dataset.line}`;
+  const sign = line.matches(".added") ? "+ " : line.matches(".removed") ? "- " : "";
+  quote(`${place}\n> ${sign}${$("code", line).textContent.trim().slice(0, 300)}\n`, place);
+  line.classList.add("quoted");
+});
+
+// Players
+
+const playerOf = (element) => element.closest(".player");
+const mediaOf = (element) => $("audio, video", playerOf(element));
+/** While a source loads, its position is the one that it is about to take. */
+const positionOf = (media) => media.wantedTime ?? media.currentTime;
+
+function seek(media, time) {
+  if (media.readyState) media.currentTime = time;
+  else media.wantedTime = time;
+}
+
+on("loadedmetadata", "audio, video", (media) => {
+  const time = media.wantedFraction === undefined ? media.wantedTime : media.wantedFraction * media.duration;
+  media.wantedTime = media.wantedFraction = undefined;
+  if (time !== undefined) media.currentTime = time;
+  $("[data-unplayable]", playerOf(media)).hidden = true;
+});
+
+on("error", "audio, video", (media) => { $("[data-unplayable]", playerOf(media)).hidden = false; });
+on("play", "audio, video", (media) => $$("audio, video").forEach((other) => other === media || other.pause()));
+
+function showPosition(media) {
+  $(".position", playerOf(media)).textContent = clock(positionOf(media));
+  if (media.duration) playerOf(media).style.setProperty("--played", `${100 * media.currentTime / media.duration}%`);
+}
+
+on("timeupdate", "audio, video", showPosition);
+on("seeking", "audio, video", showPosition);
+
+on("click", ".wave", (wave, event) => {
+  const media = mediaOf(wave);
+  const { left, width } = wave.getBoundingClientRect();
+  const fraction = (event.clientX - left) / width;
+  if (media.duration) media.currentTime = fraction * media.duration;
+  else media.wantedFraction = fraction;
+  play(media);
+});
+
+function play(media) {
+  // It is refused when the source changes again first; a real failure comes as an `error` event.
+  media.play().catch(() => {});
+}
+
+on("click", "[data-quote-time]", (button) => {
+  const media = mediaOf(button);
+  const moment = `${media.dataset.name} ${clock(positionOf(media))}`;
+  quote(`${moment} `, moment);
+});
+
+// A/B swaps the source of one element, since iOS lets only an element that was tapped play.
+
+function hear(player, side) {
+  const media = $("audio", player);
+  const wave = $(".wave img", player);
+  const option = $(".rival select", player).selectedOptions[0];
+  media.own ??= { source: media.getAttribute("src"), name: media.dataset.name };
+  if (wave) wave.own ??= wave.getAttribute("src");
+  const take = side === "a" ? media.own : { source: option.value, name: option.textContent };
+  for (const button of $$("[data-side]", player)) button.setAttribute("aria-pressed", button.dataset.side === side);
+  if (take.source === media.getAttribute("src")) return;
+  const [time, wasPlaying] = [positionOf(media), !media.paused];
+  Object.assign(media, { preload: "auto", src: take.source });
+  media.dataset.name = take.name;
+  seek(media, time);
+  if (wasPlaying) play(media);
+  const picture = side === "a" ? wave?.own : option.dataset.wave;
+  wave?.classList.toggle("unknown", !picture);
+  if (wave && picture) wave.src = picture;
+}
+
+on("click", "[data-side]", (button) => hear(playerOf(button), button.dataset.side));
+on("change", ".rival select", (select) => hear(playerOf(select), "b"));

@@ -1,0 +1,88 @@
+"""New job."""
+
+import re
+import unicodedata
+from typing import Any
+
+from django import forms
+from django.http import HttpRequest, HttpResponse, HttpResponseRedirect
+from django.shortcuts import render
+from django.urls import reverse
+from django.utils.translation import gettext_lazy as _
+from django_htmx.http import HttpResponseClientRedirect
+
+from ccbridge.core.actors import Actor
+from ccbridge.core.admin_fields import VERBATIM, LinesField, PairsField
+from ccbridge.core.admin_taps import act_once, as_sentence, typed
+from ccbridge.core.errors import Refusal, invalid
+from jobs.attachments import save_attachment
+from jobs.models import Job
+from jobs.submit import submit_job
+from repos.models import Repo
+
+
+def _line(label: Any, help_text: Any) -> forms.CharField:
+    return forms.CharField(label=label, help_text=help_text, required=False, widget=forms.TextInput(VERBATIM))
+
+
+class JobOptions(forms.Form):
+    """The arguments of `submit_job` that most briefs do without."""
+
+    title = forms.CharField(
+        label=_("Title"), help_text=_("By default the brief's first line."), required=False
+    )
+    plan_first = forms.BooleanField(
+        label=_("Plan first"), help_text=_("Nothing changes until you accept its plan."), required=False
+    )
+    model = _line(_("Model"), _("Such as sonnet or opus. By default the repo's."))
+    base_branch = _line(_("Base branch"), _("The branch to start from and merge into."))
+    depends_on = _line(_("After jobs"), _("Numbers of jobs that must finish first, such as 12, 15."))
+    inputs = LinesField(
+        label=_("Inputs"), help_text=_("Files, folders or globs that must exist, one a line."), required=False
+    )
+    staged = forms.BooleanField(
+        label=_("Staged"), help_text=_("It sees copies of the inputs, and no repository."), required=False
+    )
+    labels = PairsField(label=_("Labels"), help_text=_("name=value, one a line."), required=False)
+
+    def clean_depends_on(self) -> list[int]:
+        words = re.findall(r"[^\s,、#]+", unicodedata.normalize("NFKC", self.cleaned_data["depends_on"]))
+        if not all(word.isdecimal() and len(word) < 19 for word in words):
+            raise forms.ValidationError(_("Write job numbers only, such as 12, 15."))
+        return [int(word) for word in words]
+
+
+def new_job(request: HttpRequest, site_context: dict[str, Any]) -> HttpResponse:
+    if request.method != "POST":
+        return _form(request, site_context, JobOptions(label_suffix=""))
+    options, in_background = JobOptions(request.POST, label_suffix=""), "HX-Request" in request.headers
+    try:
+        pk = act_once(request, lambda by: _submit(request, options, by))
+    except Refusal as refusal:
+        if in_background:  # The form stays on screen, with the files that were chosen.
+            return as_sentence(refusal)
+        return _form(request, {**site_context, "error": refusal.detail}, options)
+    page = reverse("admin:jobs_job_change", args=[pk])
+    return HttpResponseClientRedirect(page) if in_background else HttpResponseRedirect(page)
+
+
+def _submit(request: HttpRequest, options: JobOptions, by: Actor) -> int:
+    if not options.is_valid():
+        raise invalid("\n".join(f"{field.label}: {error}" for field in options for error in field.errors))
+    files = [save_attachment(file=file, by=by).pk for file in request.FILES.getlist("files")]
+    repo, brief = typed(request, "repo"), typed(request, "brief")
+    return submit_job(repo=repo, brief=brief, attachments=files, **options.cleaned_data, by=by).pk
+
+
+def _form(request: HttpRequest, site_context: dict[str, Any], options: JobOptions) -> HttpResponse:
+    given = request.POST or request.GET
+    last_used = Job.objects.order_by("-pk").values_list("repo__name", flat=True).first()
+    context = {
+        **site_context,
+        "title": _("New job"),
+        "repos": Repo.objects.values_list("name", flat=True),
+        "repo": given.get("repo", last_used),
+        "brief": given.get("brief", ""),
+        "options": options,
+    }
+    return render(request, "admin/jobs/new.html", context)

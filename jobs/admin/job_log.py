@@ -1,0 +1,59 @@
+"""Stretches of a job's log, for its page. Since `seq` has no gaps, each is one range of an index."""
+
+from dataclasses import dataclass
+from datetime import datetime
+from typing import Any
+
+from django.db.models.functions import Left
+
+from ccbridge.core.text import shorten
+from jobs.models import Event, Job
+
+TAIL = 60
+# A page that has fallen further behind starts again at the tail, with the rest under "earlier".
+CATCH_UP = 500
+CUT = 400
+
+
+@dataclass(frozen=True)
+class Line:
+    seq: int
+    kind: str
+    at: datetime
+    by: str
+    data: dict[str, Any]
+    start: str
+
+    @property
+    def text(self) -> str:
+        return shorten(self.start, CUT)
+
+    @property
+    def is_cut(self) -> bool:
+        return len(self.start) > CUT
+
+    @property
+    def note(self) -> str:
+        """What a status event says besides the status."""
+        return self.text.partition(": ")[2]
+
+
+def before(job: Job, seq: int) -> list[Line]:
+    return _between(job, seq - 1 - TAIL, seq - 1)
+
+
+def tail(job: Job) -> list[Line]:
+    return before(job, job.last_seq + 1)
+
+
+def after(job: Job, seq: int) -> list[Line]:
+    if seq >= job.last_seq:
+        return []
+    return tail(job) if job.last_seq - seq > CATCH_UP else _between(job, seq, job.last_seq)
+
+
+def _between(job: Job, after: int, last: int) -> list[Line]:
+    events = Event.objects.filter(job=job, seq__gt=after, seq__lte=last).order_by("seq")
+    return [
+        Line(*row) for row in events.values_list("seq", "kind", "at", "by", "data", Left("text", CUT + 1))
+    ]

@@ -1,0 +1,247 @@
+"""What the job page shows. Each piece is worked out only if the template asks for it."""
+
+import time
+from dataclasses import dataclass
+from datetime import datetime
+from functools import cached_property
+from typing import Any
+
+from django.db.models import Max, Q
+from django.utils.translation import gettext_lazy
+
+from ccbridge.core.errors import Refusal
+from ccbridge.core.tokens import digest
+from jobs import merging
+from jobs.admin.job_players import PAGE_PLAYERS, Player, Shelf
+from jobs.admin.job_turns import Conversation, Turn
+from jobs.models import Decision, DecisionKind, DecisionStatus, Denial, Hold, Job, Push, Run, Status
+from jobs.queue.holds import all_holds
+from repos.workspaces.base import Commit, FileChange, ResetHint, Workspace
+
+PAGE_FILES = 50
+_COMMITS_SHOWN = 50
+_DENIALS_SHOWN = 8
+# How often git is asked about a running job. At rest it is asked when the job changes or the page wakes.
+_GIT_SECONDS = 15
+
+# For a merge refusal that the job can mend: the button, and what it says to the job.
+_NEXT_STEPS = {
+    "uncommitted_changes": (
+        gettext_lazy("Ask it to commit"),
+        gettext_lazy("Commit the files that you left uncommitted, or remove those that are not needed."),
+    ),
+    "conflict": (
+        gettext_lazy("Ask it to resolve the conflict"),
+        gettext_lazy("Merge %(base)s into your branch, resolve the conflicts and commit."),
+    ),
+    "check_failed": (
+        gettext_lazy("Ask it to fix the check"),
+        gettext_lazy("The repo's check has not passed on your last commit. Make it pass and commit."),
+    ),
+    "branch_mismatch": (
+        gettext_lazy("Ask it to restore its folder"),
+        gettext_lazy("See that your work is committed on the branch %(branch)s, and report."),
+    ),
+}
+_NOTHING_TO_MERGE = {"not_mergeable", "no_commits"}
+
+
+@dataclass(frozen=True)
+class Blocker:
+    refusal: Refusal
+    button: str = ""
+    reply: str = ""
+
+
+class JobPage:
+    def __init__(self, job: Job) -> None:
+        self.job = job
+
+    # Cheap: asked on every poll
+
+    @cached_property
+    def run(self) -> Run | None:
+        return self.job.runs.defer("report", "reason", "drafts").last()
+
+    @cached_property
+    def activity(self) -> dict[str, Any] | None:
+        if self.job.status != Status.RUNNING or not (self.run and self.run.activity):
+            return None
+        return {**self.run.activity, "started_at": datetime.fromisoformat(self.run.activity["started_at"])}
+
+    @cached_property
+    def holds(self) -> list[Hold]:
+        return all_holds() if self.job.status == Status.QUEUED else []
+
+    @cached_property
+    def push(self) -> Push | None:
+        return self.job.pushes.last()
+
+    @cached_property
+    def status_stamp(self) -> str:
+        job, holds = self.job, [(hold.reason, hold.until) for hold in self.holds]
+        facts = (
+            job.waiting_on,
+            job.waiting_detail,
+            job.cancel_requested_by,
+            job.cost_usd,
+            self.activity,
+            holds,
+        )
+        return digest(repr(facts))[:12]
+
+    @cached_property
+    def result_stamp(self) -> str:
+        """Changes when anything below the status may have, which takes git to draw."""
+        job = self.job
+        facts = (
+            (job.status, job.status_at, job.closed, job.merge_intent is None, job.cancel_requested_by),
+            list(job.decisions.filter(status=DecisionStatus.OPEN).values_list("pk", flat=True)),
+            list(job.messages.filter(delivered_at=None, seen=False).values_list("pk", flat=True)),
+            job.messages.aggregate(Max("pk")),
+            job.denials.aggregate(Max("pk")),
+            job.artifacts.filter(preview_tries_left__gt=0).count(),
+            self.push and (self.push.pk, self.push.state, self.push.at),
+            job.status == Status.RUNNING and time.time() // _GIT_SECONDS,
+        )
+        return digest(repr(facts))[:12]
+
+    @property
+    def labels(self) -> list[tuple[str, Any]]:
+        return list(self.job.labels.items())
+
+    # The conversation
+
+    @cached_property
+    def conversation(self) -> Conversation:
+        return Conversation(self.job)
+
+    @cached_property
+    def turn(self) -> Turn | None:
+        """The one that is shown open."""
+        turns = self.conversation.turns
+        return turns[-1] if turns and self.job.status != Status.QUEUED else None
+
+    @property
+    def earlier_turns(self) -> list[Turn]:
+        return [turn for turn in self.conversation.turns if turn is not self.turn]
+
+    @cached_property
+    def decisions(self) -> list[Decision]:
+        """The open ones, and the answers that wait for the rest to be given."""
+        given = [DecisionStatus.ANSWERED, DecisionStatus.DECLINED]
+        untold = Q(kind=DecisionKind.QUESTION, status__in=given, passed_on=False)
+        return list(self.job.decisions.filter(Q(status=DecisionStatus.OPEN) | untold))
+
+    @property
+    def holding(self) -> list[Decision]:
+        open_ones = (each for each in self.decisions if each.status == DecisionStatus.OPEN)
+        return [each for each in open_ones if each.kind != DecisionKind.REQUEST]
+
+    @property
+    def questions(self) -> list[Decision]:
+        return [each for each in self.holding if each.kind == DecisionKind.QUESTION]
+
+    @property
+    def recommended(self) -> list[Decision]:
+        return [question for question in self.questions if question.recommended]
+
+    @cached_property
+    def denials(self) -> list[Denial]:
+        """The latest of each kind, less those that the repo allows by now."""
+        settings = self.workspace.site.settings
+        granted = {*settings.allow, *map(str, settings.read_only_paths), ""}
+        latest: dict[object, Denial] = {}
+        for denial in self.job.denials.order_by("-pk")[:100]:
+            if not (denial.shape or denial.folder):
+                latest.setdefault(denial.command, denial)
+            elif not {denial.shape, denial.folder} <= granted:
+                latest.setdefault((denial.shape, denial.folder), denial)
+        return sorted(latest.values(), key=lambda each: not (each.shape or each.folder))[:_DENIALS_SHOWN]
+
+    @property
+    def denials_need_a_look(self) -> bool:
+        is_settled = self.job.closed or self.job.status in (Status.MERGED, Status.CANCELLED)
+        return not is_settled and any(denial.shape or denial.folder for denial in self.denials)
+
+    @cached_property
+    def shelf(self) -> Shelf:
+        return Shelf(self.job)
+
+    @cached_property
+    def players(self) -> list[Player]:
+        return self.shelf.players(self.shelf.latest()[:PAGE_PLAYERS])
+
+    @property
+    def more_players(self) -> int | None:
+        return PAGE_PLAYERS if len(self.shelf.latest()) > PAGE_PLAYERS else None
+
+    # From git
+
+    @cached_property
+    def workspace(self) -> Workspace:
+        return self.job.workspace()
+
+    @cached_property
+    def head(self) -> str | None:
+        return self.workspace.head()
+
+    @cached_property
+    def commits(self) -> list[Commit]:
+        return self.workspace.commits()
+
+    @property
+    def latest_commits(self) -> list[Commit]:
+        return self.commits[-_COMMITS_SHOWN:]
+
+    @cached_property
+    def changes(self) -> list[FileChange]:
+        return self.workspace.changes()
+
+    @property
+    def first_changes(self) -> list[FileChange]:
+        return self.changes[:PAGE_FILES]
+
+    @property
+    def more_changes(self) -> int | None:
+        return PAGE_FILES if len(self.changes) > PAGE_FILES else None
+
+    @cached_property
+    def uncommitted(self) -> list[str]:
+        return self.workspace.uncommitted() if self.job.at_rest else []
+
+    @cached_property
+    def _refusals(self) -> list[Refusal]:
+        return merging.merge_blockers(self.job)
+
+    @cached_property
+    def finish(self) -> str:
+        """The button beside Send: stop, merge, close, or none."""
+        job = self.job
+        if not job.at_rest:
+            return "stop"
+        if job.status == Status.MERGED:
+            return ""
+        codes = {refusal.code for refusal in self._refusals}
+        if "reverted" not in codes and not (codes and codes <= _NOTHING_TO_MERGE):
+            return "merge"
+        return "" if job.closed or job.status == Status.CANCELLED else "close"
+
+    @cached_property
+    def blockers(self) -> list[Blocker]:
+        refusals = self._refusals if self.finish == "merge" else []
+        return [self._blocker(refusal) for refusal in refusals if refusal.code not in _NOTHING_TO_MERGE]
+
+    def _blocker(self, refusal: Refusal) -> Blocker:
+        button, reply = _NEXT_STEPS.get(refusal.code, ("", ""))
+        return Blocker(
+            refusal, str(button), str(reply) % {"base": self.job.base_branch, "branch": self.job.branch}
+        )
+
+    @cached_property
+    def can_revert(self) -> bool:
+        return self.job.at_rest and merging.can_revert(self.job)
+
+    @cached_property
+    def reset_hint(self) -> ResetHint | None:
+        return merging.reset_hint(self.job) if self.job.at_rest else None

@@ -1,0 +1,83 @@
+"""Artifacts as a page shows them."""
+
+from collections.abc import Sequence
+from dataclasses import dataclass, field
+from functools import cached_property
+
+from django.db.models import F
+from django.urls import reverse
+from django.utils.translation import gettext as _
+
+from artifacts.models import Artifact, Kind
+from jobs.models import Job
+
+PAGE_PLAYERS = 20
+_PRELOADED = 6
+_EARLIER_TAKES = 10
+
+
+@dataclass
+class Player:
+    artifact: Artifact
+    label: str = ""
+    """Names this take in a comparison and in a reply."""
+    preload: bool = True
+    rivals: list["Player"] = field(default_factory=list)
+    """The audio that it can be compared with. The first is the default."""
+
+    @property
+    def name(self) -> str:
+        return self.label or self.artifact.name
+
+    @cached_property
+    def problem(self) -> str | None:
+        return self.artifact.current_problem()
+
+    @cached_property
+    def original(self) -> str:
+        return reverse("admin:artifact_file", args=[self.artifact.pk])
+
+    @cached_property
+    def source(self) -> str:
+        return f"{self.original}?variant=preview" if self.artifact.has_preview else self.original
+
+    @cached_property
+    def waveform(self) -> str:
+        return f"{self.original}?variant=waveform" if self.artifact.has_waveform else ""
+
+
+class Shelf:
+    """Every file that a job has listed, from one query."""
+
+    def __init__(self, job: Job) -> None:
+        self._all = list(job.artifacts.annotate(turn=F("run__number")))
+        self._latest = {_place(artifact): artifact for artifact in self._all}
+
+    def latest(self) -> list[Artifact]:
+        """The last turn's first, in the order of its report."""
+        return sorted(self._latest.values(), key=lambda artifact: (-artifact.run_id, artifact.pk))
+
+    def of_turn(self, number: int) -> list[Artifact]:
+        return [artifact for artifact in self._all if artifact.turn == number]
+
+    def players(self, artifacts: Sequence[Artifact]) -> list[Player]:
+        players = [self._player(each, preload=n < _PRELOADED) for n, each in enumerate(artifacts)]
+        audio = [player for player in players if player.artifact.kind == Kind.AUDIO and not player.problem]
+        for player in audio:
+            others = (other for other in audio if other is not player)
+            player.rivals = [*map(self._player, self._earlier_takes(player.artifact)), *others]
+        return players
+
+    def _player(self, artifact: Artifact, preload: bool = False) -> Player:
+        is_replaced = self._latest[_place(artifact)].take != artifact.take
+        label = _("%(name)s (turn %(number)s)") % {"name": artifact.name, "number": vars(artifact)["turn"]}
+        return Player(artifact, label if is_replaced else "", preload)
+
+    def _earlier_takes(self, artifact: Artifact) -> list[Artifact]:
+        same_file = (each for each in self._all if _place(each) == _place(artifact) and each.pk < artifact.pk)
+        takes = {each.take: each for each in same_file if each.take != artifact.take and each.is_kept}
+        return sorted(takes.values(), key=lambda take: -take.pk)[:_EARLIER_TAKES]
+
+
+def _place(artifact: Artifact) -> str:
+    return artifact.location or artifact.path

@@ -1,0 +1,51 @@
+"""A job's conversation as turns: what the owner said, and the Run that answered it."""
+
+from bisect import bisect_left
+from dataclasses import dataclass, field
+
+from django.db.models.functions import Left
+
+from ccbridge.core.text import shorten
+from jobs.models import Attachment, Job, Run
+
+CUT = 600
+
+
+@dataclass(frozen=True)
+class Said:
+    pk: int
+    by: str
+    start: str
+    files: list[Attachment]
+
+    @property
+    def text(self) -> str:
+        return shorten(self.start, CUT)
+
+    @property
+    def is_cut(self) -> bool:
+        return len(self.start) > CUT
+
+
+@dataclass(frozen=True)
+class Turn:
+    run: Run
+    said: list[Said] = field(default_factory=list)
+
+
+class Conversation:
+    def __init__(self, job: Job) -> None:
+        self.turns = [Turn(run) for run in job.runs.defer("report", "reason", "drafts")]
+        self.brief: Said | None = None
+        self.undelivered: list[Said] = []
+        ends = [turn.run.ended_at for turn in self.turns if turn.run.ended_at]
+        messages = job.messages.defer("text").annotate(start=Left("text", CUT + 1))
+        for message in messages.prefetch_related("attachments"):
+            said = Said(message.pk, message.by, message.start, list(message.attachments.all()))
+            if self.brief is None and job.brief.startswith(message.start):
+                self.brief = said
+            elif self.turns and (message.delivered_at or message.seen):
+                index = bisect_left(ends, message.delivered_at or message.sent_at or message.created_at)
+                self.turns[min(index, len(self.turns) - 1)].said.append(said)
+            else:
+                self.undelivered.append(said)

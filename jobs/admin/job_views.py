@@ -1,0 +1,140 @@
+"""The job page, and the pieces of it that are fetched later."""
+
+from collections.abc import Callable
+from contextlib import suppress
+from functools import wraps
+from typing import Any
+
+from django.http import Http404, HttpRequest, HttpResponse
+from django.shortcuts import get_object_or_404, render
+from django.views.decorators.http import require_safe
+
+from artifacts.serving import open_content
+from ccbridge.core.actors import OWNER
+from ccbridge.core.admin_taps import as_sentence
+from ccbridge.core.errors import Refusal
+from jobs import attention, reading
+from jobs.admin import job_log
+from jobs.admin.job_page import PAGE_FILES, JobPage
+from jobs.admin.job_players import PAGE_PLAYERS, Shelf
+from jobs.admin.job_turns import Conversation
+from jobs.models import Job
+
+TEXT_BYTES = 64 * 1024
+View = Callable[..., HttpResponse]
+
+
+def find_job(pk: int) -> Job:
+    return get_object_or_404(Job.objects.select_related("repo").defer("brief"), pk=pk)
+
+
+def page(request: HttpRequest, job: Job, site_context: dict[str, Any]) -> HttpResponse:
+    context = {**site_context, **_shown(job), "lines": job_log.tail(job), "title": job.title}
+    return render(request, "admin/jobs/page.html", context)
+
+
+def _shown(job: Job) -> dict[str, Any]:
+    attention.note_shown(job=job, by=OWNER)
+    shown = JobPage(job)
+    # The stamp is taken before anything is drawn, so that what changes meanwhile comes with the next poll.
+    return {"job": job, "page": shown, "stamp": f"{shown.status_stamp}.{shown.result_stamp}"}
+
+
+def piece(view: View) -> View:
+    @wraps(view)
+    @require_safe
+    def with_job(request: HttpRequest, pk: int, **arguments: int) -> HttpResponse:
+        try:
+            return view(request, find_job(pk), **arguments)
+        except Refusal as refusal:
+            return as_sentence(refusal)
+
+    return with_job
+
+
+@piece
+def live(request: HttpRequest, job: Job) -> HttpResponse:
+    """What has changed since the page's `stamp` and its last event, `after`."""
+    context, known = _shown(job), request.GET.get("stamp", "")
+    lines = job_log.after(job, _number(request, "after"))
+    if known == context["stamp"] and not lines:
+        return HttpResponse(status=204)
+    result_changed = known.partition(".")[2] != context["page"].result_stamp
+    return render(
+        request, "admin/jobs/live.html", {**context, "lines": lines, "result_changed": result_changed}
+    )
+
+
+@piece
+def earlier(request: HttpRequest, job: Job) -> HttpResponse:
+    lines = job_log.before(job, _number(request, "before"))
+    return render(request, "admin/jobs/lines.html", {"job": job, "lines": lines})
+
+
+@piece
+def event(request: HttpRequest, job: Job, seq: int) -> HttpResponse:
+    whole = reading.read_event(job_id=job.pk, seq=seq, by=OWNER)
+    return render(request, "admin/jobs/whole.html", {"text": whole.text, "kind": whole.kind})
+
+
+@piece
+def message(request: HttpRequest, job: Job, message_id: int) -> HttpResponse:
+    text = get_object_or_404(job.messages, pk=message_id).text
+    return render(request, "admin/jobs/whole.html", {"text": text, "kind": "owner"})
+
+
+@piece
+def turn(request: HttpRequest, job: Job, number: int) -> HttpResponse:
+    found = next((each for each in Conversation(job).turns if each.run.number == number), None)
+    if found is None:
+        raise Http404
+    context = {"job": job, "turn": found, "folded": True, **_players(job, number, 0)}
+    return render(request, "admin/jobs/turn.html", context)
+
+
+@piece
+def players(request: HttpRequest, job: Job) -> HttpResponse:
+    context = _players(job, _number(request, "turn"), _number(request, "start"))
+    return render(request, "admin/jobs/players.html", {"job": job, **context})
+
+
+def _players(job: Job, number: int, start: int) -> dict[str, Any]:
+    """Those of one turn, or with 0 the latest of each file."""
+    shelf, end = Shelf(job), start + PAGE_PLAYERS
+    artifacts = shelf.of_turn(number) if number else shelf.latest()
+    more = end if len(artifacts) > end else None
+    return {"players": shelf.players(artifacts[start:end]), "more": more, "number": number}
+
+
+@piece
+def text(request: HttpRequest, job: Job, artifact_id: int) -> HttpResponse:
+    with open_content(artifact_id=get_object_or_404(job.artifacts, pk=artifact_id).pk, by=OWNER) as file:
+        data = file.read(TEXT_BYTES + 1)
+    context = {"text": data[:TEXT_BYTES].decode("utf-8-sig", "replace"), "is_cut": len(data) > TEXT_BYTES}
+    return render(request, "admin/jobs/whole.html", context)
+
+
+@piece
+def files(request: HttpRequest, job: Job) -> HttpResponse:
+    changes, start = job.workspace().changes(), _number(request, "start")
+    end = start + PAGE_FILES
+    context = {"job": job, "changes": changes[start:end], "more": end if len(changes) > end else None}
+    return render(request, "admin/jobs/files.html", context)
+
+
+@piece
+def diff(request: HttpRequest, job: Job) -> HttpResponse:
+    from jobs.admin.job_diff import diff_page  # Pygments stays out of memory until a diff is opened.
+
+    workspace, path = job.workspace(), request.GET.get("path")
+    change = next((each for each in workspace.changes() if each.path == path), None)
+    if change is None:
+        raise Http404
+    shown = diff_page(change.path, workspace.patch(change), _number(request, "start"))
+    return render(request, "admin/jobs/diff.html", {"job": job, "change": change, "diff": shown})
+
+
+def _number(request: HttpRequest, name: str) -> int:
+    with suppress(ValueError):
+        return min(max(int(request.GET.get(name, "")), 0), 2**31 - 1)
+    return 0
