@@ -52,7 +52,7 @@ def end_run(run: Run, ending: Ending) -> None:
     """Call it under the job's file lock, once the job's processes have ended."""
     job = lifecycle.get_job(run.job_id)
     job.workspace_state = job.workspace().release()
-    fields = {"workspace_state": job.workspace_state, "has_unmerged_commits": _has_unmerged(job, job.workspace())}
+    fields = {"workspace_state": job.workspace_state, "has_unmerged_commits": _has_unmerged(job.workspace())}
     with transaction.atomic():
         job = lifecycle.locked_job(run.job_id)
         if job.status == Status.RUNNING:
@@ -60,12 +60,8 @@ def end_run(run: Run, ending: Ending) -> None:
             _leave_running(job, run, ending, fields)
 
 
-def _has_unmerged(job: Job, workspace: Workspace) -> bool:
-    if not workspace.mergeable:
-        return False
-    merge = job.merges.last()
-    is_merged = merge is not None and merge.head == workspace.head()
-    return bool((not is_merged and workspace.commits()) or workspace.uncommitted())
+def _has_unmerged(workspace: Workspace) -> bool:
+    return workspace.mergeable and bool(workspace.has_unmerged_commits() or workspace.uncommitted())
 
 
 def _store(job: Job, run: Run, ending: Ending) -> None:

@@ -121,6 +121,9 @@ class Workspace(ABC):
         """The uncommitted files that the model is sent back for."""
         return self.uncommitted()
 
+    def has_unmerged_commits(self) -> bool:
+        return False
+
     def has_work_to_check(self) -> bool:
         """Whether the repo's `check` applies to the present head."""
         return False
