@@ -2,7 +2,7 @@
 
 import os
 from collections.abc import Iterator, Sequence
-from contextlib import contextmanager
+from contextlib import contextmanager, suppress
 from dataclasses import dataclass
 from pathlib import Path, PurePosixPath
 from typing import BinaryIO
@@ -15,6 +15,7 @@ from ccbridge.core.text import listing, shorten
 from repos.checkout import read_status
 from repos.git import Git, identity_variables
 from repos.history import empty_tree, read_log
+from repos.takeback import take_back
 
 SIGNING_SECONDS = 15
 _LOCK_SECONDS = 120
@@ -162,6 +163,8 @@ def land(git: Git, landing: Landing, lock: BinaryIO) -> None:
         raise git.failure(output)
     if files := [line[1:] for line in output.error.splitlines() if line.startswith("\t")]:
         raise _dirty(checkout, files)
+    with suppress(Refusal):  # What is left is named by the next attempt.
+        take_back(checkout, landing.old, landing.new)
     raise Refusal("checkout_dirty", checkout.failure(output).detail)
 
 

@@ -19,7 +19,10 @@ _SHORTEST_SHA = 7
 
 def merge_job(*, job_id: int, expect_head: str | None = None, by: Actor) -> Job:
     by.require("merge")
-    with attempt(lifecycle.get_job(job_id), Intent("merge", by.name)) as held:
+    job = lifecycle.get_job(job_id)
+    if not job.workspace().mergeable:
+        raise merge_blockers(job)[0]
+    with attempt(job, Intent("merge", by.name)) as held:
         if held.job.status != Status.MERGED:
             _merge(held, expect_head)
     return lifecycle.get_job(job_id)

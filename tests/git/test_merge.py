@@ -82,10 +82,22 @@ def test_the_owners_half_done_merge_or_rebase_is_left_alone(make_repo, done_job,
     assert "finish or abort" in refused(job).detail
 
 
-def test_a_locked_index_refuses_the_merge_and_is_named(make_repo, done_job):
-    job = done_job(make_repo(), {"a.txt": "job\n"})
-    write(job.repo.path, {".git/index.lock": ""})
-    assert "index.lock" in refused(job).detail
+@pytest.mark.parametrize("fault", ["index.lock", "refs/heads/main.lock", "no-such-filter"])
+def test_a_failure_half_way_leaves_the_checkout_as_it_was(make_repo, done_job, as_job, fault):
+    repo = make_repo(files={**FILES, ".gitattributes": "*.bin filter=big\n"})
+    job = done_job(repo, {"a.txt": "job\n", "new/e.txt": "e\n", "z.bin": "big"})
+    as_job(job, "git rm -q lib/d.txt && git commit -qm Remove")
+    write(repo.path, {"b.txt": "unstaged\n", "c.txt": "staged\n"})
+    git(repo.path, "add", "c.txt")
+    if fault.endswith(".lock"):
+        write(repo.path, {f".git/{fault}": ""})
+    else:
+        for key, value in {"clean": "cat", "smudge": fault, "required": "true"}.items():
+            git(repo.path, "config", f"filter.big.{key}", value)
+    assert fault in refused(job).detail
+    Path(repo.path, ".git", fault).unlink(missing_ok=True)
+    git(repo.path, "config", "filter.big.smudge", "cat")
+    assert merge(job).status == Status.MERGED
 
 
 @pytest.mark.parametrize("elsewhere", [True, False])
@@ -201,7 +213,7 @@ def test_jobs_with_nothing_to_merge_are_refused(make_repo, make_job, done_job):
         (make_job(repo, status=Status.FAILED), "no_commits"),
         (done_job(repo), "no_commits"),
         (make_job(repo, status=Status.DONE, mode="direct"), "not_mergeable"),
-        (make_job(repo, status=Status.DONE, mode="staged"), "not_mergeable"),
+        (make_job(repo, status=Status.RUNNING, mode="staged"), "not_mergeable"),
     ]
     for job, code in jobs:
         assert (refused(job).code, blockers(job)) == (code, [code])
