@@ -14,7 +14,7 @@ from ccbridge.core.paging import Slice, slice_of
 from ccbridge.core.text import shorten, storable
 from jobs.lifecycle import get_job
 from jobs.merging import merge_blockers
-from jobs.models import ACTIVE, Decision, Event, Hold, Job, Push, Run, Status
+from jobs.models import ACTIVE, Decision, Event, Hold, Job, Push, Run, RunStatus, Status
 from jobs.queue.holds import current_hold
 from repos.settings import repo_named
 from repos.workspaces.base import Commit, FileChange
@@ -159,6 +159,10 @@ def queue_status() -> QueueStatus:
 
 def still_active(job_ids: list[int]) -> set[int]:
     return set(Job.objects.filter(pk__in=job_ids, status__in=ACTIVE).values_list("pk", flat=True))
+
+
+def ended_runs(job_id: int) -> int:
+    return Run.objects.filter(job=job_id).exclude(status=RunStatus.RUNNING).count()
 
 
 def _matching(*, repo: str, **columns: str) -> Q:

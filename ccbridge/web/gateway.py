@@ -2,11 +2,16 @@
 
 from typing import Any
 
-from starlette.types import Receive, Scope, Send
+from starlette.responses import JSONResponse
+from starlette.types import ASGIApp, Receive, Scope, Send
 
 from artifacts.asgi import serve_files
+from ccbridge.web import sockets
 from ccbridge.web.bodies import limit_bodies
+from ccbridge.web.mcp.endpoint import serve_mcp
 from ccbridge.web.waiting import wait_first
+
+_NOT_PUBLIC = {"code": "not_found", "detail": "This address serves only /mcp."}
 
 
 class Gateway:
@@ -15,4 +20,14 @@ class Gateway:
 
     async def __call__(self, scope: Scope, receive: Receive, send: Send) -> None:
         if scope["type"] == "http":
-            await self._django(scope, receive, send)
+            await self._app_for(scope)(scope, receive, send)
+        elif scope["type"] == "lifespan":
+            for _step in ("startup", "shutdown"):
+                await send({"type": f"{(await receive())['type']}.complete"})
+        else:
+            await send({"type": "websocket.close"})
+
+    def _app_for(self, scope: Scope) -> ASGIApp:
+        if sockets.is_public(scope) and scope["path"] not in sockets.PUBLIC_PATHS:
+            return JSONResponse(_NOT_PUBLIC, 404)
+        return serve_mcp if scope["path"] in sockets.MCP_PATHS else self._django

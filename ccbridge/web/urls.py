@@ -10,6 +10,7 @@ admin.autodiscover()
 urlpatterns = [
     path("", RedirectView.as_view(url="/admin/")),
     path("", include("ccbridge.web.login.urls")),
+    path("", include("ccbridge.web.oauth.urls")),
     path("admin/", admin.site.urls),
     path("api/", include("ccbridge.web.api.urls")),
     path("healthz", healthz),

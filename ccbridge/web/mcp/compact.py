@@ -1,0 +1,93 @@
+"""Results that cost a chat few tokens, and that say so wherever they are cut."""
+
+from collections.abc import Iterable, Mapping
+from datetime import datetime
+from typing import Any
+
+from pydantic import BaseModel
+from pydantic_core import to_json
+
+PAGE = 7000
+"""Characters in a summary or a page of a list."""
+TEXT_PAGE = 16_000
+"""Characters in a page of one long text."""
+
+
+def dumps(value: Any) -> str:
+    return to_json(value, inf_nan_mode="null").decode()
+
+
+def size(value: Any) -> int:
+    return len(dumps(value))
+
+
+def lean(model: BaseModel, **options: Any) -> dict[str, Any]:
+    """Without nulls, and with times to the second."""
+    return _to_the_second(model.model_dump(exclude_none=True, **options))
+
+
+def _to_the_second(value: Any) -> Any:
+    if isinstance(value, dict):
+        return {name: _to_the_second(item) for name, item in value.items()}
+    if isinstance(value, list):
+        return [_to_the_second(item) for item in value]
+    return value.replace(microsecond=0) if isinstance(value, datetime) else value
+
+
+def filled(fields: Mapping[str, Any]) -> dict[str, Any]:
+    return {name: value for name, value in fields.items() if value is not False and value not in ("", [], {})}
+
+
+def start_of(text: str, room: int) -> str:
+    """As much as takes `room` characters once JSON has escaped it."""
+    text = text[: max(room, 0)]
+    while text and (taken := size(text) - 2) > room:
+        text = text[: len(text) * room // taken]
+    return text
+
+
+def fit(value: Any, room: int) -> Any:
+    """`value` itself if it fits, or else its beginning."""
+    if size(value) <= room:
+        return value
+    if isinstance(value, str):
+        return start_of(value, room - 3) + "…"
+    if isinstance(value, list):
+        return first_items(value, room)
+    if isinstance(value, dict):
+        return share(value, room)
+    return value
+
+
+def share(fields: Mapping[str, Any], room: int) -> dict[str, Any]:
+    """Short fields stay whole, and the long ones divide what is left."""
+    room -= sum(size(name) + 2 for name in fields)
+    fitted = {}
+    for done, name in enumerate(sorted(fields, key=lambda name: size(fields[name]))):
+        fitted[name] = fit(fields[name], max(room // (len(fields) - done), 20))
+        room -= size(fitted[name])
+    return {name: fitted[name] for name in fields}
+
+
+def first_items(items: Iterable[Any], room: int) -> list[Any]:
+    """At least one, so that paging always moves on."""
+    taken: list[Any] = []
+    for item in items:
+        if (room := room - size(item) - 1) < 1:
+            return taken or [fit(item, room + size(item) - 1)]
+        taken.append(item)
+    return taken
+
+
+def page(items: Iterable[Any], count: int, offset: int, room: int = PAGE) -> dict[str, Any]:
+    shown = first_items(items, room)
+    return {"items": shown, "count": count, **_next(offset + len(shown), count)}
+
+
+def text_page(text: str, offset: int) -> dict[str, Any]:
+    shown = start_of(text[offset:], TEXT_PAGE)
+    return {"text": shown, "length": len(text), **_next(offset + len(shown), len(text))}
+
+
+def _next(offset: int, end: int) -> dict[str, int]:
+    return {"next_offset": offset} if offset < end else {}

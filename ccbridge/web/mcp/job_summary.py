@@ -1,0 +1,101 @@
+"""A job as a chat reads it."""
+
+from typing import Any
+
+from ccbridge.web.mcp import compact
+from jobs.api.schemas import DecisionOut, JobOut
+from jobs.models import ACTIVE
+
+_STATE = (
+    *("id", "repo", "title", "mode", "status", "waiting_on", "waiting_detail", "fail_type", "error"),
+    *("activity", "branch", "head", "push", "last_seq", "url"),
+)
+_OUTCOME = (
+    *("report", "decisions", "artifacts", "commits", "uncommitted", "denials", "merge_blockers"),
+    *("merge_blocker_details", "check_output", "result", "base_branch", "labels", "cost_usd"),
+)
+# The report and the open decisions get the room that these may not take.
+_MOST = {
+    "title": 200,
+    "waiting_detail": 400,
+    "activity": 400,
+    "push": 400,
+    "error": 1200,
+    "artifacts": 900,
+    "commits": 500,
+    "uncommitted": 400,
+    "denials": 600,
+    "merge_blocker_details": 600,
+    "check_output": 500,
+    "result": 500,
+    "labels": 300,
+}
+_MAPS = ("labels", "result")
+
+
+def state(job: JobOut) -> dict[str, Any]:
+    """Where it stands, for a poll and as the answer to a write."""
+    return _fitted(_fields(job), _STATE)
+
+
+def summary(job: JobOut) -> dict[str, Any]:
+    if job.status in ACTIVE:
+        return state(job)
+    fields = _fields(job)
+    if "check_failed" not in job.merge_blockers:
+        fields.pop("check_output", None)
+    if not job.merge_blockers or job.merge_blockers == ["not_mergeable"]:
+        del fields["merge_blocker_details"]
+    fields["decisions"] = [
+        each if each["status"] == "open" else _settled(each) for each in fields["decisions"]
+    ]
+    return _fitted(fields, _STATE + _OUTCOME)
+
+
+def part(job: JobOut, name: str, offset: int) -> dict[str, Any]:
+    """One field in full, a page at a time."""
+    value = _fields(job).get(name, "")
+    if isinstance(value, list) and all(compact.size(item) < compact.TEXT_PAGE - 2 for item in value):
+        return compact.page(value[offset:], len(value), offset, compact.TEXT_PAGE)
+    return compact.text_page(value if isinstance(value, str) else compact.dumps(value), offset)
+
+
+def decision(shown: DecisionOut, *, in_job: bool = False) -> dict[str, Any]:
+    left_out = {"created_at", "answered_at", *(("job", "repo") if in_job else ())}
+    return compact.filled(compact.lean(shown, exclude=left_out))
+
+
+def _settled(fields: dict[str, Any]) -> dict[str, Any]:
+    return {
+        name: compact.fit(fields[name], 100) for name in ("id", "title", "status", "answer") if name in fields
+    }
+
+
+def _fields(job: JobOut) -> dict[str, Any]:
+    # An artifact's own address needs a token, which the owner's browser does not have.
+    fields = compact.lean(job, exclude={"artifacts": {"__all__": {"url"}}})
+    open_first = sorted(job.decisions, key=lambda each: each.status != "open")
+    fields["decisions"] = [decision(each, in_job=True) for each in open_first]
+    fields["cost_usd"] = round(job.cost_usd, 4)
+    return {name: value for name, value in fields.items() if value != {}}
+
+
+def _fitted(fields: dict[str, Any], names: tuple[str, ...]) -> dict[str, Any]:
+    whole = {name: fields[name] for name in names if name in fields}
+    capped = {name: _capped(name, value) for name, value in whole.items()}
+    shown = compact.share(capped, compact.PAGE)
+    more = {name: _extent(value) for name, value in whole.items() if shown[name] != value}
+    return {**shown, "more": more} if more else shown
+
+
+def _capped(name: str, value: Any) -> Any:
+    room = _MOST.get(name, compact.PAGE)
+    if name in _MAPS and compact.size(value) > room:
+        value = compact.dumps(value)  # Anyone may write these, with any number of keys.
+    return compact.fit(value, room)
+
+
+def _extent(value: Any) -> str:
+    if isinstance(value, list):
+        return f"{len(value)} items"
+    return f"{len(value) if isinstance(value, str) else compact.size(value)} characters"

@@ -1,0 +1,182 @@
+"""The tools that change nothing."""
+
+from typing import Any, Literal
+
+from pydantic import Field
+
+from ccbridge.core.actors import Actor
+from ccbridge.core.api.schemas import MAX_PAGE, Id, PageSize, Position
+from ccbridge.web.mcp import artifact_content, compact, job_summary
+from ccbridge.web.mcp.toolbox import Arguments, Effect, tool
+from jobs import reading
+from jobs.api import schemas
+from jobs.api.schemas import DecisionOut, DiffOut, EventOut, JobItem, JobOut, StatusOut
+from repos import files
+from repos import reading as repo_reading
+from repos.api import FileOut, RepoOut
+
+EVENT_TEXT = 300
+PATCH_AMONG_OTHERS = 2000
+_REPO_FIELDS = {
+    *("name", "mode", "base_branch", "model", "allow", "unlisted", "extra_paths", "read_only_paths"),
+    *("check", "inputs", "sandbox", "web", "bash_max_minutes", "wall_clock_minutes"),
+}
+_JOB_FIELDS = {"id", "repo", "title", "mode", "status", "waiting_on", "fail_type", "labels", "status_at"}
+
+reads = tool("read", Effect.READS)
+
+
+class Paged(Arguments):
+    limit: PageSize = 20
+    offset: Position = 0
+
+
+@reads
+def list_repos(given: Paged, by: Actor) -> Any:
+    """The repos that take jobs. `mode` is worktree (own branch, merged when told), direct (the owner's
+    checkout) or staged (copies of inputs). `allow` is what a job may run beside reading and everyday git."""
+    page = repo_reading.list_repos(**given.model_dump(), by=by)
+    items = (compact.filled(compact.lean(RepoOut.of(repo), include=_REPO_FIELDS)) for repo in page.items)
+    return compact.page(items, page.count, given.offset)
+
+
+class ReadRepoFile(Arguments):
+    repo: str
+    path: str = ""
+    """By default the top folder."""
+    offset: Position = 0
+
+
+@reads
+def read_repo_file(given: ReadRepoFile, by: Actor) -> Any:
+    """A tracked file or folder on the repo's base branch. Ignored and uncommitted files are never shown."""
+    file = FileOut.model_validate(files.read_repo_file(repo=given.repo, path=given.path, by=by))
+    facts = compact.filled(compact.lean(file, exclude={"text", "entries", "commit"}))
+    if file.kind == "folder":
+        names = [entry.name + "/" * (entry.kind == "folder") for entry in file.entries]
+        return facts | compact.page(names[given.offset :], len(names), given.offset)
+    return facts | ({"binary": True} if file.text is None else compact.text_page(file.text, given.offset))
+
+
+class ListJobs(Paged):
+    status: schemas.JobStatus | None = None
+    repo: str | None = None
+    q: schemas.Search | None = None
+    """Words in the title, the brief or a report."""
+
+
+@reads
+def list_jobs(given: ListJobs, by: Actor) -> Any:
+    """Jobs, newest first."""
+    page = reading.list_jobs(**given.model_dump(exclude_none=True), by=by)
+    items = (compact.filled(compact.lean(JobItem.listed(job), include=_JOB_FIELDS)) for job in page.items)
+    return compact.page(items, page.count, given.offset)
+
+
+class GetJob(Arguments):
+    job_id: Id
+    wait: float = Field(0, ge=0)
+    """Seconds to wait for it to come to rest, up to 40."""
+    part: Literal[tuple(JobOut.model_fields)] | None = Field(  # type: ignore[valid-type]
+        None, json_schema_extra=lambda schema: schema.pop("enum")
+    )
+    """Read one field in full: brief, workspace, or any that `more` names."""
+    offset: Position = 0
+    """Within `part`."""
+
+
+@reads
+def get_job(given: GetJob, by: Actor) -> Any:
+    """A job's state and, once it is at rest, its report, decisions, artifacts, commits and what blocks a
+    merge. Repeat with `wait` while it is queued or running."""
+    job = JobOut.of(reading.read_job(job_id=given.job_id, by=by))
+    return job_summary.part(job, given.part, given.offset) if given.part else job_summary.summary(job)
+
+
+class GetJobEvents(Arguments):
+    job_id: Id
+    after: Position = 0
+    """Only events with a higher `seq`."""
+    tail: PageSize | None = None
+    """Only the last so many."""
+    limit: PageSize = MAX_PAGE
+    seq: Id | None = None
+    """Read this one event uncut."""
+    offset: Position = 0
+    """Within that event's text."""
+
+
+@reads
+def get_job_events(given: GetJobEvents, by: Actor) -> Any:
+    """A job's log, oldest first, with long texts cut. To see what it is doing or why it failed, use `tail`."""
+    if given.seq:
+        event = EventOut.model_validate(reading.read_event(job_id=given.job_id, seq=given.seq, by=by))
+        return _event(event) | compact.text_page(event.text, given.offset)
+    page = reading.list_events(**given.model_dump(exclude={"seq"}), cut=EVENT_TEXT, by=by)
+    events = [_event(EventOut(**event)) for event in page.items]
+    # Of a tail that does not fit, the end matters most.
+    step = -1 if given.tail else 1
+    shown = compact.first_items(events[::step], compact.PAGE)[::step]
+    more = {"next_after": shown[-1]["seq"]} if shown and shown[-1]["seq"] < page.count else {}
+    return {"items": shown, "count": page.count, **more}
+
+
+def _event(event: EventOut) -> dict[str, Any]:
+    return compact.lean(event, exclude_defaults=True)
+
+
+class GetJobDiff(Paged):
+    job_id: Id
+    path: str = ""
+    """Only this file or folder."""
+    patch_offset: Position = 0
+    """Within the patch of the file at `path`."""
+
+
+@reads
+def get_job_diff(given: GetJobDiff, by: Actor) -> Any:
+    """What a job's commits changed, file by file. Among several files a long patch is cut: give its `path`."""
+    wanted = given.model_dump(exclude={"patch_offset"}) | {"limit": min(given.limit, 50)}
+    page = reading.read_diff(**wanted, by=by)
+    if page.count == 1:
+        items = (_diff(diff, given.patch_offset, compact.TEXT_PAGE) for diff in page.items)
+        return {"items": list(items), "count": 1}
+    return compact.page((_diff(diff, 0, PATCH_AMONG_OTHERS) for diff in page.items), page.count, given.offset)
+
+
+def _diff(diff: reading.FileDiff, offset: int, room: int) -> dict[str, Any]:
+    patch = compact.start_of(diff.patch[offset:], room)
+    more = {"next_patch_offset": offset + len(patch)} if offset + len(patch) < len(diff.patch) else {}
+    return compact.filled(compact.lean(DiffOut.of(diff))) | {"patch": patch, **more}
+
+
+class ListDecisions(Paged):
+    status: schemas.DecisionStatus | None = None
+    kind: schemas.DecisionKind | None = None
+    repo: str | None = None
+
+
+@reads
+def list_decisions(given: ListDecisions, by: Actor) -> Any:
+    """Questions, permissions and requests for what only a person can do, oldest first. Those with the status
+    `open` await the owner."""
+    page = reading.list_decisions(**given.model_dump(exclude_none=True), by=by)
+    items = (job_summary.decision(DecisionOut.of(decision)) for decision in page.items)
+    return compact.page(items, page.count, given.offset)
+
+
+class GetArtifact(Arguments):
+    artifact_id: Id
+    offset: Position = 0
+
+
+@reads
+def get_artifact(given: GetArtifact, by: Actor) -> Any:
+    """A file that a report listed: its text, an image to look at, or else a link for the owner to open."""
+    return artifact_content.read(**given.model_dump(), by=by)
+
+
+@reads
+def get_status(given: Arguments, by: Actor) -> Any:
+    """How many jobs run and wait, and what holds the queue."""
+    return StatusOut.model_validate(reading.read_status(by=by)).model_dump()

@@ -1,0 +1,122 @@
+"""The tools on the official SDK, over stateless Streamable HTTP."""
+
+import asyncio
+import base64
+import logging
+import time
+from importlib.resources import files
+from typing import Any
+from urllib.parse import urlsplit
+
+from django.conf import settings
+from mcp import types
+from mcp.server import Server, ServerRequestContext
+from mcp.server.streamable_http_manager import StreamableHTTPSessionManager
+from mcp.server.transport_security import TransportSecuritySettings
+from starlette.types import Receive, Scope, Send
+
+from ccbridge.core.actors import Actor
+from ccbridge.core.errors import Refusal, not_found
+from ccbridge.core.text import listing, shorten
+from ccbridge.web.mcp import compact, reading_tools, writing_tools  # noqa: F401 (it registers its tools)
+from ccbridge.web.mcp.artifact_content import Picture
+from ccbridge.web.mcp.toolbox import TOOLS, Effect, Tool
+from ccbridge.web.oauth import addresses, connectors
+from ccbridge.web.threads import in_thread
+from ccbridge.web.waiting import MAX_WAIT_SECONDS, watcher
+
+logger = logging.getLogger(__name__)
+
+DEADLINE_SECONDS = MAX_WAIT_SECONDS - 0.5
+_SECONDS_TO_READ_A_JOB = 4
+_TOO_SLOW = "This is taking long and goes on in the background; look at the result before you try again."
+_CRASHED = "cc-bridge failed; the log of `serve` has the cause."
+
+
+async def list_tools(context: ServerRequestContext[Any, Any], params: Any) -> types.ListToolsResult:
+    return types.ListToolsResult(tools=[_describe(name, tool) for name, tool in TOOLS.items()])
+
+
+def _describe(name: str, tool: Tool) -> types.Tool:
+    hints = types.ToolAnnotations(
+        read_only_hint=tool.effect == Effect.READS,
+        destructive_hint=tool.effect in (Effect.RUNS, Effect.ENDS),
+        open_world_hint=tool.effect == Effect.RUNS,
+    )
+    title = name.replace("_", " ").capitalize()
+    return types.Tool(
+        name=name,
+        title=title,
+        description=tool.description,
+        input_schema=tool.input_schema(),
+        annotations=hints,
+    )
+
+
+async def call_tool(
+    context: ServerRequestContext[Any, Any], params: types.CallToolRequestParams
+) -> types.CallToolResult:
+    assert context.request is not None
+    try:
+        result = await _run(params.name, params.arguments or {}, context.request.auth)
+    except Refusal as refusal:
+        return _refused(refusal)
+    except Exception:
+        logger.exception("The tool %s failed.", params.name)
+        return _refused(Refusal("server_error", _CRASHED))
+    if not isinstance(result, Picture):
+        return types.CallToolResult(content=[types.TextContent(text=compact.dumps(result))])
+    image = types.ImageContent(data=base64.b64encode(result.data).decode(), mime_type=result.media_type)
+    return types.CallToolResult(content=[types.TextContent(text=compact.dumps(result.facts)), image])
+
+
+async def _run(name: str, arguments: dict[str, Any], by: Actor) -> Any:
+    deadline = time.monotonic() + DEADLINE_SECONDS
+    if (tool := TOOLS.get(name)) is None:
+        raise not_found(f"There is no tool {shorten(name, 100)!r}; list the tools again.")
+    by.require(tool.scope)
+    given = tool.read_arguments(arguments)
+    if isinstance(given, reading_tools.GetJob):
+        await watcher.until_at_rest(given.job_id, min(given.wait, MAX_WAIT_SECONDS - _SECONDS_TO_READ_A_JOB))
+    work = asyncio.ensure_future(in_thread(tool.function, given, by))
+    # Not wait_for, which would cancel: a merge that has begun is left to finish.
+    await asyncio.wait([work], timeout=deadline - time.monotonic())
+    if not work.done():
+        raise Refusal("still_working", _TOO_SLOW)
+    return work.result()
+
+
+def _refused(refusal: Refusal) -> types.CallToolResult:
+    unnamed = [name for name in refusal.files if name not in refusal.detail]
+    lines = [shorten(refusal.detail, compact.PAGE // 2), f"code: {refusal.code}"]
+    lines += [shorten(f"files: {listing(unnamed, 50)}", compact.PAGE // 2)] if unnamed else []
+    return types.CallToolResult(content=[types.TextContent(text="\n".join(lines))], is_error=True)
+
+
+server: Server[Any] = Server(
+    "cc-bridge",
+    version="1",
+    instructions=files(__package__).joinpath("instructions.md").read_text("utf-8"),
+    on_list_tools=list_tools,
+    on_call_tool=call_tool,
+    get_tool_input_schema=lambda name: None,  # No argument travels in a header.
+)
+
+
+async def serve(scope: Scope, receive: Receive, send: Send) -> None:
+    """`scope["auth"]` is the caller. With no session to keep, a manager lives for one request."""
+    manager = StreamableHTTPSessionManager(
+        server,
+        stateless=True,
+        json_response=True,
+        security_settings=TransportSecuritySettings(validate_host=False, allowed_origins=_origins()),
+        max_request_body_size=settings.DATA_UPLOAD_MAX_MEMORY_SIZE,
+    )
+    async with manager.run():
+        await manager.handle_request(scope, receive, send)
+
+
+def _origins() -> list[str]:
+    """The Host is not checked: a tunnel may rewrite it, and a page on a rebound name has no token."""
+    urls = map(urlsplit, (settings.BASE_URL, addresses.issuer(), *connectors.KNOWN_HOSTS))
+    return [f"{url.scheme}://{url.netloc}" for url in urls] + ["http://localhost:*", "http://127.0.0.1:*"]

@@ -1,0 +1,107 @@
+"""What a tool is, apart from the SDK."""
+
+import inspect
+import json
+from collections.abc import Callable
+from dataclasses import dataclass
+from datetime import timedelta
+from enum import Enum, auto
+from typing import Any, TypeVar
+
+from pydantic import BaseModel, ConfigDict, ValidationError
+from pydantic.json_schema import GenerateJsonSchema, JsonSchemaValue
+
+from ccbridge.core import receipts
+from ccbridge.core.actors import Actor
+from ccbridge.core.api.schemas import Input
+from ccbridge.core.text import storable_json
+from ccbridge.core.tokens import digest
+from ccbridge.web.api.errors import invalid_fields
+
+F = TypeVar("F", bound=Callable[..., Any])
+
+REPEATS_WITHIN = timedelta(minutes=2)
+
+
+class Effect(Enum):
+    READS = auto()
+    ADDS = auto()
+    """It adds a commit or a record, and leaves what was there."""
+    RUNS = auto()
+    """It sets Claude Code to work, which may change or remove files and reach the network."""
+    ENDS = auto()
+    """It stops, replaces or undoes something."""
+
+
+class Arguments(BaseModel):
+    model_config = ConfigDict(extra="forbid", allow_inf_nan=False, use_attribute_docstrings=True)
+
+
+class _LeanSchema(GenerateJsonSchema):
+    """The list of tools is part of every conversation."""
+
+    def field_title_should_be_set(self, schema: Any) -> bool:
+        return False
+
+    def nullable_schema(self, schema: Any) -> JsonSchemaValue:
+        return self.generate_inner(schema["schema"])
+
+    def default_schema(self, schema: Any) -> JsonSchemaValue:
+        return (
+            super().default_schema(schema) if schema.get("default") else self.generate_inner(schema["schema"])
+        )
+
+    def int_schema(self, schema: Any) -> JsonSchemaValue:
+        return {"type": "integer"}
+
+
+@dataclass(frozen=True)
+class Tool:
+    function: Callable[[Any, Actor], Any]
+    scope: str
+    effect: Effect
+
+    @property
+    def description(self) -> str:
+        return " ".join((self.function.__doc__ or "").split())
+
+    @property
+    def model(self) -> type[BaseModel]:
+        return inspect.get_annotations(self.function)["given"]
+
+    def input_schema(self) -> dict[str, Any]:
+        schema = self.model.model_json_schema(schema_generator=_LeanSchema)
+        return {name: value for name, value in schema.items() if name != "title"}
+
+    def read_arguments(self, arguments: dict[str, Any]) -> BaseModel:
+        """Less strict than REST: a model may write "3" for 3, and null for what it leaves out."""
+        given = {name: value for name, value in storable_json(arguments).items() if value is not None}
+        try:
+            return self.model.model_validate(given, strict=False)
+        except ValidationError as error:
+            raise invalid_fields((str(each["loc"][0]), each) for each in error.errors()) from None
+
+
+TOOLS: dict[str, Tool] = {}
+
+
+def tool(scope: str, effect: Effect) -> Callable[[F], F]:
+    """The function takes `given`, whose type is its schema, and `by`. Its docstring is for the chat."""
+
+    def register(function: F) -> F:
+        TOOLS[function.__name__] = Tool(function, scope, effect)
+        return function
+
+    return register
+
+
+def once(
+    given: Input, by: Actor, action: Callable[[Actor], Any], *, route: str, same_while: Any = None
+) -> Any:
+    """As in REST. With `same_while`, an identical call soon after is a repeat too, until that value changes."""
+    body = given.arguments()
+    request_id, within = given.request_id, None
+    if not request_id and same_while is not None:
+        request_id, within = digest(json.dumps([body, same_while], sort_keys=True)), REPEATS_WITHIN
+    route = f"mcp:{route}:{body.get('job_id') or body.get('decision_id')}"
+    return receipts.once(action, by=by, route=route, request_id=request_id, body=body, within=within)

@@ -1,0 +1,116 @@
+"""The tools that act."""
+
+from collections.abc import Callable
+from typing import Any
+
+from ccbridge.core.actors import Actor
+from ccbridge.core.api.schemas import Id, Input
+from ccbridge.web.mcp import compact, job_summary
+from ccbridge.web.mcp.toolbox import Effect, once, tool
+from jobs import control, conversation, decisions, merging, reading, submit
+from jobs.api import schemas
+from jobs.api.schemas import DecisionOut, JobOut, NoteOut
+from jobs.models import Job
+
+_REPEAT = "This repeats an earlier call, so nothing was done again. To do it anyway, give a new request_id."
+
+
+class OnJob(Input):
+    job_id: Id
+
+
+def _act(service: Callable[..., Job], given: Input, by: Actor, same_while: Any = None) -> dict[str, Any]:
+    """A repeat gets the job as it is now: a chat that read an old status would wait for nothing."""
+    acted = []
+
+    def action(by: Actor) -> int:
+        acted.append(service(**given.arguments(), by=by))
+        return acted[0].pk
+
+    job_id = once(given, by, action, route=service.__name__, same_while=same_while)
+    state = job_summary.state(JobOut.of(reading.detail_of(job_id)))
+    return state if acted else {**state, "note": _REPEAT}
+
+
+@tool("write", Effect.RUNS)
+def submit_job(given: schemas.JobIn, by: Actor) -> Any:
+    """Queues a brief for Claude Code and returns at once. Follow it with get_job."""
+    return _act(submit.submit_job, given, by, same_while=True)
+
+
+class Reply(schemas.ReplyIn, OnJob):
+    pass
+
+
+@tool("write", Effect.RUNS)
+def reply_to_job(given: Reply, by: Actor) -> Any:
+    """Continues a job with its context, or steers it while it runs. This answers all its open questions
+    unless `keep_open` is set, and declines an open permission."""
+    return _act(conversation.reply, given, by, same_while=reading.ended_runs(given.job_id))
+
+
+class Answer(schemas.AnswerIn):
+    decision_id: Id
+
+
+@tool("write", Effect.RUNS)
+def answer_decision(given: Answer, by: Actor) -> Any:
+    """Passes on the owner's answer. The last one resumes the job. A permission needs the approve scope."""
+
+    def action(by: Actor) -> Any:
+        answered = DecisionOut.of(decisions.answer_decision(**given.arguments(), by=by))
+        return compact.fit(job_summary.decision(answered), compact.PAGE // 4)
+
+    return once(given, by, action, route="answer_decision")
+
+
+@tool("write", Effect.RUNS)
+def run_job_anyway(given: OnJob, by: Actor) -> Any:
+    """Starts a job that is waiting on `terminal`, although Claude Code is open in its checkout."""
+    return _act(control.run_anyway, given, by)
+
+
+@tool("write", Effect.ENDS)
+def cancel_job(given: OnJob, by: Actor) -> Any:
+    """Stops a job, or discards one at rest. Its files and commits are kept."""
+    return _act(control.cancel_job, given, by)
+
+
+class Close(schemas.CloseIn, OnJob):
+    pass
+
+
+@tool("write", Effect.ADDS)
+def close_job(given: Close, by: Actor) -> Any:
+    """Accepts a result as it is: the job is done and its questions are answered, with no model call."""
+    return _act(control.close_job, given, by)
+
+
+class Merge(schemas.MergeIn, OnJob):
+    pass
+
+
+@tool("merge", Effect.ENDS)
+def merge_job(given: Merge, by: Actor) -> Any:
+    """Merges a job at rest into its base branch, when the owner has said so. A refusal moves nothing."""
+    return _act(merging.merge_job, given, by)
+
+
+@tool("merge", Effect.ENDS)
+def revert_job(given: OnJob, by: Actor) -> Any:
+    """Undoes a merge, or a direct job's commits, with new commits. The job becomes cancelled."""
+    return _act(merging.revert_job, given, by)
+
+
+class Note(schemas.NoteIn):
+    repo: str
+
+
+@tool("merge", Effect.ADDS)
+def save_note(given: Note, by: Actor) -> Any:
+    """Commits docs/notes/<date>-<title>.md to the repo's base branch, with no job. It never overwrites."""
+
+    def action(by: Actor) -> Any:
+        return NoteOut.model_validate(merging.save_note(**given.arguments(), by=by)).model_dump()
+
+    return once(given, by, action, route="save_note", same_while=True)

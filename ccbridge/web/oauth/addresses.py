@@ -1,0 +1,23 @@
+"""Where a chat finds the MCP server and its OAuth endpoints. None of it is taken from a request's Host."""
+
+from django.conf import settings
+from starlette.types import Scope
+
+from ccbridge.web.sockets import is_public
+
+
+def issuer() -> str:
+    """The public address, or the private one where there is none."""
+    return str(settings.OAUTH2_PROVIDER["OIDC_ISS_ENDPOINT"])
+
+
+def mcp_url() -> str:
+    return f"{issuer()}/mcp"
+
+
+def origin_reached(scope: Scope) -> str:
+    return settings.BASE_URL if settings.PUBLIC_PORT and not is_public(scope) else issuer()
+
+
+def is_our_resource(url: str) -> bool:
+    return url.lower().rstrip("/").removesuffix("/mcp") in (issuer().lower(), settings.BASE_URL.lower())

@@ -1,0 +1,115 @@
+"""The page on which the owner lets a chat in. It is behind the admin's login, on the private socket."""
+
+from dataclasses import dataclass
+from typing import Any
+from urllib.parse import urlsplit
+
+from csp.decorators import csp_update
+from django.contrib import admin
+from django.http import HttpRequest, HttpResponse, HttpResponseRedirect
+from django.shortcuts import render
+from django.utils.translation import gettext as _
+from django.utils.translation import gettext_lazy
+from oauth2_provider.exceptions import FatalClientError, OAuthToolkitError
+from oauth2_provider.oauth2_backends import OAuthLibCore
+from oauthlib.common import add_params_to_uri
+from oauthlib.oauth2 import InvalidClientIdError, MismatchingRedirectURIError, OAuth2Error
+
+from ccbridge.core.actors import DEFAULT_SCOPES, OWNER
+from ccbridge.core.text import shorten
+from ccbridge.web.oauth import addresses, connectors
+
+MEANINGS = {
+    "read": gettext_lazy("Read jobs, their logs and results, and the tracked files of every repo."),
+    "write": gettext_lazy("Start, answer and cancel jobs. A job runs commands on this machine."),
+    "merge": gettext_lazy("Merge and revert jobs, and commit notes."),
+    "approve": gettext_lazy("Allow a command that a repo's rules would ask you about."),
+}
+_FIELDS = ("client_id", "redirect_uri", "response_type", "state", "code_challenge", "code_challenge_method")
+
+
+@dataclass(frozen=True)
+class Asked:
+    """An authorization request that the toolkit has found valid."""
+
+    connector: str
+    scopes: list[str]
+    credentials: dict[str, Any]
+
+    @property
+    def callback(self) -> str:
+        return self.credentials["redirect_uri"]
+
+
+def consent(request: HttpRequest) -> HttpResponse:
+    """The form posts to this same address, so both steps check the same query."""
+    connectors.add_if_known(client_id=request.GET.get("client_id", ""), by=OWNER)
+    resources = request.GET.getlist("resource")
+    if not all(map(addresses.is_our_resource, resources)):
+        sentence = _(
+            "The chat used another address than %(url)s. Correct it there, or set CCBRIDGE_PUBLIC_URL."
+        )
+        return _cannot_connect(request, sentence % {"url": addresses.mcp_url()})
+    try:
+        asked = _read(request, resources)
+        return _decide(request, asked) if request.method == "POST" else _ask(request, asked)
+    except FatalClientError as failure:
+        return _cannot_connect(request, _explain(request, failure.oauthlib_error))
+    except OAuthToolkitError as failure:
+        return _send_back(failure.oauthlib_error.redirect_uri, failure.oauthlib_error.twotuples)
+
+
+def _read(request: HttpRequest, resources: list[str]) -> Asked:
+    scopes, found = OAuthLibCore().validate_authorization_request(request)
+    credentials = {name: found[name] for name in _FIELDS if name in found}
+    return Asked(str(found["request"].client), scopes, {**credentials, "resource": resources})
+
+
+def _ask(request: HttpRequest, asked: Asked, problem: str = "") -> HttpResponse:
+    callback = urlsplit(asked.callback)
+    context = {
+        "title": _("Connect %(name)s?") % {"name": asked.connector},
+        "scopes": [(scope, MEANINGS[scope], scope in DEFAULT_SCOPES) for scope in asked.scopes],
+        "callback_host": callback.netloc,
+        "problem": problem,
+    }
+    # A browser holds every redirect after a form to `form-action`, also those that the chat host adds.
+    may_leave = csp_update({"form-action": [f"{callback.scheme}://{callback.netloc}", "https:"]})
+    return may_leave(_page)(request, "oauth/consent.html", context)
+
+
+def _decide(request: HttpRequest, asked: Asked) -> HttpResponse:
+    granted = [scope for scope in asked.scopes if scope in request.POST.getlist("granted")]
+    allowed = "allow" in request.POST
+    if allowed and not granted:
+        return _ask(request, asked, _("Tick at least one, or tap Cancel."))
+    callback, *_rest = OAuthLibCore().create_authorization_response(
+        request, granted, asked.credentials, allowed
+    )
+    return HttpResponseRedirect(callback)
+
+
+def _send_back(callback: str, error: list[tuple[str, str]]) -> HttpResponse:
+    return HttpResponseRedirect(add_params_to_uri(callback, [*error, ("iss", addresses.issuer())]))
+
+
+def _explain(request: HttpRequest, error: OAuth2Error) -> str:
+    if isinstance(error, InvalidClientIdError | MismatchingRedirectURIError):
+        sentence = _(
+            "No connector has this client ID and callback. If you are connecting a chat yourself, add a"
+            " connector with the callback %(url)s, and give the chat its client ID."
+        )
+        return sentence % {"url": shorten(request.GET.get("redirect_uri", ""), 300)}
+    return _("The chat's request is not valid (%(cause)s); connect again from the chat.") % {
+        "cause": error.description
+    }
+
+
+def _cannot_connect(request: HttpRequest, problem: str) -> HttpResponse:
+    return _page(
+        request, "oauth/refused.html", {"title": _("This chat cannot connect"), "problem": problem}, 400
+    )
+
+
+def _page(request: HttpRequest, template: str, context: dict[str, Any], status: int = 200) -> HttpResponse:
+    return render(request, template, {**admin.site.each_context(request), **context}, status=status)
