@@ -188,7 +188,8 @@ class JobPage:
 
     @cached_property
     def commits(self) -> list[Commit]:
-        return self.workspace.commits()
+        # The head is read first, so that Merge never sends a commit that came after this list.
+        return self.workspace.commits() if self.head else []
 
     @property
     def latest_commits(self) -> list[Commit]:
@@ -225,7 +226,9 @@ class JobPage:
         codes = {refusal.code for refusal in self._refusals}
         if "reverted" not in codes and not (codes and codes <= _NOTHING_TO_MERGE):
             return "merge"
-        return "" if job.closed or job.status == Status.CANCELLED else "close"
+        # Beside a permission, "This is fine" would read as granting it.
+        asks_permission = len(self.holding) > len(self.questions)
+        return "" if job.closed or job.status == Status.CANCELLED or asks_permission else "close"
 
     @cached_property
     def blockers(self) -> list[Blocker]:

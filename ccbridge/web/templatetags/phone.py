@@ -122,7 +122,7 @@ class PartNode(template.Node):
 
 @register.tag
 def part(parser: Parser, token: Token) -> PartNode:
-    """`{% part "player" artifact.pk class="panel" %}…{% endpart %}`: an update replaces it only if it differs.
+    """`{% part "player" artifact.pk class="panel" %}…{% endpart %}`: replaced only if it differs.
 
     A part that holds nothing but parts is updated part by part.
     """

@@ -1,12 +1,8 @@
 // Reviewing a job's work: players, A/B, and quoting a moment or a line into the reply.
 "use strict";
 
-/** Leaves the focus alone: a keyboard would cover the player or the diff. */
 function quote(text, label) {
-  const box = $("#reply-text");
-  if (!box) return;
-  box.value += (box.value && !box.value.endsWith("\n") ? "\n" : "") + text;
-  saveDraft(box.form);
+  addToReply(text);
   toast(`${$("#job").dataset.textQuoted} ${label}`);
 }
 
@@ -20,8 +16,9 @@ on("click", ".diff [data-line]", (line) => {
 
 // Players
 
+const MEDIA = ".player :is(audio, video)";
 const playerOf = (element) => element.closest(".player");
-const mediaOf = (element) => $("audio, video", playerOf(element));
+const mediaOf = (element) => $(MEDIA, playerOf(element));
 /** While a source loads, its position is the one that it is about to take. */
 const positionOf = (media) => media.wantedTime ?? media.currentTime;
 
@@ -30,23 +27,29 @@ function seek(media, time) {
   else media.wantedTime = time;
 }
 
-on("loadedmetadata", "audio, video", (media) => {
+on("loadedmetadata", MEDIA, (media) => {
   const time = media.wantedFraction === undefined ? media.wantedTime : media.wantedFraction * media.duration;
   media.wantedTime = media.wantedFraction = undefined;
   if (time !== undefined) media.currentTime = time;
   $("[data-unplayable]", playerOf(media)).hidden = true;
 });
 
-on("error", "audio, video", (media) => { $("[data-unplayable]", playerOf(media)).hidden = false; });
-on("play", "audio, video", (media) => $$("audio, video").forEach((other) => other === media || other.pause()));
+on("error", MEDIA, (media) => { $("[data-unplayable]", playerOf(media)).hidden = false; });
+on("click", "[data-unplayable] button", (button) => {
+  const media = mediaOf(button);
+  media.wantedTime = positionOf(media);
+  media.load();
+  play(media);
+});
+on("play", MEDIA, (media) => $$(MEDIA).forEach((other) => other === media || other.pause()));
 
 function showPosition(media) {
   $(".position", playerOf(media)).textContent = clock(positionOf(media));
   if (media.duration) playerOf(media).style.setProperty("--played", `${100 * media.currentTime / media.duration}%`);
 }
 
-on("timeupdate", "audio, video", showPosition);
-on("seeking", "audio, video", showPosition);
+on("timeupdate", MEDIA, showPosition);
+on("seeking", MEDIA, showPosition);
 
 on("click", ".wave", (wave, event) => {
   const media = mediaOf(wave);

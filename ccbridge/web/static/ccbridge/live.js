@@ -19,8 +19,9 @@ function isInUse(part, { leaving }) {
   const selection = getSelection();
   const box = document.activeElement;
   return $$("audio, video", part).some(isListenedTo)
+    || $("form.htmx-request", part)
     || (part.contains(box) && box.matches("textarea") && box.value !== "")
-    || (!leaving && !selection.isCollapsed && part.matches("#report, #changes") && part.contains(selection.anchorNode));
+    || (!leaving && !selection.isCollapsed && part.id === "report" && part.contains(selection.anchorNode));
 }
 
 const holdsOnlyParts = (part) => [...part.childNodes].every((node) =>
@@ -31,12 +32,24 @@ function update(part, next) {
   if (part.dataset.part === next?.dataset.part) return;
   if (next && part.hasChildNodes() && holdsOnlyParts(part) && holdsOnlyParts(next)) return updateEach(part, next);
   if (isInUse(part, { leaving: !next })) return postponed.set(part, next);
+  rescueAnswers(part, next);
   if (!next) return part.remove();
   const foldName = (fold) => fold.id || fold.dataset.path || fold.className;
   const opened = new Set($$("details[open]", part).map(foldName));
   part.replaceWith(next);
   adopt(next);
-  for (const fold of $$("details", next)) fold.open ||= opened.has(foldName(fold)) && part.id !== "brief";
+  for (const fold of $$("details", next)) fold.open ||= opened.has(foldName(fold));
+}
+
+/** Words typed for a question that has been settled in another way move to the reply box. */
+function rescueAnswers(part, next) {
+  for (const form of $$("form[data-draft]", part)) {
+    const stays = next && $(`[data-draft="${form.dataset.draft}"]`, next);
+    if (stays || !form.elements.text.value || !$("#reply")) continue;
+    addToReply(form.elements.text.value);
+    form.reset();
+    saveDraft(form);
+  }
 }
 
 function updateEach(group, next) {
@@ -52,12 +65,12 @@ function updateEach(group, next) {
     present.delete(part.id);
     previous = document.getElementById(part.id);
   }
-  // One that waits to go keeps its place, and does not vanish at the pause in which it is commented on.
+  group.dataset.part = next.dataset.part;
   for (const part of present.values()) {
     update(part, null);
-    postponed.delete(part);
+    // A take that is playing must not vanish at the pause in which it is commented on. It goes next time.
+    if ($("audio, video", part) && postponed.delete(part)) group.dataset.part = "outdated";
   }
-  group.dataset.part = next.dataset.part;
   if (!group.children.length) group.replaceChildren();
 }
 
@@ -87,8 +100,8 @@ function keepingPlace(change) {
 function apply(answer) {
   for (const [part, next] of [...postponed]) part.isConnected ? update(part, next) : postponed.delete(part);
   if (!answer) return;
-  live.dispatchEvent(new CustomEvent("answer", { detail: answer }));
   for (const next of $$(":scope > [data-part]", answer)) update(document.getElementById(next.id), next);
+  live.dispatchEvent(new CustomEvent("answer", { detail: answer }));
   live.dataset.stamp = answer.dataset.stamp ?? "";
 }
 

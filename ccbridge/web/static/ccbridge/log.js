@@ -49,7 +49,13 @@ function append(events) {
   fresh.forEach((event) => htmx.process(event));
   if (following) dropOldest();
   foldTools();
-  follow();
+}
+
+/** Until the model has a message, it stands below the log, marked. */
+function hideUndelivered() {
+  for (const event of $$("[data-message]", log)) {
+    event.hidden = Boolean($(`[data-undelivered="${event.dataset.message}"]`));
+  }
 }
 
 function dropOldest() {
@@ -80,11 +86,16 @@ on("toggle", ".tool-run", () => { following = isAtEnd(); });
 new ResizeObserver(follow).observe(logBox);
 
 live.addEventListener("htmx:configRequest", ({ detail }) => { detail.parameters.after = seqOf(allEvents().at(-1)); });
-live.addEventListener("answer", ({ detail }) => append($$("#events > .event", detail)));
+live.addEventListener("answer", ({ detail }) => {
+  append($$("#events > .event", detail));
+  hideUndelivered();
+  follow();
+});
 on("htmx:configRequest", "#earlier", (_, { detail }) => { detail.parameters.before = seqOf($(".event", log)); });
 on("htmx:afterRequest", "#earlier", (_, { detail: { xhr } }) => {
   if (xhr.status === 200) prepend($$(".event", parse(xhr.responseText)));
 });
 
 foldTools();
+hideUndelivered();
 follow();

@@ -96,6 +96,13 @@ function restoreDrafts(root) {
   }
 }
 
+/** Leaves the focus alone: a keyboard would cover what is being quoted. */
+function addToReply(text) {
+  const box = $("#reply-text");
+  box.value += (box.value && !box.value.endsWith("\n") ? "\n" : "") + text;
+  saveDraft(box.form);
+}
+
 on("input", "textarea, select, input", (field) => field.form?.dataset.draft && saveDraft(field.form));
 restoreDrafts(document);
 
