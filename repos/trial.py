@@ -1,6 +1,6 @@
 """What the policy would say to a command, without running it."""
 
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 from typing import Literal
 
 from ccbridge.core.actors import CONFIGURE, Actor
@@ -27,6 +27,9 @@ def try_command(*, repo: Repo, command: str, by: Actor) -> Trial:
     site = Site(
         job_id=0, key="trial", mode=settings.mode, sandboxed=False, settings=settings, base_branch=base
     )
-    verdict = judge_command(command, open_workspace(site).rules())
+    rules = open_workspace(site).rules()
+    verdict = judge_command(command, rules)
+    # The workspace is made up, so its path would only confuse.
+    verdict = replace(verdict, reason=verdict.reason.replace(f"{rules.workspace}/", ""))
     rule = settings.unlisted if verdict.kind == "unlisted" else verdict.kind
     return Trial(verdict, "runs" if rule == "allow" else "asks" if rule == Unlisted.ASK else "refused")

@@ -58,7 +58,10 @@ class SettingsForm(forms.Form):
             setattr(self.edited, name, self.cleaned_data[name])
         chosen = [preset for preset in self.offers if preset.name in self.cleaned_data.get("presets", [])]
         self.edited.allow = [*self.edited.allow, *(shape for preset in chosen for shape in preset.shapes)]
-        for name, sentence in config.problems_of(self.edited).items():
+        problems = config.problems_of(self.edited)
+        if "name" in problems:
+            problems.pop("human_queue", None)  # Its default place goes by the name.
+        for name, sentence in problems.items():
             if name not in self.errors:
                 self.add_error(name if name in self.fields else None, sentence)
 
