@@ -63,8 +63,9 @@ def tap(request: HttpRequest, name: str, pk: int) -> HttpResponse:
     if name not in TAPS:
         raise Http404
 
-    def act(by: Actor) -> None:
+    def act(by: Actor) -> int:
         TAPS[name](request, pk, by)
+        return pk  # A receipt cannot hold None.
 
     try:
         admin_taps.act_once(request, act)
