@@ -72,8 +72,11 @@ class Claude:
         self._outbox: asyncio.Queue[dict[str, Any] | Literal["interrupt", "close"]] = asyncio.Queue()
         self._loop = asyncio.new_event_loop()
         options = self._with_callbacks(launch.options(session_id, resume=resume))
+        self._has_started = threading.Event()
         self._thread = threading.Thread(target=self._run, args=[options], daemon=True)
         self._thread.start()
+        # Until then this process has no environment, and `~` in a setting would name another folder.
+        self._has_started.wait()
 
     @property
     def is_open(self) -> bool:
@@ -105,11 +108,13 @@ class Claude:
                 runner.run(self._converse(ClaudeSDKClient(options)))
         except Exception as error:
             cause, exit_code = str(error).partition("\nError output")[0], getattr(error, "exit_code", 0) or 0
+        self._has_started.set()
         self.inbox.put(Gone("\n".join([cause, *self._stderr]), was_killed=not 0 <= exit_code <= 128))
 
     async def _converse(self, client: ClaudeSDKClient) -> None:
         with _no_environment():
             await client.connect()
+        self._has_started.set()
         self.inbox.put(Connected())
         reading, writing = asyncio.create_task(self._read(client)), asyncio.create_task(self._write(client))
         try:
