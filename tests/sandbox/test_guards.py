@@ -101,7 +101,7 @@ def test_a_job_commits_yet_cannot_change_the_owners_repository(repo, checkout, m
 
 PLANTS = {
     "config": "git config core.fsmonitor {script}; git config filter.x.clean {script}; {use_filter}",
-    "hooks": "git config core.hooksPath hooks; mkdir hooks; cp {script} hooks/post-merge; git add hooks; {commit}",
+    "hooks": "git config core.hooksPath h; mkdir h; cp {script} h/post-merge; git add h; {commit}",
     "commondir": (
         'common=$(git rev-parse --git-common-dir); cp -R "$common" {scratch}/git;'
         " git config -f {scratch}/git/config filter.x.clean {script};"
