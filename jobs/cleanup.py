@@ -69,9 +69,10 @@ def reasons_to_keep(job: Job, folder: Path) -> list[str]:
     try:
         reasons = job.workspace().reasons_to_keep()
     except (Refusal, OSError, ValueError) as error:
-        return [f"what it holds could not be checked: {error}"]
-    only_here = _artifacts_served_from(job, folder)
-    return [*reasons, *([f"artifacts with no other copy: {listing(only_here, 5)}"] if only_here else [])]
+        return [_("what it holds could not be checked: %(error)s") % {"error": error}]
+    if only_here := _artifacts_served_from(job, folder):
+        return [*reasons, _("artifacts with no other copy: %(files)s") % {"files": listing(only_here, 5)}]
+    return reasons
 
 
 def _clean(job: Job, *, dry_run: bool) -> Outcome | None:
@@ -84,13 +85,13 @@ def _clean(job: Job, *, dry_run: bool) -> Outcome | None:
         with undisturbed(job):
             return Outcome(job.pk, folder, _remove(job, folder))
     except (Refusal, OSError) as error:
-        return Outcome(job.pk, folder, [f"it could not be removed: {error}"])
+        return Outcome(job.pk, folder, [_("it could not be removed: %(error)s") % {"error": error}])
 
 
 def _remove(seen: Job, folder: Path) -> list[str]:
     job = lifecycle.get_job(seen.pk)
     if job.status_at != seen.status_at or job.merge_intent is not None:
-        return ["the job has just been taken up again"]
+        return [_("the job has just been taken up again")]
     if reasons := reasons_to_keep(job, folder):
         return reasons
     job.workspace().remove()

@@ -33,7 +33,7 @@ def delete_job(*, job_id: int, by: Actor) -> list[Outcome]:
                 workspace.remove()
             delete_folder(folder)
         except (Refusal, OSError) as error:
-            return [Outcome(job_id, folder, [f"it could not be removed: {error}"])]
+            return [Outcome(job_id, folder, [_("it could not be removed: %(error)s") % {"error": error}])]
     return []
 
 
@@ -65,6 +65,6 @@ def _reasons(job: Job) -> list[str]:
     removable = workspace.removable()
     return [
         *(reasons_to_keep(job, removable) if removable else []),
-        *(["the files that the job made"] if workspace.outputs() else []),
-        *(f"files set aside in {folder.name}" for folder in workspace.set_aside()),
+        *([_("the files that the job made")] if workspace.outputs() else []),
+        *(_("files set aside in %(name)s") % {"name": folder.name} for folder in workspace.set_aside()),
     ]

@@ -171,7 +171,7 @@ class Workspace(ABC):
         return None
 
     def reasons_to_keep(self) -> list[str]:
-        """What would be lost with that folder, in plain English. Refuses where it cannot tell."""
+        """What would be lost with that folder, as phrases. Refuses where it cannot tell."""
         return []
 
     def set_aside(self) -> list[Path]:

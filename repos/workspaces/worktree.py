@@ -283,14 +283,15 @@ class WorktreeWorkspace(VersionedWorkspace):
         status = read_status(self.git, "--ignore-submodules=untracked")
         made = furnishing.made_since(self.git, self._inventory)
         uncommitted = self._own_files(status)
+        elsewhere = _("a checkout that is not on %(branch)s") % {"branch": self.branch}
         lists = {
-            "uncommitted files": uncommitted,
-            "files that the job made and git does not hold": sorted(set(made) - set(uncommitted)),
-            "commits in submodules": self._submodules_with_commits(),
+            _("uncommitted files"): uncommitted,
+            _("files that the job made and git does not hold"): sorted(set(made) - set(uncommitted)),
+            _("commits in submodules"): self._submodules_with_commits(),
         }
         return [
-            *(["commits that are not merged"] if self.has_unmerged_commits() else []),
-            *([f"a checkout that is not on {self.branch}"] if status.branch != self.branch else []),
+            *([_("commits that are not merged")] if self.has_unmerged_commits() else []),
+            *([elsewhere] if status.branch != self.branch else []),
             *(f"{what}: {listing(names, 5)}" for what, names in lists.items() if names),
         ]
 
