@@ -3,7 +3,7 @@
 from typing import Any
 
 from django.core.management.base import BaseCommand, CommandError
-from django.db import OperationalError
+from django.db import DatabaseError, OperationalError
 
 from ccbridge.core import schema
 from ccbridge.core.errors import Refusal
@@ -25,6 +25,10 @@ class BridgeCommand(BaseCommand):
         except OperationalError as error:
             cause = " ".join(str(error).split())
             raise CommandError(f"The database cannot be used ({cause}); check it and try again.") from None
+        except DatabaseError as error:
+            if type(error) is not DatabaseError:  # SQLite's word for damage; its subclasses are our bugs.
+                raise
+            raise CommandError(f"The database is damaged ({error}); run `ccbridge restore FILE`.") from None
 
     def say(self, line: str) -> None:
         """Shown at once, also through a pipe."""
