@@ -6,7 +6,6 @@ from repos.config.problems import problems_of
 from repos.config.saving import (
     add_repo,
     apply_preset,
-    delete_repo,
     offered_presets,
     save_defaults,
     save_repo,
@@ -17,7 +16,6 @@ __all__ = [
     "apply_preset",
     "changed_files",
     "checkout_problem",
-    "delete_repo",
     "export_config",
     "import_config",
     "offered_presets",

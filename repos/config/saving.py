@@ -7,12 +7,11 @@ from collections.abc import Sequence
 from pathlib import Path
 
 from django.db import transaction
-from django.db.models import Q
 from django.utils.translation import gettext as _
 
 from ccbridge.core import paths
 from ccbridge.core.actors import CONFIGURE, Actor
-from ccbridge.core.errors import Refusal, find, invalid
+from ccbridge.core.errors import find, invalid
 from ccbridge.core.text import storable
 from repos.config.changes import describe_changes, table_of
 from repos.config.places import identity, real
@@ -53,18 +52,6 @@ def save_defaults(*, defaults: RepoDefaults, by: Actor) -> RepoDefaults:
     defaults.pk = defaults.pk or 1
     defaults.save()
     return defaults
-
-
-@transaction.atomic
-def delete_repo(*, repo: Repo, by: Actor) -> None:
-    """Forgets the repo and the record of its jobs. Every file and branch stays."""
-    by.require(CONFIGURE)
-    repo = find(Repo.objects.select_for_update(), repo.pk)
-    busy = Q(jobs__status__in=("queued", "running")) | Q(jobs__merge_intent__isnull=False)
-    if Repo.objects.filter(busy, pk=repo.pk).exists():
-        sentence = _("%(name)s has a job that is queued or running; wait for it or cancel it first.")
-        raise Refusal("repo_busy", sentence % {"name": repo.name})
-    repo.delete()
 
 
 @transaction.atomic
