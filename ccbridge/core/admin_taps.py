@@ -14,8 +14,8 @@ from ccbridge.core.errors import Refusal
 from ccbridge.core.tokens import digest
 
 
-def act_once(request: HttpRequest, action: Callable[[Actor], int | None]) -> int | None:
-    """The same form with the same content acts once. Edited and sent again, it is a new request."""
+def act_once(request: HttpRequest, action: Callable[[Actor], int]) -> int:
+    """The same form with the same content acts once; edited, it is a new request. Returns `action`'s id."""
     fields = [field for field in sorted(request.POST.lists()) if field[0] != "csrfmiddlewaretoken"]
     files = [(file.name, file.size) for file in request.FILES.getlist("files")]
     request_id = request.POST.get("request_id") and digest(json.dumps([fields, files]))
