@@ -48,7 +48,6 @@ class TokenForm(forms.Form):
 
 @admin.register(Token)
 class TokenAdmin(PageAdmin):
-    menu_label = _("API tokens")
     menu_order = 70
     can_add = True
     card_template = "pages/token_card.html"

@@ -41,7 +41,7 @@ class Row:
             _("cache read"): self.spent.cache_read_tokens,
             _("cache write"): self.spent.cache_write_tokens,
         }
-        return {name: f"{count:,}" for name, count in counts.items()}
+        return {name: f"{n:,}" if n < 10**7 else f"{n / 10**6:,.0f}M" for name, n in counts.items()}
 
 
 @admin.register(Usage)

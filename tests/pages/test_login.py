@@ -133,7 +133,10 @@ def test_cookies_are_secure_exactly_on_https(client, https):
 
 @pytest.mark.parametrize(
     ("url", "host"),
-    [("https://Box.Example.ts.net:443/", "box.example.ts.net"), ("https://box.ts.net:8443", "box.ts.net:8443")],
+    [
+        ("https://Box.Example.ts.net:443/", "box.example.ts.net"),
+        ("https://box.ts.net:8443", "box.ts.net:8443"),
+    ],
 )
 def test_ccbridge_url_alone_is_enough_behind_a_proxy_and_loopback_still_works(settings, url, host):
     show = "import json, ccbridge.settings as s; print(json.dumps([s.ALLOWED_HOSTS, s.CSRF_TRUSTED_ORIGINS]))"
@@ -162,7 +165,7 @@ def test_only_the_owners_browser_sets_the_language_of_alerts(owner):
 def test_a_logged_in_browser_can_let_another_device_in(owner, client):
     assert client.post("/admin/another-device/").url.startswith("/admin/login/")
     page = owner.post("/admin/another-device/")
-    assert '<svg viewBox' in page.text
+    assert "<svg viewBox" in page.text
     client.post(urlsplit(page.context["link"]).path)
     assert is_logged_in(client)
 

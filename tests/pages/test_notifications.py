@@ -16,7 +16,9 @@ from repos.models import RepoDefaults
 pytestmark = pytest.mark.django_db
 
 ENDINGS = {
-    "decision": Ending(RunStatus.DONE, report="x", questions=(Question("どのテイク？", "", ("3", "5"), "3"),)),
+    "decision": Ending(
+        RunStatus.DONE, report="x", questions=(Question("どのテイク？", "", ("3", "5"), "3"),)
+    ),
     "done": Ending(RunStatus.DONE, report="ミックスしました。"),
     "failed": failure("timeout", "It ran for 90 minutes."),
     "held": Ending(RunStatus.HELD, reason="Log in again.", stall=Stall(Wait.LOGIN)),

@@ -143,7 +143,9 @@ def test_deciding(page, studio):
         decision.refresh_from_db()
         return decision.status, decision.answer
 
-    question = ask("question", f"**{TITLE}**？", body=HOSTILE, options=["テイク3", TITLE], recommended="テイク3")
+    question = ask(
+        "question", f"**{TITLE}**？", body=HOSTILE, options=["テイク3", TITLE], recommended="テイク3"
+    )
     permission = ask("permission", f"lame {TAKE}", call={"shape": "lame", "folder": ""})
     request = ask("request", "配信契約に署名する", key="sign", body=f"{TITLE}\n\n1. 開く\n2. 署名する")
     assert answer(question, "テイク3") == ("answered", "テイク3")
@@ -173,7 +175,9 @@ def test_making_a_token(page):
 
 
 def test_the_records(page, studio, receiver):
-    routine = save_routine(routine=Routine(name=TITLE, repo=studio.repo, brief=TITLE, cron="0 7 * * *"), by=OWNER)
+    routine = save_routine(
+        routine=Routine(name=TITLE, repo=studio.repo, brief=TITLE, cron="0 7 * * *"), by=OWNER
+    )
     routine.jobs.add(studio.job)
     notify(key="one", title=f"Done: {TITLE}", page=studio.job.page)
     for day in range(0, 28, 2):
@@ -195,5 +199,7 @@ def test_the_records(page, studio, receiver):
         "notifications": "core/notification",
     }.items():
         assert page.goto(f"/admin/{url}/").ok
-        page.evaluate("document.querySelectorAll('#by-job, #section-options').forEach(e => { e.open = true })")
+        page.evaluate(
+            "document.querySelectorAll('#by-job, #section-options').forEach(e => { e.open = true })"
+        )
         look_at(page, name)

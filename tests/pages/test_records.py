@@ -69,7 +69,14 @@ def test_a_routine_is_scheduled_run_switched_off_and_deleted(owner, routine_form
 
 @pytest.mark.parametrize(
     ("field", "typed"),
-    [("cron", "0 0 30 2 *"), ("cron", "daily"), ("repo", ""), ("brief", " "), ("inputs", "../up"), ("labels", "x")],
+    [
+        ("cron", "0 0 30 2 *"),
+        ("cron", "daily"),
+        ("repo", ""),
+        ("brief", " "),
+        ("inputs", "../up"),
+        ("labels", "x"),
+    ],
 )
 def test_a_routines_error_stands_at_its_field(owner, routine_form, field, typed):
     response = owner.post("/admin/jobs/routine/add/", {**routine_form, field: typed})
@@ -118,7 +125,7 @@ def test_an_artifacts_page_shows_its_own_take_as_text_or_its_problem(owner, make
         owner.get(f"/admin/artifacts/artifact/{artifact.pk}/change/").text for artifact in job.artifacts.all()
     )
     assert ">歌詞 &lt;img" in first
-    assert "Run 2" in first
+    assert "Turn 2" in first
     assert "This is the beginning" in second
     assert 'id="problem"' in outside
     assert "Download" not in outside
@@ -149,7 +156,10 @@ def test_usage_has_a_bar_for_each_day_of_use_and_every_breakdown(owner, make_rep
     Usage.objects.create(model="haiku", output_tokens=7)
 
     page = owner.get("/admin/jobs/usage/").text
-    assert re.findall(r'<rect x="(\d+)\S+ width=\S+ height="([\d.]+)"', page) == [("26", "100.0"), ("29", "25.0")]
+    assert re.findall(r'<rect x="(\d+)\S+ width=\S+ height="([\d.]+)"', page) == [
+        ("26", "100.0"),
+        ("29", "25.0"),
+    ]
     for shown in ("$7.50", "$1.50", "3,000", "album", "opus", f"#{job.pk} ミックス", f"#{job.pk}.2 ミックス"):
         assert shown in page
     assert "(deleted)" in page

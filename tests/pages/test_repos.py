@@ -57,7 +57,13 @@ def test_lists_and_variables_are_lines_as_people_type_them(owner, make_repo):
 
     save(owner, page_of(repo), allow="", env="", bash_max_minutes="", auto_push="unknown", setup="")
     repo.refresh_from_db()
-    assert (repo.allow, repo.env, repo.bash_max_minutes, repo.auto_push, repo.setup) == ([], {}, None, None, "")
+    assert (repo.allow, repo.env, repo.bash_max_minutes, repo.auto_push, repo.setup) == (
+        [],
+        {},
+        None,
+        None,
+        "",
+    )
 
 
 def test_odd_values_from_a_config_file_survive_an_edit(owner, make_repo):
