@@ -4,7 +4,7 @@ import asyncio
 import os
 import threading
 from collections import deque
-from collections.abc import AsyncIterator, Iterator, Sequence
+from collections.abc import AsyncIterator, Container, Iterator, Sequence
 from concurrent.futures import Future
 from contextlib import contextmanager, suppress
 from dataclasses import dataclass, field
@@ -72,11 +72,8 @@ class Claude:
         self._outbox: asyncio.Queue[dict[str, Any] | Literal["interrupt", "close"]] = asyncio.Queue()
         self._loop = asyncio.new_event_loop()
         options = self._with_callbacks(launch.options(session_id, resume=resume))
-        self._has_started = threading.Event()
         self._thread = threading.Thread(target=self._run, args=[options], daemon=True)
         self._thread.start()
-        # Until then this process has no environment, and `~` in a setting would name another folder.
-        self._has_started.wait()
 
     @property
     def is_open(self) -> bool:
@@ -108,13 +105,11 @@ class Claude:
                 runner.run(self._converse(ClaudeSDKClient(options)))
         except Exception as error:
             cause, exit_code = str(error).partition("\nError output")[0], getattr(error, "exit_code", 0) or 0
-        self._has_started.set()
         self.inbox.put(Gone("\n".join([cause, *self._stderr]), was_killed=not 0 <= exit_code <= 128))
 
     async def _converse(self, client: ClaudeSDKClient) -> None:
-        with _no_environment():
+        with _environment_cut_to(client.options.env):
             await client.connect()
-        self._has_started.set()
         self.inbox.put(Connected())
         reading, writing = asyncio.create_task(self._read(client)), asyncio.create_task(self._write(client))
         try:
@@ -185,11 +180,10 @@ async def _stream_of(message: dict[str, Any]) -> AsyncIterator[dict[str, Any]]:
 
 
 @contextmanager
-def _no_environment() -> Iterator[None]:
-    """The SDK hands Claude Code all of ours, and its `env` option can only add to that."""
-    ours = dict(os.environ)
-    os.environ.clear()
+def _environment_cut_to(names: Container[str]) -> Iterator[None]:
+    """The SDK hands Claude Code all of ours, and its `env` option can only add to that or replace."""
+    hidden = {name: os.environ.pop(name) for name in list(os.environ) if name not in names}
     try:
         yield
     finally:
-        os.environ.update(ours)
+        os.environ.update(hidden)

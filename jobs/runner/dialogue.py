@@ -43,7 +43,7 @@ class Dialogue:
         while not (ending := self._handle(self._next())):
             pass
         if self.watch.ending:
-            self.mail.note_stopped()
+            self.mail.note_turn_over()
         return self.watch.ending or ending
 
     def _next(self) -> object:
@@ -67,6 +67,8 @@ class Dialogue:
                 self._answer(item)
             case AssistantMessage():
                 self._hear(item)
+            case UserMessage(uuid=str(key)) if key in self.mail.in_flight:
+                self.mail.echoed.add(key)
             case UserMessage():
                 self.journal.record_results(item)
             case SystemMessage():
@@ -131,6 +133,7 @@ class Dialogue:
         if not result.is_error:
             self.mail.note_delivered(listed)
         self.mail.note_seen(listed)
+        self.mail.note_turn_over()
         usage.record_turn(self.run, result.model_usage or {}, result.usage or {})
         if self.watch.ending:
             return self.watch.ending
@@ -141,7 +144,7 @@ class Dialogue:
         self.gate.forget_answers()
         self.review.keep_draft(result.result or "")
         if self.mail.in_flight:  # It came during the last reply, and starts another turn.
-            self.review.bounces = 0
+            self.review.bounces, self._has_spoken = 0, False
             return None
         return self.review.outcome()
 

@@ -57,7 +57,10 @@ class Launch:
         return any(self.start.config_folder.glob(f"projects/*/{session_id}.jsonl"))
 
     def options(self, session_id: str, *, resume: bool) -> ClaudeAgentOptions:
-        servers = self.cwd / ".mcp.json"
+        # The echo of a message is the only early sign that a turn has taken it in.
+        flags: dict[str, str | None] = {"replay-user-messages": None}
+        if self.trusts_repo and (servers := self.cwd / ".mcp.json").is_file():
+            flags["mcp-config"] = str(servers)
         return ClaudeAgentOptions(
             cli_path=self.start.executable,
             cwd=self.cwd,
@@ -79,7 +82,7 @@ class Launch:
             # With no setting sources, this is what brings CLAUDE.md back.
             add_dirs=[] if self.trusts_repo else [self.cwd],
             strict_mcp_config=True,
-            extra_args={"mcp-config": str(servers)} if self.trusts_repo and servers.is_file() else {},
+            extra_args=flags,
             max_buffer_size=_READ_BUFFER_BYTES,
         )
 

@@ -23,6 +23,7 @@ class Mail:
         self.attachments = attachments
         self.in_flight: dict[str, list[int]] = {}
         """By uuid, what no result has listed yet. A uuid is never used twice: that could double the text."""
+        self.echoed: set[str] = set()
         self._answered: set[str] = set()
 
     @property
@@ -44,7 +45,8 @@ class Mail:
         return True
 
     def note_delivered(self, uuids: Iterable[str]) -> None:
-        if keys := self.in_flight.keys() & set(uuids) - self._answered:
+        """The model has replied, with these in view, and all that was echoed before."""
+        if keys := (self.in_flight.keys() & {*uuids, *self.echoed}) - self._answered:
             self._answered.update(keys)
             self._messages(keys).filter(delivered_at=None).update(delivered_at=timezone.now())
 
@@ -53,8 +55,8 @@ class Mail:
         for key in uuids:
             self.in_flight.pop(key, None)
 
-    def note_stopped(self) -> None:
-        """A turn that we stopped ourselves may have no result, yet what the model answered is kept."""
+    def note_turn_over(self) -> None:
+        """A result lists 64 messages at most, and none for some turns that we stop ourselves."""
         self.note_seen(list(self._answered))
 
     def recap(self) -> list[str]:

@@ -93,9 +93,7 @@ def test_a_brief_reaches_the_model_as_written(shared_bridge, name, tmp_path):
 def test_the_services_secrets_reach_neither_the_job_nor_the_log(make_bridge):
     secrets = {"ANTHROPIC_API_KEY": "stray-api-key", "OTHER_SECRET": "other-secret", "PASSED": "passed-value"}
     bridge = make_bridge(env={**secrets, "PLAIN": "plain-value"})
-    bridge.add_repo(
-        "app", allow=["printenv"], env_pass=["PASSED", "ANTHROPIC_API_KEY"], env={"COLOUR": "green"}
-    )
+    bridge.add_repo("app", allow=["printenv"], env_pass=["PASSED"], env={"COLOUR": "green"})
     script = bridge.script(bash("printenv"), say("The key is dummy-key-for-the-mock."))
 
     job = bridge.wait(bridge.submit("app", script), "done")

@@ -13,23 +13,34 @@ STUBBORN = (
 )
 
 
-def test_a_message_steers_a_running_job(shared_bridge, name, tmp_path):
-    bridge, go = shared_bridge, tmp_path / "go"
+def test_a_message_steers_a_running_job_and_is_undelivered_until_the_model_has_it(
+    shared_bridge, name, tmp_path
+):
+    bridge, first, second = shared_bridge, tmp_path / "first", tmp_path / "second"
     bridge.add_repo(name, **WAITING)
-    job = bridge.submit(name, bridge.script(wait_for_file(go), say("Never steered.")))
-    eventually(Path(f"{go}.log").exists)
+    reading = Held(wait_for_file(second))
+    script = bridge.script(wait_for_file(first), reading, say("Blue it is."))
+    job = bridge.submit(name, script)
+    eventually(Path(f"{first}.log").exists, 150)
+
+    def progress():
+        columns = "count(sent_at), count(delivered_at), sum(seen)"
+        return bridge.sql(f"select {columns} from jobs_message where text = 'Use blue.'")[0]
 
     assert bridge.reply(job, "Use blue.")["status"] == "running"
-    eventually(lambda: bridge.sql("select sent_at from jobs_message where text = 'Use blue.'")[0][0])
-    go.touch()
+    eventually(lambda: progress() == (1, 0, 0))
+    first.touch()
+    assert reading.asked.wait(150)
+    assert progress() == (1, 0, 0)
+    reading.released.set()
+    eventually(Path(f"{second}.log").exists, 150)
+    assert progress() == (1, 1, 0)
+    second.touch()
 
-    bridge.wait(job, "done")
-    last = [each for each in bridge.model.requests if each.session_id == job["session_id"]][-1]
-    assert json.dumps(last.messages).count("Use blue.") == 1
+    assert bridge.wait(job, "done")["report"] == "Blue it is."
+    assert progress() == (1, 1, 1)
+    assert json.dumps(bridge.requests_of(script)[-1].messages).count("Use blue.") == 1
     assert [event["text"] for event in bridge.events(job, "status")] == ["queued", "running", "done"]
-    assert bridge.sql(
-        f"select count(delivered_at), sum(seen) from jobs_message where job_id = {job['id']}"
-    ) == [(2, 2)]
 
 
 def test_racing_replies_are_each_delivered_once(shared_bridge, name):
