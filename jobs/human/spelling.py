@@ -23,7 +23,8 @@ REASON_LINE = re.compile(rf"[\s>*+・-]*(?:{_REASON})", re.IGNORECASE)
 # 理由 also heads the "why" of a request, so it is a reason only in a heading or on a line added later.
 _LABEL = re.compile(rf"\A[\s>*+・→-]*(?:{_REASON}|理由\**\s?[:：]\**)?", re.IGNORECASE)
 REASON_IN_TITLE = re.compile(rf"(?:[(（]|\s[—–-]{{1,2}}\s|\s)(?:{_REASON}|理由[:：])", re.IGNORECASE)
-_DECORATION = re.compile(r"[\s*`~_\u200b\ufeff‐‑–—−-]+")
+# Quotes and dashes too, since an editor may swap them for typographic ones.
+_DECORATION = re.compile(r"[\s*`~_'‘’\"“”\\\u200b\ufeff‐‑–—−-]+")
 
 
 def status_of(mark: str) -> DecisionStatus | None:

@@ -73,6 +73,12 @@ def test_any_spelling_takes_effect(queue, heading, status, reason):
         assert queue.text == text
 
 
+def test_an_editors_typography_is_no_reason(queue):
+    queue.ask(title="Sign the label's contract - now", why='It says "urgent"')
+    queue.save(queue.text.replace("[ ]", "[x]").translate(str.maketrans("'-\" ", "’–”\xa0")))
+    assert queue.states() == [("sign", "answered", "")]
+
+
 def test_a_reason_may_be_saved_before_or_after_the_tick(queue):
     queue.ask()
     queue.save(queue.text + "Too dear\n")
