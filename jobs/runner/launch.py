@@ -53,8 +53,8 @@ class Launch:
             max_seconds=repo.bash_max_minutes * 60,
         )
 
-    def has_transcript(self, session_id: str) -> bool:
-        return any(self.start.config_folder.glob(f"projects/*/{session_id}.jsonl"))
+    def transcript(self, session_id: str) -> Path | None:
+        return next(self.start.config_folder.glob(f"projects/*/{session_id}.jsonl"), None)
 
     def options(self, session_id: str, *, resume: bool) -> ClaudeAgentOptions:
         # The echo of a message is the only early sign that a turn has taken it in.

@@ -60,7 +60,7 @@ INTERRUPTED = (
     "[cc-bridge] You were interrupted, and the commands you had started were ended. Check what state"
     " they left, then continue."
 )
-CONTINUE = "[cc-bridge] Continue."
+CONTINUE = "[cc-bridge] Your last turn was cut short. Continue with what the owner last asked."
 LOST_TRANSCRIPT = (
     "[cc-bridge] The transcript of this job's earlier session was lost, so this is a fresh session. Your"
     " files and commits are as you left them. The conversation so far follows, then what is new."

@@ -1,6 +1,7 @@
 """A job's Claude session: the process that is kept between Runs, and the transcript behind it."""
 
 import uuid
+from pathlib import Path
 
 from ccbridge.core import processes
 from jobs.models import Job
@@ -21,16 +22,17 @@ class Session:
         """Also whether it remembers the job's earlier turns."""
         if self.claude and self.claude.is_open and self.claude.launch == launch:
             return self.claude, True
-        has_transcript = launch.has_transcript(str(job.session_id))
-        if self.claude or has_transcript:  # A runner that was killed as it lingered may have left one.
+        transcript = launch.transcript(str(job.session_id))
+        if self.claude or transcript:  # A runner that was killed as it lingered may have left one.
             self.close()
-        if has_transcript:
-            self.claude = Claude(launch, str(job.session_id), resume=True)
-            return self.claude, True
-        if job.messages.exclude(delivered_at=None, seen=False).exists():
+        resume = job.messages.exclude(delivered_at=None).exists()
+        if not resume:
+            _start_over(job, transcript)
+        elif not transcript:
             self.abandon(job)
-        self.claude = Claude(launch, str(job.session_id), resume=False)
-        return self.claude, False
+            resume = False
+        self.claude = Claude(launch, str(job.session_id), resume=resume)
+        return self.claude, resume
 
     def abandon(self, job: Job) -> None:
         """Gives the job a new session id, for a transcript that is missing or cannot be read."""
@@ -48,3 +50,10 @@ class Session:
             self.claude = None
         processes.end(running)
         processes.end_marked(self.mark)
+
+
+def _start_over(job: Job, transcript: Path | None) -> None:
+    """The model has never answered, so it gets a clean brief, and not a record of refused requests."""
+    if transcript:
+        transcript.unlink(missing_ok=True)
+    job.messages.exclude(sent_at=None).update(sent_at=None, seen=False)

@@ -26,8 +26,8 @@ def main():
     parser.add_argument("--only", action="append", choices=MEASURES)
     parser.add_argument("--rounds", type=int, default=9)
     options = parser.parse_args()
-    machine = f"{platform.system()} {platform.machine()}, {os.cpu_count()} cores, Python {platform.python_version()}"
-    print(f"Medians of {options.rounds} rounds on {machine}.\n")
+    machine = f"{platform.system()} {platform.machine()}, {os.cpu_count()} cores"
+    print(f"Medians of {options.rounds} rounds on {machine}, Python {platform.python_version()}.\n")
     print("| Measure | cc-bridge | Compared with | Result | Target | |\n|---|---|---|---|---|---|")
     with tempfile.TemporaryDirectory(prefix="ccbridge-benchmark-") as folder:
         code = copy_code(Path(folder, "code"))

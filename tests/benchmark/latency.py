@@ -19,7 +19,7 @@ CLAUDE = Path(claude_agent_sdk.__file__).with_name("_bundled") / "claude"
 
 
 def settle(bridge):
-    """Waits for the spare runner and a quiet machine, so that neither side pays for the other's last round."""
+    """Waits for the spare runner and a quiet machine, so that neither side pays for the other."""
     deadline = time.monotonic() + 60
     while time.monotonic() < deadline:
         has_spare = (bridge.data / "run/spare.pipe").exists()

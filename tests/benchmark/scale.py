@@ -25,7 +25,8 @@ def fill(bridge, jobs, events):
     bridge.add_repo("app")
     bridge.act(bridge.wait(bridge.submit("app", "Hello."), "done"), "close")
     arguments = ", ".join(map(repr, (jobs, events, list(PAGES.values()), bridge.token)))
-    program = f"import sys; sys.path.append({str(PROJECT)!r}); from tests.benchmark.filling import fill; fill({arguments})"
+    program = f"import sys; sys.path.append({str(PROJECT)!r})\n"
+    program += f"from tests.benchmark.filling import fill; fill({arguments})"
     return json.loads(bridge.command("shell", "-v0", "-c", program).stdout)
 
 

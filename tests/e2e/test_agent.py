@@ -227,7 +227,7 @@ def test_a_failed_setup_costs_no_model_call_and_can_be_retried(shared_bridge, na
 def test_an_attachment_can_be_read_and_the_model_can_be_chosen(shared_bridge, name):
     bridge = shared_bridge
     bridge.add_repo(name, model="haiku")
-    upload = bridge.request("POST", "/api/v1/attachments", files={"file": ("歌詞 1.txt", "la la".encode())})
+    upload = bridge.request("POST", "/api/v1/attachments", files={"file": ("歌詞 1.txt", b"la la")})
 
     def read_it(request):
         return call("Read", file_path=texts_of(request)[-1].partition(" attached ")[2])

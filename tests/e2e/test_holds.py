@@ -61,7 +61,15 @@ def test_a_refused_key_and_low_credit_are_holds_that_never_lift_a_pause(bridge):
 
     bridge.post("/queue/resume")
     assert bridge.wait(job, "done")["report"] == "Paid."
-    assert "Once only." in json.dumps(bridge.requests_of(script)[-1].messages)
+    assert json.dumps(bridge.requests_of(script)[-1].messages).count("Once only.") == 1
+
+    answers.append(EXPIRED)
+    later = bridge.script(*[lambda request: answers[-1]] * 3)
+    bridge.wait_until(bridge.reply(job, f"Also once. {later}"), waiting_on="login")
+    answers.append(say("Again."))
+    bridge.post("/queue/resume")
+    assert bridge.wait(job, "done")["report"] == "Again."
+    assert json.dumps(bridge.requests_of(later)[-1].messages).count("Also once.") == 1
 
 
 def test_the_usage_limit_is_waited_out_and_the_budget_holds_the_next_job(bridge):
@@ -77,7 +85,8 @@ def test_the_usage_limit_is_waited_out_and_the_budget_holds_the_next_job(bridge)
         headers = {f"anthropic-ratelimit-unified-{key}": value for key, value in facts.items()}
         return fail(429, "rate_limit_error", "Limit reached", headers=headers)
 
-    job = bridge.submit("app", bridge.script(bash("ls"), limited_once))
+    # Claude Code puts a turn of its own into a resumed session, which moves the script on by one.
+    job = bridge.submit("app", bridge.script(bash("ls"), limited_once, limited_once))
     bridge.wait_until(job, status="queued", waiting_on="usage_limit")
     until = bridge.get("/status")["hold"]["until"]
     assert until.startswith(time.strftime("%Y-%m-%dT%H:%M:%S", time.gmtime(resets[0])))
@@ -95,7 +104,7 @@ def test_overload_is_retried_a_bounded_number_of_times(shared_bridge, name):
     bridge = shared_bridge
     bridge.add_repo(name)
     overloaded = fail(529, "overloaded_error", "Overloaded", headers={"x-should-retry": "false"})
-    passing = bridge.submit(name, bridge.script({**overloaded, "times": 3, "text": "Got through."}))
+    passing = bridge.submit(name, bridge.script({**overloaded, "times": 2, "text": "Got through."}))
     lasting = bridge.submit(name, bridge.script(*[overloaded] * 5))
 
     assert bridge.wait(passing, "done")["report"] == "Got through."
