@@ -12,6 +12,8 @@ from jobs.api.schemas import AnswerIn, DecisionKind, DecisionOut, DecisionStatus
 
 router = Router(tags=["decisions"])
 
+_NO_BODY = AnswerIn()
+
 
 class DecisionFilter(Paging):
     status: DecisionStatus | None = None
@@ -27,7 +29,7 @@ def list_decisions(request: Request, query: Query[DecisionFilter]) -> Any:
 
 
 @router.post("/decisions/{id}/answer", **needs("write", DecisionOut))
-def answer_decision(request: Request, id: int, body: AnswerIn = AnswerIn()) -> Any:
+def answer_decision(request: Request, id: int, body: AnswerIn = _NO_BODY) -> Any:
     """Answers or declines. The last answer resumes the job. A permission also needs the `approve` scope."""
     return once(
         request,

@@ -15,6 +15,8 @@ from jobs.models import Job
 
 router = Router(tags=["jobs"])
 
+_NO_BODY, _NO_TEXT, _ANY_HEAD = Input(), schemas.CloseIn(), schemas.MergeIn()
+
 
 class JobFilter(Paging):
     status: schemas.JobStatus | None = None
@@ -95,25 +97,25 @@ def reply_to_job(request: Request, id: int, body: schemas.ReplyIn) -> Any:
 
 
 @router.post("/jobs/{id}/close", **needs("write", JobOut))
-def close_job(request: Request, id: int, body: schemas.CloseIn = schemas.CloseIn()) -> Any:
+def close_job(request: Request, id: int, body: schemas.CloseIn = _NO_TEXT) -> Any:
     """Accepts the result as it is: sets `done` and closes the open questions, with no model call."""
     return _act(request, control.close_job, body, job_id=id)
 
 
 @router.post("/jobs/{id}/run-anyway", **needs("write", JobOut))
-def run_job_anyway(request: Request, id: int, body: Input = Input()) -> Any:
+def run_job_anyway(request: Request, id: int, body: Input = _NO_BODY) -> Any:
     """Starts a job that waits on `terminal`, although Claude Code is open in its checkout."""
     return _act(request, control.run_anyway, body, job_id=id)
 
 
 @router.post("/jobs/{id}/cancel", **needs("write", JobOut))
-def cancel_job(request: Request, id: int, body: Input = Input()) -> Any:
+def cancel_job(request: Request, id: int, body: Input = _NO_BODY) -> Any:
     """Stops a job, or discards one at rest; not a merged one. Its files and commits are kept."""
     return _act(request, control.cancel_job, body, job_id=id)
 
 
 @router.post("/jobs/{id}/merge", **needs("merge", JobOut))
-def merge_job(request: Request, id: int, body: schemas.MergeIn = schemas.MergeIn()) -> Any:
+def merge_job(request: Request, id: int, body: schemas.MergeIn = _ANY_HEAD) -> Any:
     """Merges a job at rest into its base branch, which closes its open questions.
 
     A refusal is a 409 with one of the codes of `merge_blockers`, or `head_changed`, and moves nothing.
@@ -123,6 +125,6 @@ def merge_job(request: Request, id: int, body: schemas.MergeIn = schemas.MergeIn
 
 
 @router.post("/jobs/{id}/revert", **needs("merge", JobOut))
-def revert_job(request: Request, id: int, body: Input = Input()) -> Any:
+def revert_job(request: Request, id: int, body: Input = _NO_BODY) -> Any:
     """Undoes a merge, or a direct job's commits, with new commits. The job becomes `cancelled`."""
     return _act(request, merging.revert_job, body, job_id=id)

@@ -14,6 +14,8 @@ from jobs.queue import holds
 
 router = Router(tags=["queue"])
 
+_NO_BODY = Input()
+
 
 def _act(request: Request, service: Callable[..., object], body: Input) -> Any:
     def action(by: Actor) -> StatusOut:
@@ -30,12 +32,12 @@ def get_status(request: Request) -> Any:
 
 
 @router.post("/queue/pause", **needs("write", StatusOut))
-def pause_queue(request: Request, body: Input = Input()) -> Any:
+def pause_queue(request: Request, body: Input = _NO_BODY) -> Any:
     """No job starts until the queue is resumed. Running jobs go on."""
     return _act(request, holds.pause_queue, body)
 
 
 @router.post("/queue/resume", **needs("write", StatusOut))
-def resume_queue(request: Request, body: Input = Input()) -> Any:
+def resume_queue(request: Request, body: Input = _NO_BODY) -> Any:
     """Lets jobs start again."""
     return _act(request, holds.resume_queue, body)

@@ -19,8 +19,8 @@ from jobs.models import Denial, Event, Job, Status
 from tests.chat.helpers import open_chat, report_files
 from tests.support.helpers import commit, git, write
 
-READING = """list_repos read_repo_file list_jobs get_job get_job_events get_job_diff list_decisions get_artifact
-    get_status"""
+READING = """list_repos read_repo_file list_jobs get_job get_job_events get_job_diff list_decisions
+    get_artifact get_status"""
 ADDING = "save_note close_job"
 DESTRUCTIVE = "submit_job reply_to_job answer_decision run_job_anyway cancel_job merge_job revert_job"
 

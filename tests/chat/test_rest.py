@@ -15,14 +15,15 @@ from jobs.models import Event, Job, Status, Usage
 from tests.chat.helpers import report_files
 from tests.support.helpers import eventually, git, write
 
-JOB_FIELDS = ["id", "repo", "title", "brief", "mode", "status", "waiting_on", "fail_type", "error", "report", "decisions", "artifacts", "commits", "uncommitted", "denials", "merge_blockers", "workspace", "branch", "head", "session_id", "cost_usd", "labels", "result", "url"]
+JOB_FIELDS = """id repo title brief mode status waiting_on fail_type error report decisions artifacts commits
+    uncommitted denials merge_blockers workspace branch head session_id cost_usd labels result url"""
 
 
 def test_submit_gives_a_queued_job_and_records_who_did_it(api, repo):
     answer = api.post("/jobs", json={"repo": "app", "brief": "曲を足す\n詳しく", "labels": {"album": "1"}})
     job = answer.json()
     assert answer.status_code == 201
-    assert set(JOB_FIELDS) <= set(job)
+    assert set(JOB_FIELDS.split()) <= set(job)
     assert (job["status"], job["title"], job["labels"]) == ("queued", "曲を足す", {"album": "1"})
     assert [job[name] for name in ("waiting_on", "fail_type", "error", "report")] == [None] * 4
     events = api.get(f"/jobs/{job['id']}/events").json()["items"]

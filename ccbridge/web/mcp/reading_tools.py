@@ -108,7 +108,7 @@ class GetJobEvents(Arguments):
 
 @reads
 def get_job_events(given: GetJobEvents, by: Actor) -> Any:
-    """A job's log, oldest first, with long texts cut. To see what it is doing or why it failed, use `tail`."""
+    """A job's log, oldest first, with long texts cut. `tail` shows what it is doing or why it failed."""
     if given.seq:
         event = EventOut.model_validate(reading.read_event(job_id=given.job_id, seq=given.seq, by=by))
         return _event(event) | compact.text_page(event.text, given.offset)
@@ -135,7 +135,7 @@ class GetJobDiff(Paged):
 
 @reads
 def get_job_diff(given: GetJobDiff, by: Actor) -> Any:
-    """What a job's commits changed, file by file. Among several files a long patch is cut: give its `path`."""
+    """What a job's commits changed, file by file. Among several a long patch is cut: give its `path`."""
     wanted = given.model_dump(exclude={"patch_offset"}) | {"limit": min(given.limit, 50)}
     page = reading.read_diff(**wanted, by=by)
     if page.count == 1:

@@ -98,7 +98,7 @@ def tool(scope: str, effect: Effect) -> Callable[[F], F]:
 def once(
     given: Input, by: Actor, action: Callable[[Actor], Any], *, route: str, same_while: Any = None
 ) -> Any:
-    """As in REST. With `same_while`, an identical call soon after is a repeat too, until that value changes."""
+    """As in REST. An identical call soon after is a repeat too, as long as `same_while` stays the same."""
     body = given.arguments()
     request_id, within = given.request_id, None
     if not request_id and same_while is not None:

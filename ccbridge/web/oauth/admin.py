@@ -70,10 +70,8 @@ class ConnectorAdmin(CardAdmin):
         address = {"mcp_url": addresses.mcp_url(), "is_public": bool(settings.PUBLIC_URL)}
         return super().changelist_view(request, {**address, "known_hosts": connectors.KNOWN_HOSTS})
 
-    def has_change_permission(self, request: HttpRequest, obj: Connector | None = None) -> bool:
-        return False
-
     def change_view(self, request: HttpRequest, *args: Any, **kwargs: Any) -> HttpResponse:
+        """The card shows all there is, and a grant must not outlive a change of callback."""
         return redirect(_LIST)
 
     def render_change_form(

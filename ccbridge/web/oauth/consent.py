@@ -1,5 +1,6 @@
 """The page on which the owner lets a chat in. It is behind the admin's login, on the private socket."""
 
+import re
 from dataclasses import dataclass
 from typing import Any
 from urllib.parse import urlsplit
@@ -13,7 +14,12 @@ from django.utils.translation import gettext_lazy
 from oauth2_provider.exceptions import FatalClientError, OAuthToolkitError
 from oauth2_provider.oauth2_backends import OAuthLibCore
 from oauthlib.common import add_params_to_uri
-from oauthlib.oauth2 import InvalidClientIdError, MismatchingRedirectURIError, OAuth2Error
+from oauthlib.oauth2 import (
+    InvalidClientIdError,
+    InvalidRequestError,
+    MismatchingRedirectURIError,
+    OAuth2Error,
+)
 
 from ccbridge.core.actors import DEFAULT_SCOPES, OWNER
 from ccbridge.core.text import shorten
@@ -25,6 +31,7 @@ MEANINGS = {
     "merge": gettext_lazy("Merge and revert jobs, and commit notes."),
     "approve": gettext_lazy("Allow a command that a repo's rules would ask you about."),
 }
+_CHALLENGE = re.compile(r"[A-Za-z0-9._~-]{43,128}")
 _FIELDS = ("client_id", "redirect_uri", "response_type", "state", "code_challenge", "code_challenge_method")
 
 
@@ -61,6 +68,8 @@ def consent(request: HttpRequest) -> HttpResponse:
 
 def _read(request: HttpRequest, resources: list[str]) -> Asked:
     scopes, found = OAuthLibCore().validate_authorization_request(request)
+    if not _CHALLENGE.fullmatch(found["code_challenge"]) or found["code_challenge_method"] != "S256":
+        raise OAuthToolkitError(InvalidRequestError("Use PKCE with S256.", request=found["request"]))
     credentials = {name: found[name] for name in _FIELDS if name in found}
     return Asked(str(found["request"].client), scopes, {**credentials, "resource": resources})
 

@@ -57,10 +57,11 @@ def to_consent(request: HttpRequest) -> HttpResponse:
 
 
 def readable(view: View) -> View:
-    """Refuses what the toolkit would pass on to a query, which PostgreSQL cannot run."""
+    """Keeps from the toolkit what it would crash on: a stray % in the query, and NUL on PostgreSQL."""
 
     @wraps(view)
     def checked(request: HttpRequest) -> HttpResponse:
+        request.META["QUERY_STRING"] = request.GET.urlencode()
         values = (
             value for data in (request.GET, request.POST) for _name, each in data.lists() for value in each
         )
