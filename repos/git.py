@@ -8,7 +8,7 @@ from collections.abc import Callable, Mapping, Sequence
 from contextlib import suppress
 from dataclasses import dataclass
 from pathlib import Path
-from typing import BinaryIO
+from typing import BinaryIO, cast
 
 from django.conf import settings
 from django.utils.translation import gettext as _
@@ -196,7 +196,7 @@ def _execute(
         source.write(stdin)
         source.seek(0)
         try:
-            started = git.Git(folder).execute(  # type: ignore[call-overload]
+            started = git.Git(folder).execute(
                 ["/usr/bin/env", *unset, *command],
                 istream=source,
                 env=environment,
@@ -206,7 +206,7 @@ def _execute(
             )
         except git.GitCommandNotFound as error:
             raise OSError(str(error)) from error
-        return _collect(started.proc, seconds, limit)
+        return _collect(cast("subprocess.Popen[bytes]", started.proc), seconds, limit)
 
 
 def _collect(child: "subprocess.Popen[bytes]", seconds: float, limit: int | None) -> Output:

@@ -16,6 +16,7 @@ from repos.checkout import read_status
 from repos.git import Git, identity_variables
 from repos.history import empty_tree, read_log
 from repos.takeback import take_back
+from repos.trees import entry_at, with_entry
 
 SIGNING_SECONDS = 15
 _LOCK_SECONDS = 120
@@ -45,14 +46,20 @@ def repo_lock(repo_id: int) -> Iterator[BinaryIO]:
         yield lock
 
 
-def merge_trees(git: Git, ours: str, theirs: str) -> tuple[str, list[str] | None]:
-    """The merged tree, and the files in conflict: None if the merge is clean."""
+def merge_trees(git: Git, ours: str, theirs: str, keep: Sequence[str] = ()) -> tuple[str, list[str] | None]:
+    """The merged tree, and the files in conflict: None if it is clean. Files in `keep` stay as in `ours`."""
     output = git.attempt("merge-tree", "--write-tree", "--name-only", "--no-messages", "-z", ours, theirs)
     # Exit code 1 also stands for a bad ref, but only a conflict prints a tree.
     if output.code not in (0, 1) or not output.fields:
         raise git.failure(output)
-    tree, *files = output.fields
-    return tree, None if output.ok else [name for name in files if name]
+    tree, *files = filter(None, output.fields)
+    conflicts = [name for name in files if name not in keep]
+    if not output.ok and (conflicts or not files):
+        return tree, conflicts
+    for name in keep:
+        if (entry := entry_at(git, ours, name)) != entry_at(git, tree, name):
+            tree = with_entry(git, tree, name, entry)
+    return tree, None
 
 
 def make_commit(git: Git, tree: str, parents: Sequence[str], message: str) -> str:
@@ -80,13 +87,13 @@ def make_commit(git: Git, tree: str, parents: Sequence[str], message: str) -> st
     )
 
 
-def plan_revert(git: Git, branch: str, tip: str, commits: Sequence[str]) -> Landing:
+def plan_revert(git: Git, branch: str, tip: str, commits: Sequence[str], keep: Sequence[str]) -> Landing:
     """One new commit for each of `commits`, which come oldest first."""
     start = tree = git.run("rev-parse", f"{tip}^{{tree}}").text
     steps = []
     for commit in reversed(commits):
         (entry,) = read_log(git, "--max-count=1", commit)
-        before, tree = tree, _tree_without(git, tree, commit, entry.parent or empty_tree(git))
+        before, tree = tree, _tree_without(git, tree, commit, entry.parent or empty_tree(git), keep)
         if tree != before:
             steps.append((tree, f'Revert "{shorten(entry.subject, 200)}"\n\nThis reverts commit {commit}.'))
     if tree == start:
@@ -97,14 +104,14 @@ def plan_revert(git: Git, branch: str, tip: str, commits: Sequence[str]) -> Land
     return Landing(branch, tip, new)
 
 
-def _tree_without(git: Git, tree: str, commit: str, parent: str) -> str:
+def _tree_without(git: Git, tree: str, commit: str, parent: str, keep: Sequence[str]) -> str:
     # Before git 2.40 merge-tree cannot be given a base. Two throwaway children of `commit` make it one.
     nobody = identity_variables(*[("cc-bridge", "cc-bridge@cc-bridge.invalid")] * 2)
     ours, theirs = (
         git.run("commit-tree", "--no-gpg-sign", "-p", commit, "-m", "-", f"{side}^{{tree}}", env=nobody).text
         for side in (tree, parent)
     )
-    undone, conflicts = merge_trees(git, ours, theirs)
+    undone, conflicts = merge_trees(git, ours, theirs, keep)
     if conflicts is not None:
         raise Refusal(
             "conflict",

@@ -3,17 +3,17 @@
 import itertools
 import os
 import unicodedata
-from collections.abc import Sequence
 from dataclasses import dataclass
 from datetime import date
 
 from django.utils.translation import gettext as _
 
-from ccbridge.core.errors import Refusal, invalid
+from ccbridge.core.errors import invalid
 from ccbridge.core.text import checked_text, storable
 from repos.files import list_tree
 from repos.git import Git
 from repos.landing import Landing, checkout_of, make_commit
+from repos.trees import with_entry
 
 FOLDER = "docs/notes"
 MAX_TITLE = 1000
@@ -54,7 +54,7 @@ def plan_note(git: Git, branch: str, tip: str, note: Note) -> tuple[str, Landing
     """The note's path, and the commit that adds it."""
     path = _free_path(git, branch, tip, note.stem)
     blob = git.run("hash-object", "-w", "--stdin", stdin=note.content).text
-    tree = _tree_with(git, tip, path.split("/"), blob)
+    tree = with_entry(git, tip, path, f"100644 blob {blob}")
     commit = make_commit(git, tree, [tip], f"Add a note: {note.title}\n\nSaved-by: {note.by}")
     return path, Landing(branch, tip, commit)
 
@@ -69,26 +69,3 @@ def _free_path(git: Git, branch: str, tip: str, stem: str) -> str:
         for path in (f"{FOLDER}/{stem}{ending}.md" for ending in endings)
         if path.casefold() not in tracked and not (checkout and os.path.lexists(checkout.path / path))
     )
-
-
-def _tree_with(git: Git, tree: str | None, parts: Sequence[str], blob: str) -> str:
-    # As bytes, so that a neighbour's name stays as it is in any encoding.
-    lines = git.run("ls-tree", "-z", tree).data.split(b"\0")[:-1] if tree else []
-    entries = {name: facts for facts, _tab, name in (line.partition(b"\t") for line in lines)}
-    name = parts[0].encode()
-    if parts[1:]:
-        entries[name] = f"040000 tree {_tree_with(git, _folder(entries.get(name)), parts[1:], blob)}".encode()
-    else:
-        entries[name] = f"100644 blob {blob}".encode()
-    listing = b"".join(facts + b"\t" + entry + b"\0" for entry, facts in entries.items())
-    return git.run("mktree", "-z", "--missing", stdin=listing).text
-
-
-def _folder(facts: bytes | None) -> str | None:
-    if not facts:
-        return None
-    _mode, kind, sha = facts.decode().split()
-    if kind != "tree":
-        detail = _("Notes go in docs/notes, but a file, link or submodule is in its way; make it a folder.")
-        raise Refusal("conflict", detail)
-    return sha

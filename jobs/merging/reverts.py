@@ -19,7 +19,8 @@ def revert_job(*, job_id: int, by: Actor) -> Job:
     with attempt(lifecycle.get_job(job_id), Intent("revert", by.name)) as held:
         commits = _require_revertible(held.job)
         _require_free_checkout(held.job)
-        plan = plan_revert(held.git, *find_base(held.git, held.job.base_branch), commits)
+        branch, tip = find_base(held.git, held.job.base_branch)
+        plan = plan_revert(held.git, branch, tip, commits, keep=held.job.workspace().queue_files())
         held.land(plan, undone=commits)
     return lifecycle.get_job(job_id)
 

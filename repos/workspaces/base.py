@@ -143,6 +143,12 @@ class Workspace(ABC):
         """The `result.json` that this Run wrote."""
         return None
 
+    def queue_files(self) -> list[str]:
+        """Those in the checkout. They hold the owner's answers, so no merge or revert changes them."""
+        settings = self.site.settings
+        files = (settings.human_queue, settings.rejected_requests)
+        return [str(file.relative_to(settings.path)) for file in files if settings.path in file.parents]
+
     def review_merge(self) -> MergeReview:
         detail = _("Only a worktree job has a branch to merge; close this one to accept its result.")
         return MergeReview([Refusal("not_mergeable", detail)])

@@ -252,7 +252,7 @@ class WorktreeWorkspace(VersionedWorkspace):
         return []
 
     def _merged_tree(self, base: str, head: str) -> str:
-        tree, conflicts = landing.merge_trees(self.main, base, head)
+        tree, conflicts = landing.merge_trees(self.main, base, head, self.queue_files())
         if conflicts is not None:
             detail = _("The job conflicts with %(base)s in %(files)s; reply and ask it to merge %(base)s in.")
             names = {"base": self.site.base_branch, "files": listing(conflicts)}

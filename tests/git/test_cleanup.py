@@ -167,3 +167,11 @@ def test_nothing_is_deleted_from_under_a_job_at_work(make_repo, make_job):
     queued.depends_on.add(failed)
     assert refusal_of(delete_job, job_id=failed.pk, by=OWNER).code == "depended_on"
     assert get_job(failed.pk).status == Status.FAILED
+
+
+def test_staged_inputs_go_and_the_output_stays(make_repo, done_job):
+    job = done_job(make_repo(mode="staged"), inputs=["README.md"])
+    write(job.workspace().path, {"out/result.txt": "x"})
+    cleanup()
+    assert sorted(files_of(job.workspace().path)) == ["manifest.json", "out/result.txt"]
+    assert Path(job.repo.path, "README.md").exists()

@@ -273,3 +273,14 @@ def test_a_merged_job_can_add_more_and_be_merged_again(make_repo, done_job, job_
     assert Path(repo.path, "b.txt").read_text() == "2"
     assert [each.subject for each in workspace.commits()] == ["Work", "More"]
     assert [change.path for change in workspace.changes()] == ["a.txt", "b.txt"]
+
+
+@pytest.mark.parametrize("owner", [None, write, commit])
+def test_a_merge_never_changes_the_human_queue(make_repo, done_job, owner):
+    queue = "state/human-queue.md"
+    repo = make_repo(files={queue: "## [ ] a: Listen\n"} if owner else None, human_queue=queue)
+    job = done_job(repo, {queue: "## [x] a: Listen\n", "a.txt": "job"})
+    if owner:
+        owner(repo.path, {queue: "## [-] a: Listen\n"})
+    merge(job)
+    assert git(repo.path, "diff-tree", "--name-only", "main^", "main") == "a.txt"

@@ -82,3 +82,11 @@ def test_what_the_job_has_undone_itself_is_not_brought_back(landed_job, as_job):
     job = landed_job("direct")
     as_job(job, "git revert --no-edit HEAD")
     assert "already undone" in refusal_of(revert, job).detail
+
+
+def test_a_revert_leaves_the_human_queue_that_a_job_swept_in(make_repo, done_job):
+    repo = make_repo(mode="direct", human_queue="state/queue.md")
+    job = done_job(repo, {"state/queue.md": "## [ ] a: Listen\n", "a.txt": "job"})
+    write(repo.path, {"state/queue.md": "## [x] a: Listen\n"})
+    revert(job)
+    assert files_of(repo.path) == {"README.md": b"Hello\n", "state/queue.md": b"## [x] a: Listen\n"}
