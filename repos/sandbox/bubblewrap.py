@@ -65,7 +65,7 @@ def _options(grants: Grants, cwd: Path) -> Iterator[tuple[str, ...]]:
         if grants.access.get(grants.around(link) or link, Access.HIDDEN) is Access.HIDDEN:
             yield "--symlink", target, str(link)
     # Otherwise a stray write would succeed, then vanish.
-    for path in (*(path for path, access in mounts.items() if access is Access.HIDDEN), "/"):
+    for path in (*(path for path, access in mounts.items() if access is Access.HIDDEN), Path("/")):
         yield "--remount-ro", str(path)
     yield "--chdir", str(real(cwd))
 

@@ -49,7 +49,14 @@ class SandboxedDirectWorkspace(SandboxedVersionedWorkspace, DirectWorkspace):
     def git(self) -> Git:
         """The checkout as the owner's git sees it."""
         real_git = (self.path / ".git", self.folders.own, self.folders.common, *self.folders.object_stores())
-        return self.git_in(self.launcher_for(Reach(writable=(self.path,), read_only=real_git)))
+        git = self.git_in(self.launcher_for(Reach(writable=(self.path,), read_only=real_git)))
+        # Git LFS writes to its store even for a status.
+        elsewhere = ["-c", f"lfs.storage={self.site.scratch / 'lfs'}"]
+        return Git(
+            self.path,
+            wrap=lambda command: git.wrap([command[0], *elsewhere, *command[1:]]),
+            environment=git.environment,
+        )
 
     def prepare(self, save: Save) -> None:
         open_checkout(self.site.settings)

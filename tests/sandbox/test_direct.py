@@ -123,3 +123,14 @@ def test_other_layouts_work(repo, checkout, make_job, tmp_path, layout):
     end_run(job)
     assert (git(repo.path, "rev-parse", "HEAD"), git(repo.path, "status", "--porcelain")) == (sha, "")
     assert Path(repo.path, "a").exists()
+
+
+def test_a_filter_that_writes_to_its_store_as_git_lfs_does_works_for_a_status(repo, checkout, make_job):
+    store = "$(git config lfs.storage || echo .git/lfs)"
+    git(checkout, "config", "filter.lfs.clean", f'mkdir -p "{store}" && touch "{store}/tmp" && cat')
+    git(checkout, "config", "filter.lfs.smudge", "cat")
+    git(checkout, "config", "filter.lfs.required", "true")
+    commit(checkout, {".gitattributes": "notes filter=lfs\n"})
+    job = make_job(repo, prepared=True)
+    run(job, "echo new > notes")
+    assert job.workspace().uncommitted() == ["notes"]
