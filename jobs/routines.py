@@ -98,7 +98,7 @@ def routine_problems(routine: Routine) -> dict[str, str]:
         "cron": lambda: _checked_cron(routine.cron),
         "model": lambda: checked_model(routine.model),
         "labels": lambda: checked_labels(routine.labels),
-        "inputs": lambda: routine.repo_id and check_patterns(settings_of(routine.repo), routine.inputs),
+        "inputs": lambda: _check_inputs(routine),
     }
     problems = {}
     for field, check in checks.items():
@@ -118,6 +118,11 @@ def next_runs() -> dict[int, datetime]:
 def _check_name(routine: Routine) -> None:
     if not routine.name.strip() or Routine.objects.filter(name=routine.name).exclude(pk=routine.pk).exists():
         raise invalid(_("Give the routine a name of its own."))
+
+
+def _check_inputs(routine: Routine) -> None:
+    if routine.repo_id:
+        check_patterns(settings_of(routine.repo), routine.inputs)
 
 
 def _checked_cron(typed: str) -> str:
