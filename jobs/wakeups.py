@@ -35,7 +35,12 @@ def nudge_runner(job_id: int) -> None:
 
 def wake_job(job_id: int) -> None:
     """After the commit, has the job's runner look at it, or finds it one."""
-    transaction.on_commit(lambda: ring(runner_name(job_id)) or _wake_queue(), robust=True)
+
+    def wake() -> None:
+        if not ring(runner_name(job_id)):
+            _wake_queue()
+
+    transaction.on_commit(wake, robust=True)
 
 
 def wake_queue() -> None:
