@@ -122,6 +122,18 @@ class Job(models.Model):
             models.Index(fields=["id"], condition=models.Q(unread=True), name="job_unread"),
             models.Index(fields=["id"], condition=models.Q(has_unmerged_commits=True), name="job_unmerged"),
             models.Index(fields=["id"], condition=models.Q(merge_intent__isnull=False), name="job_merging"),
+            # The inbox's. They come last, since among equals SQLite takes the newest index.
+            models.Index(
+                fields=["status", "id"], condition=models.Q(has_unmerged_commits=True), name="job_to_merge"
+            ),
+            models.Index(
+                fields=["status", "fail_type", "id", "unread"],
+                condition=models.Q(unread=True),
+                name="job_unread_by_cause",
+            ),
+            models.Index(
+                fields=["status", "id"], condition=models.Q(unread=True), name="job_unread_by_status"
+            ),
         ]
 
     def __str__(self) -> str:
