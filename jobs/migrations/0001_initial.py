@@ -272,6 +272,18 @@ class Migration(migrations.Migration):
             model_name='job',
             index=models.Index(condition=models.Q(('merge_intent__isnull', False)), fields=['id'], name='job_merging'),
         ),
+        migrations.AddIndex(
+            model_name='job',
+            index=models.Index(condition=models.Q(('has_unmerged_commits', True)), fields=['status', 'id'], name='job_to_merge'),
+        ),
+        migrations.AddIndex(
+            model_name='job',
+            index=models.Index(condition=models.Q(('unread', True)), fields=['status', 'fail_type', 'id', 'unread'], name='job_unread_by_cause'),
+        ),
+        migrations.AddIndex(
+            model_name='job',
+            index=models.Index(condition=models.Q(('unread', True)), fields=['status', 'id'], name='job_unread_by_status'),
+        ),
         migrations.AddConstraint(
             model_name='job',
             constraint=models.UniqueConstraint(condition=models.Q(('mode', 'direct'), ('status', 'running')), fields=('repo',), name='one_running_direct_job_per_repo'),
