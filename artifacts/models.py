@@ -105,12 +105,6 @@ class Artifact(models.Model):
         except Unservable:
             return False
 
-    def previous_take(self) -> "Artifact | None":
-        """The last different version of this file that the job listed and that can still be played."""
-        same_file = Artifact.objects.filter(job_id=self.job_id, location=self.location, problem="")
-        earlier = same_file.filter(pk__lt=self.pk).exclude(take=self.take).order_by("-pk")
-        return next((take for take in earlier if take.is_kept), None)
-
     def _open_source(self) -> BinaryIO:
         # Not at the top: the workspaces bring git and the command policy, which start-up can do without.
         from artifacts.roots import Roots

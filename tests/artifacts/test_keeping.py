@@ -31,7 +31,7 @@ def test_d6_both_takes_play_after_an_overwrite(studio):
     assert (content(first), content(second)) == (b"take 1", b"take 2")
     assert not first.has_changed()
     assert latest_artifacts(studio.job.pk) == [second]
-    assert (second.previous_take(), first.previous_take()) == (first, None)
+    assert second.location == first.location
 
 
 def test_d6_a_rewrite_that_the_files_times_do_not_show_is_a_new_take(studio):
@@ -74,7 +74,7 @@ def test_a_large_file_is_served_in_place_and_marked_once_changed(studio, in_plac
     assert (artifact.is_kept, artifact.has_changed(), stored(data_dir)) == (False, False, [])
     later = studio.one("film.mp4", "cut 22")
     assert (artifact.has_changed(), content(artifact)) == (True, b"cut 22")
-    assert later.previous_take() is None
+    assert not later.has_changed()
     (studio.path / "film.mp4").unlink()
     assert artifact.current_problem() == problems.GONE
     os.mkfifo(studio.path / "film.mp4")
@@ -121,12 +121,12 @@ def test_a_clone_is_kept_whatever_its_size(studio, monkeypatch):
     assert (artifact.is_kept, content(artifact)) == (True, b"cut")
 
 
-def test_an_unchanged_file_is_stored_once_and_is_not_its_own_previous_take(studio, data_dir):
+def test_an_unchanged_file_is_stored_once(studio, data_dir):
     first = studio.one("mix.wav", "take 1")
-    studio.one("mix.wav", "take 2")
+    second = studio.one("mix.wav", "take 2")
     again = studio.one("./mix.wav")
     assert len(stored(data_dir)) == 2
-    assert again.previous_take() == first
+    assert again.take == second.take != first.take
 
 
 def test_a_lost_copy_falls_back_to_the_source(studio, data_dir):

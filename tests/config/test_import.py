@@ -1,6 +1,5 @@
 import tomllib
 import unicodedata
-from pathlib import Path
 
 import pytest
 import tomli_w
@@ -8,7 +7,7 @@ import tomli_w
 from repos.config import changed_files
 from repos.models import Repo
 from repos.settings import OPTION_KEYS
-from tests.support.commands import refused, run
+from tests.support.commands import PROJECT, refused, run
 from tests.support.helpers import init_checkout
 
 APP = '[repos.app]\npath = "~/app"\n'
@@ -211,6 +210,10 @@ def test_an_export_of_nothing_imports_as_nothing(load):
     assert not Repo.objects.exists()
 
 
-def test_the_docs_name_every_key():
-    page = (Path(__file__).parents[2] / "docs/settings.md").read_text()
+def test_the_docs_name_every_key_and_their_example_imports(load, in_effect, home):
+    page = (PROJECT / "docs/settings.md").read_text()
+    for checkout in ("code/app", "Music/album"):
+        init_checkout(home / checkout, files={})
+    load(page.partition("```toml\n")[2].partition("```")[0])
+    assert in_effect("アルバム").allow[:2] == ("uv run pytest", "ffmpeg")
     assert [key for key in OPTION_KEYS if f"`{key}`" not in page] == []

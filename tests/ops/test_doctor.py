@@ -99,6 +99,20 @@ def test_g4_each_faulty_repo_is_named(make_repo):
     assert "ok repo direct" in found
 
 
+def test_a_folder_that_the_system_withholds_is_named(make_repo, monkeypatch):
+    """As macOS withholds Documents from a service, whatever its mode."""
+
+    def scandir(path, real=os.scandir):
+        if path == originals:
+            raise PermissionError(1, "Operation not permitted")
+        return real(path)
+
+    (originals := Path.home() / "Documents").mkdir()
+    make_repo(read_only_paths=["~/Documents"])
+    monkeypatch.setattr(os, "scandir", scandir)
+    assert_says("FAIL repo app", "read_only_paths", "not permitted", "give this user access")
+
+
 def test_what_a_repo_needs_from_the_service_is_looked_for(make_repo):
     make_repo(
         setup="cd web && make", check_command="nosuchtool test", allow=["git lfs"], env_pass=["HF_TOKEN"]
