@@ -22,7 +22,7 @@ Search = Annotated[str, Field(max_length=200)]
 
 class JobIn(Input):
     repo: str
-    """A name from `GET /repos`."""
+    """A registered repo's name."""
     brief: str
     """The goal, the context and how to tell that it is done. Claude Code gets it as written. Up to 1 MB."""
     title: str | None = None

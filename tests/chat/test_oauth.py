@@ -211,7 +211,6 @@ def test_the_owner_adds_connects_and_revokes_on_a_phone(host, site, admin_client
     page.get_by_label("Callback addresses").fill("javascript:alert(1)")
     page.get_by_role("button", name="Save").click()
     expect(page.locator(".errorlist")).to_contain_text("must start with https://")
-    page.screenshot(path="/tmp/chat-add.png")
     page.get_by_label("Callback addresses").fill(f" {callback}\n\n")
     page.get_by_role("button", name="Save").click()
     card = page.locator(".card", has_text="<b>Studio</b>")
@@ -219,7 +218,6 @@ def test_the_owner_adds_connects_and_revokes_on_a_phone(host, site, admin_client
 
     page.goto(site.url + host.consent_path(**client))
     assert_fits_a_phone(page)
-    page.screenshot(path="/tmp/chat-consent.png")
     expect(page.get_by_label("approve")).not_to_be_checked()
     page.get_by_label("commit notes").uncheck()
     page.get_by_role("button", name="Connect").click()
@@ -229,7 +227,6 @@ def test_the_owner_adds_connects_and_revokes_on_a_phone(host, site, admin_client
 
     page.goto(f"{site.url}/admin/web/connector/")
     assert_fits_a_phone(page)
-    page.screenshot(path="/tmp/chat-list.png", full_page=True)
     claude = host.refresh(claude).json()  # The page is now out of date.
     page.locator(".card", has=page.get_by_text("claude.ai", exact=True)).get_by_text("Revoke").click()
     expect(page.locator(".messagelist")).to_contain_text("Revoked")

@@ -1,6 +1,9 @@
-"""A chat runs a job from consent to merge: the official client, a real `serve` and the real Claude Code."""
+"""Real clients. The official one runs a job from consent to merge, with a real `serve` and Claude Code."""
 
+import os
 import re
+import subprocess
+from importlib.resources import files
 from urllib.parse import parse_qsl, urlsplit
 
 from anyio import to_thread
@@ -31,14 +34,17 @@ def oauth_for(bridge):
         issuer=bridge.public_url, client_id=re.search(r'id="client-1">(\w+)', listed.text)[1]
     )
 
+    settings = ServerSettings(
+        client=client, redirect_uri="http://127.0.0.1:0/callback", allow_fixed_redirect_uri=True
+    )
+
     def consent(url):
         returned = submit_form(owner, url, allow="1", granted=["read", "write", "merge"])
         assert "code" in dict(parse_qsl(urlsplit(returned.url).query))
 
     return BrowserAuth(
         "Desk",
-        redirect_uri="http://127.0.0.1:0/callback",
-        server_settings={f"{bridge.public_url}/mcp": ServerSettings(client=client)},
+        server_settings={f"{bridge.public_url}/mcp": settings},
         open_url=lambda url: to_thread.run_sync(consent, url),
     )
 
@@ -75,3 +81,23 @@ def test_oauth_then_submit_wait_read_answer_and_merge(make_bridge):
         assert chat("merge_job", job_id=job["id"], expect_head=job["head"])["status"] == "merged"
     assert [(checkout / name).read_text() for name in ("greeting.txt", "tone.txt")] == ["hello\n", "dry\n"]
     assert "Traceback" not in bridge.logs()
+
+
+def test_claude_code_connects_with_a_token(site, api, tmp_path):
+    def claude(*arguments):
+        environment = {
+            "PATH": os.environ["PATH"],
+            "HOME": str(tmp_path),
+            "ANTHROPIC_API_KEY": "dummy",
+            "ANTHROPIC_BASE_URL": site.url,
+            "CLAUDE_CODE_DISABLE_NONESSENTIAL_TRAFFIC": "1",
+            "MCP_TIMEOUT": "120000",
+        }
+        command = [files("claude_agent_sdk") / "_bundled/claude", "mcp", *arguments]
+        return subprocess.check_output(command, cwd=tmp_path, env=environment, text=True)
+
+    header = f"Authorization: Bearer {api.token}"
+    claude(
+        "add", "--transport", "http", "--scope", "user", "cc-bridge", f"{site.url}/mcp", "--header", header
+    )
+    assert re.search(r"cc-bridge: .* Connected$", claude("list"), re.MULTILINE)

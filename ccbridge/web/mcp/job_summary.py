@@ -12,9 +12,9 @@ _STATE = (
 )
 _OUTCOME = (
     *("report", "decisions", "artifacts", "commits", "uncommitted", "denials", "merge_blockers"),
-    *("merge_blocker_details", "check_output", "result", "base_branch", "labels", "cost_usd"),
+    *("merge_blocker_details", "check_output", "result", "base_branch", "workspace", "labels", "cost_usd"),
 )
-# The report and the open decisions get the room that these may not take.
+# When not everything fits, the report and the decisions get the room that these may not take.
 _MOST = {
     "title": 200,
     "waiting_detail": 400,
@@ -35,7 +35,7 @@ _MAPS = ("labels", "result")
 
 def state(job: JobOut) -> dict[str, Any]:
     """Where it stands, for a poll and as the answer to a write."""
-    return _fitted(_fields(job), _STATE)
+    return _fitted(_chosen(_fields(job), _STATE))
 
 
 def summary(job: JobOut) -> dict[str, Any]:
@@ -49,7 +49,8 @@ def summary(job: JobOut) -> dict[str, Any]:
     fields["decisions"] = [
         each if each["status"] == "open" else _settled(each) for each in fields["decisions"]
     ]
-    return _fitted(fields, _STATE + _OUTCOME)
+    whole = _chosen(fields, _STATE + _OUTCOME)
+    return whole if compact.size(whole) <= compact.PAGE else _fitted(whole)
 
 
 def part(job: JobOut, name: str, offset: int) -> dict[str, Any]:
@@ -80,8 +81,11 @@ def _fields(job: JobOut) -> dict[str, Any]:
     return {name: value for name, value in fields.items() if value != {}}
 
 
-def _fitted(fields: dict[str, Any], names: tuple[str, ...]) -> dict[str, Any]:
-    whole = {name: fields[name] for name in names if name in fields}
+def _chosen(fields: dict[str, Any], names: tuple[str, ...]) -> dict[str, Any]:
+    return {name: fields[name] for name in names if name in fields}
+
+
+def _fitted(whole: dict[str, Any]) -> dict[str, Any]:
     capped = {name: _capped(name, value) for name, value in whole.items()}
     shown = compact.share(capped, compact.PAGE)
     more = {name: _extent(value) for name, value in whole.items() if shown[name] != value}

@@ -67,7 +67,7 @@ class ConnectorAdmin(CardAdmin):
     def changelist_view(
         self, request: HttpRequest, extra_context: dict[str, Any] | None = None
     ) -> HttpResponse:
-        address = {"mcp_url": addresses.mcp_url(), "is_public": bool(settings.PUBLIC_URL)}
+        address = {"mcp_url": addresses.mcp_url(), "is_public": settings.PUBLIC_URL and settings.PUBLIC_PORT}
         return super().changelist_view(request, {**address, "known_hosts": connectors.KNOWN_HOSTS})
 
     def change_view(self, request: HttpRequest, *args: Any, **kwargs: Any) -> HttpResponse:
