@@ -80,5 +80,5 @@ class NumberField(forms.FloatField):
     def prepare_value(self, value: Any) -> Any:
         return int(value) if isinstance(value, float) and value.is_integer() else value
 
-    def to_python(self, value: Any) -> float | None:
+    def to_python(self, value: Any) -> Any:
         return super().to_python(unicodedata.normalize("NFKC", "" if value is None else str(value)).strip())

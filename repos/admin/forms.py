@@ -37,7 +37,8 @@ class SettingsForm(forms.Form):
     """For a repo or for the defaults. Once it is valid, `edited` is the row to save."""
 
     def __init__(self, data: Any, row: Repo | RepoDefaults) -> None:
-        self.row, self.edited = row, copy(row)
+        self.row = row
+        self.edited: Any = copy(row)
         self.names = [name for name in _NAMES if hasattr(row, name)]
         super().__init__(data, initial={name: getattr(row, name) for name in self.names})
         defaults = load_defaults() if isinstance(row, Repo) else RepoDefaults()
@@ -82,7 +83,7 @@ def _show_inherited(field: Any, value: Any) -> None:
         yes, no = _("Yes"), _("No")
         field.widget.choices = [("unknown", _as_default(yes if value else no)), ("true", yes), ("false", no)]
     elif isinstance(field, forms.ChoiceField):
-        choices = {key: capfirst(label) for key, label in list(field.choices)[1:]}  # type: ignore[arg-type]
+        choices = {key: capfirst(str(label)) for key, label in list(field.choices)[1:]}  # type: ignore[arg-type]
         field.choices = {"": _as_default(choices[value]), **choices}
     elif isinstance(value, list | dict):
         field.inherited = list(value)  # Of variables, the names alone.

@@ -197,6 +197,7 @@ def test_the_records(page, studio, receiver):
         "ledger": "jobs/run",
         "usage": "jobs/usage",
         "notifications": "core/notification",
+        "connectors": "web/connector",
     }.items():
         assert page.goto(f"/admin/{url}/").ok
         page.evaluate(
