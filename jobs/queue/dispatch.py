@@ -5,8 +5,10 @@ from typing import BinaryIO
 
 from django.db import transaction
 from django.utils import timezone
+from django.utils.translation import gettext as _
 
 from ccbridge.core import locks, processes
+from ccbridge.core.language import in_owners_language
 from jobs import alerts, lifecycle, wakeups
 from jobs.models import EventKind, FailType, Run, RunStatus, Status
 from jobs.queue.plan import find_terminals, plan, record_wait, unmet_dependencies
@@ -15,8 +17,9 @@ _SPARES_HEAD_START_SECONDS = 0.25
 
 
 def dispatch() -> None:
-    _fail_orphaned_dependents()
-    unattended = [job_id for job_id in startable_jobs() if not _has_runner(job_id)]
+    with in_owners_language():
+        _fail_orphaned_dependents()
+        unattended = [job_id for job_id in startable_jobs() if not _has_runner(job_id)]
     if unattended and wakeups.ring(wakeups.SPARE):
         time.sleep(_SPARES_HEAD_START_SECONDS)
     for job_id in unattended:
@@ -55,9 +58,8 @@ def _has_runner(job_id: int) -> bool:
 def _fail_orphaned_dependents() -> None:
     for job_id, awaited_id, status in unmet_dependencies():
         if status == Status.CANCELLED:
-            _fail(
-                job_id, f"Job {awaited_id}, which this one depends on, was cancelled; reply to run it anyway."
-            )
+            reason = _("Job %(id)s, which this one depends on, was cancelled; reply to run it anyway.")
+            _fail(job_id, reason % {"id": awaited_id})
 
 
 @transaction.atomic

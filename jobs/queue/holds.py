@@ -19,7 +19,6 @@ from repos.models import Repo
 PROBED = (Wait.LOGIN, Wait.USAGE_LIMIT)
 _PRECEDENCE = (Wait.PAUSED, Wait.RESTART, *PROBED)
 _BACKOFF_SECONDS = (10, 20, 40, 90, 180, 300, 600)
-_RESTART_ADVICE = "cc-bridge has changed on disk: restart needed. No job starts until `serve` is restarted."
 
 
 def all_holds() -> list[Hold]:
@@ -33,7 +32,9 @@ def current_hold() -> Hold | None:
 def pause_queue(*, by: Actor) -> None:
     """Running jobs finish; no other starts."""
     by.require("write")
-    Hold.objects.get_or_create(reason=Wait.PAUSED, defaults={"detail": f"Paused by {by.name}."})
+    with in_owners_language():
+        detail = _("Paused by %(name)s.") % {"name": by.name}
+    Hold.objects.get_or_create(reason=Wait.PAUSED, defaults={"detail": detail})
     wakeups.wake_queue()
 
 
@@ -89,7 +90,10 @@ def _tend_restart(hold: Hold | None) -> None:
         hold.delete()
     elif changed and not hold:
         with transaction.atomic(), in_owners_language():
-            hold = Hold.objects.create(reason=Wait.RESTART, detail=_RESTART_ADVICE)
+            advice = _(
+                "cc-bridge has changed on disk: restart needed. No job starts until `serve` is restarted."
+            )
+            hold = Hold.objects.create(reason=Wait.RESTART, detail=advice)
             title = _("Queue held: %(reason)s") % {"reason": Wait.RESTART.label}
             notify(key=f"hold-restart-{hold.since.isoformat()}", title=title, body=hold.detail)
 

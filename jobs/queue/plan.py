@@ -8,6 +8,8 @@ from django.conf import settings
 from django.db import transaction
 from django.db.models import Q
 from django.utils import timezone
+from django.utils.translation import gettext as _
+from django.utils.translation import gettext_lazy
 
 from jobs import alerts, lifecycle, usage
 from jobs.models import EventKind, Job, Status, Wait
@@ -17,6 +19,17 @@ from repos.models import Mode, Repo
 from repos.settings import load_defaults, settings_of
 
 _FIELDS = ("repo_id", "mode", "run_anyway", "merge_intent", "waiting_on", "waiting_detail")
+_NOTICES = {
+    Wait.PAUSED: gettext_lazy("Waiting on paused."),
+    Wait.RESTART: gettext_lazy("Waiting on restart."),
+    Wait.LOGIN: gettext_lazy("Waiting on login."),
+    Wait.USAGE_LIMIT: gettext_lazy("Waiting on usage_limit."),
+    Wait.BUDGET: gettext_lazy("Waiting on budget."),
+    Wait.DEPENDENCY: gettext_lazy("Waiting on dependency."),
+    Wait.REPO_LOCK: gettext_lazy("Waiting on repo_lock."),
+    Wait.TERMINAL: gettext_lazy("Waiting on terminal."),
+    Wait.SLOT: gettext_lazy("Waiting on slot."),
+}
 
 
 @dataclass(frozen=True)
@@ -47,7 +60,8 @@ def record_wait(job: Job, waiting: Waiting) -> None:
         row = Job.objects.filter(pk=job.pk, status=Status.QUEUED, run_anyway=job.run_anyway)
         changed = row.exclude(waiting_on=waiting.reason, waiting_detail=waiting.detail)
         if changed.update(waiting_on=waiting.reason, waiting_detail=waiting.detail) and waiting.reason:
-            lifecycle.log(job.pk, EventKind.NOTICE, f"Waiting on {waiting.reason}. {waiting.detail}".strip())
+            notice = f"{_NOTICES[Wait(waiting.reason)]} {waiting.detail}"
+            lifecycle.log(job.pk, EventKind.NOTICE, notice.strip())
             if waiting.reason == Wait.TERMINAL:
                 alerts.announce_terminal(lifecycle.get_job(job.pk), waiting.detail)
 
@@ -69,7 +83,7 @@ class _Room:
         self.holds = holds.all_holds()
         self.may_probe = all(hold.until and hold.until <= timezone.now() for hold in self.holds)
         self.awaited = defaultdict(list)
-        for job_id, awaited_id, _ in unmet_dependencies():
+        for job_id, awaited_id, _status in unmet_dependencies():
             self.awaited[job_id].append(str(awaited_id))
         repos, defaults = Repo.objects.filter(pk__in=repo_ids), load_defaults()
         self.terminals = {repo.pk: terminals[repo.path] for repo in repos if repo.path in terminals}
@@ -91,18 +105,18 @@ class _Room:
 
     def _obstacle(self, job: Job) -> Waiting | None:
         if job.merge_intent is not None:
-            return Waiting("", "A merge is under way.")
+            return Waiting("", _("A merge is under way."))
         if self.holds and not self.may_probe:
             return Waiting(self.holds[0].reason, self.holds[0].detail)
         if job.repo_id in self.spent_budgets:
-            budget = self.spent_budgets[job.repo_id]
-            return Waiting(
-                Wait.BUDGET, f"Today's ${budget:g} is spent; raise daily_budget_usd, or wait a day."
-            )
+            detail = _("Today's $%(budget)g is spent; raise daily_budget_usd, or wait a day.")
+            return Waiting(Wait.BUDGET, detail % {"budget": self.spent_budgets[job.repo_id]})
         if job.pk in self.awaited:
-            return Waiting(Wait.DEPENDENCY, f"It starts after job {', '.join(self.awaited[job.pk])}.")
+            detail = _("It starts after job %(ids)s.") % {"ids": ", ".join(self.awaited[job.pk])}
+            return Waiting(Wait.DEPENDENCY, detail)
         if job.mode == Mode.DIRECT and job.repo_id in self.checkout_users:
-            return Waiting(Wait.REPO_LOCK, f"Job {self.checkout_users[job.repo_id]} has the checkout.")
+            detail = _("Job %(id)s has the checkout.") % {"id": self.checkout_users[job.repo_id]}
+            return Waiting(Wait.REPO_LOCK, detail)
         if job.mode == Mode.DIRECT and job.repo_id in self.terminals and not job.run_anyway:
             return Waiting(Wait.TERMINAL, self.terminals[job.repo_id])
         return Waiting(Wait.SLOT) if self.slots <= 0 else None

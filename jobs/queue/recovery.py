@@ -5,6 +5,7 @@ from datetime import timedelta
 from django.db import transaction
 from django.db.models import Q
 from django.utils import timezone
+from django.utils.translation import gettext as _
 
 from ccbridge.core import disk, locks, processes
 from ccbridge.core.paths import log_file, run_file
@@ -28,7 +29,7 @@ def recover_dead_runners() -> None:
     for job_id in Job.objects.filter(status=Status.RUNNING).values_list("pk", flat=True):
         if lock := locks.try_lock(wakeups.runner_name(job_id)):
             with lock:
-                if recover(job_id, "Its runner was killed, or the machine restarted."):
+                if recover(job_id, _("Its runner was killed, or the machine restarted.")):
                     start_runner(job_id, lock)
 
 
@@ -43,8 +44,9 @@ def recover(job_id: int, cause: str) -> bool:
     with transaction.atomic():
         run.recoveries, run.activity, run.deadline = run.recoveries + 1, None, deadline_for(run.job)
         run.save(update_fields=["recoveries", "activity", "deadline"])
-        tries = f"try {run.recoveries} of {MAX_RECOVERIES}"
-        lifecycle.log(job_id, EventKind.NOTICE, f"The job was interrupted. {cause} Resuming it ({tries}).")
+        text = _("The job was interrupted. %(cause)s Resuming it (try %(number)s of %(limit)s).")
+        facts = {"cause": cause, "number": run.recoveries, "limit": MAX_RECOVERIES}
+        lifecycle.log(job_id, EventKind.NOTICE, text % facts)
     return True
 
 
@@ -53,10 +55,11 @@ def _reason_to_give_up(run: Run, cause: str) -> Ending | None:
         return Ending(RunStatus.CANCELLED)
     if disk.is_full():
         disk.tend_reserve()
-        return failure(FailType.INTERRUPTED, disk.FULL)
+        return failure(FailType.INTERRUPTED, disk.full_advice())
     if run.recoveries >= MAX_RECOVERIES:
-        advice = f"Reply to resume it; {log_file('runners')} may say more."
-        return failure(FailType.INTERRUPTED, f"Interrupted {MAX_RECOVERIES + 1} times. {cause} {advice}")
+        reason = _("Interrupted %(count)s times. %(cause)s Reply to resume it; %(log)s may say more.")
+        facts = {"count": MAX_RECOVERIES + 1, "cause": cause, "log": log_file("runners")}
+        return failure(FailType.INTERRUPTED, reason % facts)
     return None
 
 

@@ -5,6 +5,7 @@ from contextlib import suppress
 from pathlib import Path, PurePath
 
 import psutil
+from django.utils.translation import gettext as _
 
 from ccbridge.core import processes
 
@@ -21,14 +22,13 @@ def claude_processes_in(checkouts: Collection[str]) -> dict[str, str]:
                 continue
             for checkout in checkouts:
                 if Path(cwd).is_relative_to(Path(checkout).resolve()):
-                    found[checkout] = (
-                        f"{process.name()} (pid {pid}) is open in {cwd}. Quit it, or run anyway."
-                    )
+                    advice = _("%(name)s (pid %(pid)s) is open in %(folder)s. Quit it, or run anyway.")
+                    found[checkout] = advice % {"name": process.name(), "pid": pid, "folder": cwd}
     return found
 
 
 def _is_claude(process: psutil.Process) -> bool:
-    program, script, *_ = (*process.cmdline(), "", "")
+    program, script, *_rest = (*process.cmdline(), "", "")
     return (
         process.name() in _NAMES
         or PurePath(program).name in _NAMES

@@ -4,6 +4,7 @@ import sys
 from datetime import UTC, datetime
 
 from django.utils import timezone
+from django.utils.translation import gettext as _
 
 from ccbridge.core import paths
 from jobs.endings import Ending, Stall, failure
@@ -17,27 +18,34 @@ RETRY_PAUSES_SECONDS = (3, 15)
 def ending_for(error: str | None, said: str, resets_at: int | None = None) -> Ending:
     """`error` is Claude Code's name for the cause, and `said` its sentence."""
     if error == "authentication_failed":
-        return _held(Wait.LOGIN, f"The Claude login was refused ({said}). {_login_advice()}")
+        return _held(Wait.LOGIN, _login_advice(said))
     if error == "billing_error":
-        return _held(Wait.LOGIN, f"The Claude account cannot pay ({said}). Add credit; jobs then go on.")
+        advice = _("The Claude account cannot pay (%(said)s). Add credit; jobs then go on.")
+        return _held(Wait.LOGIN, advice % {"said": said})
     if error == "rate_limit":
         until = datetime.fromtimestamp(resets_at, UTC) if resets_at else None
-        when = f"at {timezone.localtime(until):%Y-%m-%d %H:%M %Z}" if until else "as soon as it lifts"
-        return _held(Wait.USAGE_LIMIT, f"The usage limit is reached ({said}). Jobs go on {when}.", until)
+        return _held(Wait.USAGE_LIMIT, _limit_advice(said, until), until)
     if error == PASSING_ERROR:
-        tries = len(RETRY_PAUSES_SECONDS) + 1
-        return failure(FailType.AGENT_ERROR, f"The API failed {tries} times ({said}); reply to try again.")
-    return failure(FailType.AGENT_ERROR, f"Claude Code failed: {said}")
+        reason = _("The API failed %(count)s times (%(said)s); reply to try again.")
+        return failure(FailType.AGENT_ERROR, reason % {"count": len(RETRY_PAUSES_SECONDS) + 1, "said": said})
+    return failure(FailType.AGENT_ERROR, _("Claude Code failed: %(said)s") % {"said": said})
 
 
 def _held(reason: Wait, detail: str, until: datetime | None = None) -> Ending:
     return Ending(RunStatus.HELD, reason=detail, stall=Stall(reason, until))
 
 
-def _login_advice() -> str:
-    where = "in Terminal on the Mac's desktop" if sys.platform == "darwin" else "as the service's user"
-    return (
-        f"Run `claude` and /login {where} (under launchd, /login over SSH does not help), or put the token"
-        f" from `claude setup-token` in {paths.claude_env()} as CLAUDE_CODE_OAUTH_TOKEN. Jobs then go on"
-        " by themselves."
-    )
+def _limit_advice(said: str, until: datetime | None) -> str:
+    if until is None:
+        return _("The usage limit is reached (%(said)s). Jobs go on as soon as it lifts.") % {"said": said}
+    facts = {"said": said, "time": f"{timezone.localtime(until):%Y-%m-%d %H:%M %Z}"}
+    return _("The usage limit is reached (%(said)s). Jobs go on at %(time)s.") % facts
+
+
+def _login_advice(said: str) -> str:
+    where = _("in Terminal on the Mac's desktop") if sys.platform == "darwin" else _("as the service's user")
+    return _(
+        "The Claude login was refused (%(said)s). Run `claude` and /login %(where)s (under launchd, /login"
+        " over SSH does not help), or put the token from `claude setup-token` in %(file)s as"
+        " CLAUDE_CODE_OAUTH_TOKEN. Jobs then go on by themselves."
+    ) % {"said": said, "where": where, "file": paths.claude_env()}

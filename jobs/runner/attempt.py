@@ -2,6 +2,8 @@
 
 from dataclasses import replace
 
+from django.utils.translation import gettext as _
+
 from ccbridge.core import disk
 from ccbridge.core.errors import Refusal
 from ccbridge.core.text import tail
@@ -62,7 +64,7 @@ class Attempt:
 
     def _prepare(self) -> None:
         if disk.is_full():
-            raise Refusal(FailType.SETUP, disk.FULL)
+            raise Refusal(FailType.SETUP, disk.full_advice())
         self._keep_up_with_sandbox()
         is_first = not self.job.workspace_state
         self.workspace.prepare(self.job.remember)
@@ -76,7 +78,7 @@ class Attempt:
         if self.job.sandboxed or not self.workspace.site.settings.sandbox:
             return
         if self.job.workspace_state:
-            reason = "The repo now uses the sandbox, and this job began without it; submit a new job."
+            reason = _("The repo now uses the sandbox, and this job began without it; submit a new job.")
             raise Refusal(FailType.SANDBOX, reason)
         self.job.sandboxed = True
         self.job.save(update_fields=["sandboxed"])
@@ -98,17 +100,16 @@ class Attempt:
     def _introduction(self, mail: Mail) -> list[str]:
         if recap := mail.recap():
             self.journal.notice(
-                "The transcript was lost. This is a fresh session, given the brief and reports."
+                _("The transcript was lost. This is a fresh session, given the brief and reports.")
             )
         return [routines.handover(self.job), *recap]
 
     def _explained(self, ending: Ending) -> Ending:
         reason = ending.reason
         if ending.status == RunStatus.FAILED:
-            if disk.is_full() and disk.FULL not in reason:
-                reason = f"{disk.FULL}\n{reason}"
+            if disk.is_full() and disk.full_advice() not in reason:
+                reason = f"{disk.full_advice()}\n{reason}"
             if self.journal.last_words:
-                reason += (
-                    f"\n\nThe last thing it said: {tail(self.journal.mask(self.journal.last_words), 1000)}"
-                )
+                words = tail(self.journal.mask(self.journal.last_words), 1000)
+                reason += "\n\n" + _("The last thing it said: %(words)s") % {"words": words}
         return replace(ending, reason=self.journal.mask(reason))

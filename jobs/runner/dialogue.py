@@ -5,6 +5,7 @@ from typing import Any
 
 from claude_agent_sdk import AssistantMessage, RateLimitEvent, ResultMessage, SystemMessage, UserMessage
 from django.conf import settings
+from django.utils.translation import gettext as _
 
 from jobs import usage
 from jobs.endings import Ending, failure
@@ -53,7 +54,8 @@ class Dialogue:
         try:
             return self.claude.inbox.get(timeout=patience + self.journal.command_seconds)
         except Empty:
-            raise Interrupted(f"Claude Code was silent for {patience / 60:g} minutes.") from None
+            cause = _("Claude Code was silent for %(minutes)g minutes.") % {"minutes": patience / 60}
+            raise Interrupted(cause) from None
 
     def _handle(self, item: object) -> Ending | None:
         match item:
@@ -119,14 +121,14 @@ class Dialogue:
 
     def _heed(self, subtype: str, data: dict[str, Any]) -> None:
         if subtype == "compact_boundary":
-            self.journal.notice("Claude Code has summarised the conversation to make room.")
+            self.journal.notice(_("Claude Code has summarised the conversation to make room."))
         elif subtype == "api_retry":
             error, attempt = data.get("error"), data.get("attempt", 1)
-            said = f"HTTP {data['error_status']}" if data.get("error_status") else "no connection"
+            said = f"HTTP {data['error_status']}" if data.get("error_status") else _("no connection")
             if error in api_errors.LOGIN_ERRORS and attempt > 1:  # The first retry may refresh a token.
                 self.watch.stop(api_errors.ending_for(error, said))
             elif attempt == 1:
-                self.journal.notice(f"The API request failed ({said}); trying again.")
+                self.journal.notice(_("The API request failed (%(said)s); trying again.") % {"said": said})
 
     def _end_turn(self, result: ResultMessage) -> Ending | None:
         listed = result.user_message_uuids or []
@@ -153,7 +155,7 @@ class Dialogue:
         if self._api_error != api_errors.PASSING_ERROR or not self._pauses:
             return api_errors.ending_for(self._api_error, said, self._limit_resets_at)
         pause = self._pauses.pop(0)
-        self.journal.notice(f"{said} Trying again in {pause} s.")
+        self.journal.notice(_("%(said)s Trying again in %(seconds)s s.") % {"said": said, "seconds": pause})
         if self.watch.stopping.wait(pause):
             return self.watch.ending
         self.mail.send(prompt.CONTINUE)
@@ -161,9 +163,11 @@ class Dialogue:
 
     def _mourn(self, gone: Gone) -> Ending:
         if self._has_spoken or gone.was_killed:
-            raise Interrupted(f"Claude Code stopped: {gone.cause}")
+            raise Interrupted(_("Claude Code stopped: %(cause)s") % {"cause": gone.cause})
         _check_transcript(gone.cause)
-        return failure(FailType.AGENT_ERROR, f"Claude Code did not start: {gone.cause}")
+        return failure(
+            FailType.AGENT_ERROR, _("Claude Code did not start: %(cause)s") % {"cause": gone.cause}
+        )
 
 
 def _check_transcript(error: str) -> None:

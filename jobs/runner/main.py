@@ -11,6 +11,7 @@ from django.conf import settings
 from django.db import connection
 
 from ccbridge.core import locks, processes, version
+from ccbridge.core.language import in_owners_language
 from jobs import lifecycle, wakeups
 from jobs.endings import end_run
 from jobs.models import Job, Run, Status
@@ -43,7 +44,8 @@ def run(*, job_id: int | None, lock: BinaryIO) -> None:
     session = Session(lifecycle.get_job(job_id).key)
     with closing(session), closing(Bell(wakeups.runner_name(job_id))) as bell:
         while next_run := recovery.open_run(job_id) or _wait_for_run(job_id, session, bell):
-            _work(next_run, session, bell)
+            with in_owners_language():
+                _work(next_run, session, bell)
 
 
 def _settle_in() -> None:
@@ -64,7 +66,9 @@ def _wait_as_spare() -> tuple[int, BinaryIO] | None:
     with closing(Bell(wakeups.SPARE)) as bell:
         was_rung = True
         while _is_wanted():
-            for job_id in startable_jobs() if was_rung else ():
+            with in_owners_language():
+                startable = startable_jobs() if was_rung else []
+            for job_id in startable:
                 if lock := locks.try_lock(wakeups.runner_name(job_id)):
                     return job_id, lock
             connection.close()
@@ -79,8 +83,9 @@ def _wait_for_run(job_id: int, session: Session, bell: Bell) -> Run | None:
         if job.status == Status.QUEUED:
             if version.on_disk() != _LOADED:
                 return None
-            if claimed := claim(job_id):
-                return claimed
+            with in_owners_language():
+                if claimed := claim(job_id):
+                    return claimed
         linger = linger or Linger(job)
         if not session.is_open or linger.is_over(job):
             return None

@@ -3,8 +3,10 @@
 from collections.abc import Iterator
 from dataclasses import replace
 
+from django.utils.translation import gettext as _
+
 from artifacts.keeping import keep_artifacts, missing_artifacts
-from ccbridge.core.text import listing, storable, tail
+from ccbridge.core.text import listing_for_model, storable, tail
 from jobs.endings import Ending, failure
 from jobs.models import EventKind, FailType, Job, RunStatus
 from jobs.reports import StagedResult, read_report, read_result
@@ -37,7 +39,8 @@ class Review:
         if not problems or self.bounces >= MAX_BOUNCES:
             return ""
         self.bounces += 1
-        self.journal.notice(f"Sent back ({self.bounces} of {MAX_BOUNCES}). {problems}")
+        notice = _("Sent back (%(number)s of %(limit)s).") % {"number": self.bounces, "limit": MAX_BOUNCES}
+        self.journal.notice(f"{notice} {problems}")
         return (
             f"{problems}\n\nYour report stands. Add only what has changed; a section you repeat replaces it."
         )
@@ -48,9 +51,11 @@ class Review:
             yield from self._check()
             files = self.workspace.left_to_commit()
         if files:
-            yield f"These files are not committed: {listing(files, 50)}. Commit them, or remove them."
+            names = listing_for_model(files, 50)
+            yield f"These files are not committed: {names}. Commit them, or remove them."
         if missing := missing_artifacts(self.workspace, read_report(self.run.drafts).artifacts):
-            yield f"These artifacts do not exist: {listing(missing)}. Make them, or correct the list."
+            names = listing_for_model(missing)
+            yield f"These artifacts do not exist: {names}. Make them, or correct the list."
         try:
             self._staged_result()
         except ValueError as problem:
@@ -70,11 +75,13 @@ class Review:
         self.job.check_output = storable(self.journal.mask(finished.output))
         self.job.passed_head = head if finished.ok else self.job.passed_head
         self.job.save(update_fields=["check_output", "passed_head"])
+        facts = {"commit": head[:10], "check": repo.check}
         if finished.ok:
-            self.journal.notice(f"The check passed on {head[:10]}: {repo.check}")
+            self.journal.notice(_("The check passed on %(commit)s: %(check)s") % facts)
         else:
             output = tail(self.job.check_output, 4000)
-            self.journal.log(EventKind.ERROR, f"The check failed on {head[:10]}: {repo.check}\n{output}")
+            heading = _("The check failed on %(commit)s: %(check)s") % facts
+            self.journal.log(EventKind.ERROR, f"{heading}\n{output}")
             yield f"The check `{repo.check}` failed. Fix that and commit.\n{output}"
 
     def _staged_result(self) -> StagedResult | None:
@@ -96,7 +103,7 @@ class Review:
             return _ending_of(result)
         if self.run.drafts:
             return Ending(RunStatus.DONE)
-        return failure(FailType.NO_REPORT, "Claude Code ended without a report; reply to ask for one.")
+        return failure(FailType.NO_REPORT, _("Claude Code ended without a report; reply to ask for one."))
 
     def complete(self, ending: Ending) -> Ending:
         """Adds the report, however the Run ended. Call it once the job's commands have ended."""
@@ -116,5 +123,6 @@ def _ending_of(result: StagedResult) -> Ending:
     if status == RunStatus.DONE:
         return ending
     fallback = FailType.BLOCKED_BY_INPUT if status == RunStatus.BLOCKED else ""
-    reason = result.reason or f"Its result.json says {result.status}, and gives no reason."
+    silence = _("Its result.json says %(status)s, and gives no reason.") % {"status": result.status}
+    reason = result.reason or silence
     return replace(ending, fail_type=result.fail_type or fallback, reason=reason)

@@ -8,8 +8,10 @@ from contextlib import suppress
 
 from django.db import DatabaseError, connection
 from django.utils import timezone
+from django.utils.translation import gettext as _
 
 from ccbridge.core import processes
+from ccbridge.core.language import in_owners_language
 from ccbridge.core.paths import run_file
 from jobs.endings import Ending, failure
 from jobs.models import FailType, Job, Message, Run, RunStatus
@@ -82,7 +84,8 @@ class Watch:
             if self._over.is_set():
                 break
             try:
-                self._look()
+                with in_owners_language():  # A thread starts in English.
+                    self._look()
             except DatabaseError:
                 logger.exception("Job %s could not be read.", self.run.job_id)
                 connection.close()
@@ -95,7 +98,7 @@ class Watch:
         if not Job.objects.filter(pk=job_id, cancel_requested_by="").exists():
             self.stop(Ending(RunStatus.CANCELLED))
         elif self.run.deadline and timezone.now() > self.run.deadline:
-            reason = "It ran past the repo's wall_clock_minutes and was stopped; reply to let it go on."
+            reason = _("It ran past the repo's wall_clock_minutes and was stopped; reply to let it go on.")
             self.stop(failure(FailType.TIMEOUT, reason))
         elif claude and Message.objects.filter(job_id=job_id, sent_at=None).exists():
             claude.inbox.put(NewMail())

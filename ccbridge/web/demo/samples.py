@@ -25,7 +25,7 @@ def register(root: Path) -> None:
 
 
 def _make_repo(folder: Path, files: dict[str, str], mode: str) -> None:
-    folder.mkdir()
+    (folder / ".git").mkdir(parents=True)  # Our git runs only where there is one.
     for name, text in files.items():
         (folder / name).write_text(text)
     git = Git(folder)

@@ -12,6 +12,7 @@ from django_q.tasks import async_task
 
 from artifacts import previews
 from ccbridge.core import chores, disk, notify, receipts
+from ccbridge.core.language import in_owners_language
 from ccbridge.web.ops import housekeeping
 from ccbridge.web.service.children import Child, Children
 from jobs import attachments, human, merging
@@ -64,7 +65,8 @@ class Sweep:
 
     def _do(self, duty: Callable[[], object]) -> None:
         try:
-            duty()
+            with in_owners_language():
+                duty()
         except Exception:
             logger.exception("The sweep goes on without %s.", getattr(duty, "__name__", duty))
             self._due_at[duty] += 5 * _SECOND
