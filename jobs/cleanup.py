@@ -13,6 +13,7 @@ from artifacts.keeping import remove_orphaned_copies
 from ccbridge.core import locks, paths
 from ccbridge.core.actors import CONFIGURE, Actor
 from ccbridge.core.errors import Refusal, invalid
+from ccbridge.core.language import in_owners_language
 from ccbridge.core.text import listing
 from jobs import lifecycle, wakeups
 from jobs.models import AT_REST, EventKind, Job, Status
@@ -95,7 +96,9 @@ def _remove(seen: Job, folder: Path) -> list[str]:
     if reasons := reasons_to_keep(job, folder):
         return reasons
     job.workspace().remove()
-    lifecycle.log(job.pk, EventKind.NOTICE, f"Cleanup removed {folder}. A reply brings it back.")
+    with in_owners_language():
+        notice = _("Cleanup removed %(folder)s. A reply brings it back.") % {"folder": folder}
+    lifecycle.log(job.pk, EventKind.NOTICE, notice)
     return []
 
 

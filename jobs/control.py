@@ -8,6 +8,7 @@ from django.utils.translation import gettext as _
 
 from ccbridge.core.actors import Actor
 from ccbridge.core.errors import Refusal
+from ccbridge.core.language import in_owners_language
 from ccbridge.core.text import checked_text
 from jobs import lifecycle, wakeups
 from jobs.decisions import close_open_decisions
@@ -49,8 +50,10 @@ def close_job(*, job_id: int, text: str = "", by: Actor) -> Job:
     if not job.at_rest:
         raise Refusal("not_at_rest", _("The job is still at work; wait for its report, or cancel it."))
     if job.status != Status.MERGED and not job.closed:
-        close_open_decisions(job_id, by=by, answer=text or "This is fine.")
-        lifecycle.log(job_id, EventKind.OWNER, text or "This is fine.", by=by)
+        with in_owners_language():
+            text = text or _("This is fine.")
+        close_open_decisions(job_id, by=by, answer=text)
+        lifecycle.log(job_id, EventKind.OWNER, text, by=by)
         lifecycle.move(job_id, leaving=[job.status], to=Status.DONE, by=by, closed=True, planning=False)
         wakeups.nudge_runner(job_id)
         wakeups.wake_queue()
@@ -64,7 +67,9 @@ def run_anyway(*, job_id: int, by: Actor) -> Job:
     if job.waiting_on != Wait.TERMINAL:
         raise Refusal("not_waiting", _("The job is not waiting for a terminal; there is nothing to lift."))
     Job.objects.filter(pk=job_id).update(run_anyway=True, waiting_on="", waiting_detail="")
-    lifecycle.log(job_id, EventKind.NOTICE, "Told to run although Claude Code is open in the checkout.", by=by)
+    with in_owners_language():
+        notice = _("Told to run although Claude Code is open in the checkout.")
+    lifecycle.log(job_id, EventKind.NOTICE, notice, by=by)
     wakeups.wake_job(job_id)
     return lifecycle.get_job(job_id)
 

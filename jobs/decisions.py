@@ -9,6 +9,7 @@ from django.utils.translation import gettext as _
 
 from ccbridge.core.actors import BRIDGE, CONFIGURE, Actor
 from ccbridge.core.errors import Refusal, find
+from ccbridge.core.language import in_owners_language
 from ccbridge.core.text import checked_text, shorten
 from jobs import inbound, lifecycle
 from jobs.human import answer_request
@@ -16,7 +17,19 @@ from jobs.models import Decision, DecisionKind, DecisionStatus, Denial, EventKin
 from repos.grants import grant
 
 ALLOW, DECLINE = "Allow", "Decline"
-_WAYS_TO_SAY_NO = {"decline", "declined", "deny", "no", "reject", "いいえ", "だめ", "ダメ", "拒否", "却下", "見送り"}
+_WAYS_TO_SAY_NO = {
+    "decline",
+    "declined",
+    "deny",
+    "no",
+    "reject",
+    "いいえ",
+    "だめ",
+    "ダメ",
+    "拒否",
+    "却下",
+    "見送り",
+}
 
 
 def answer_decision(
@@ -46,7 +59,9 @@ def accept_recommendations(*, job_id: int, among: Collection[int], by: Actor) ->
     """`among` are the questions that the owner has seen; one asked since stays open."""
     by.require("write")
     job = lifecycle.locked_job(job_id)
-    questions = job.decisions.holding().filter(kind=DecisionKind.QUESTION, pk__in=among).exclude(recommended="")
+    questions = (
+        job.decisions.holding().filter(kind=DecisionKind.QUESTION, pk__in=among).exclude(recommended="")
+    )
     if not questions:
         raise Refusal("nothing_recommended", _("No open question has a recommendation; answer each one."))
     for question in questions:
@@ -59,8 +74,11 @@ def allow_and_continue(*, denial_id: int, by: Actor) -> Job:
     denial = find(Denial.objects.select_related("job__repo"), denial_id)
     _widen(denial.job, denial.shape, denial.folder, denial.command, by)
     with transaction.atomic():
-        granted = f"allowed `{denial.shape}`" if denial.shape else f"let you read {denial.folder}"
-        text = f"I have {granted}. Try this again and continue:\n\n{denial.command}"
+        if denial.shape:
+            lead = _("I have allowed `%(shape)s`. Try this again and continue:") % {"shape": denial.shape}
+        else:
+            lead = _("I have let you read %(path)s. Try this again and continue:") % {"path": denial.folder}
+        text = f"{lead}\n\n{denial.command}"
         inbound.post(lifecycle.locked_job(denial.job_id), text, by=by)
     return lifecycle.get_job(denial.job_id)
 
@@ -109,7 +127,9 @@ def _answer(decision: Decision, text: str, decline: bool, by: Actor) -> None:
     _require_open(decision)
     status = DecisionStatus.DECLINED if decline else DecisionStatus.ANSWERED
     settle(job.decisions.filter(pk=decision.pk), status, answer=text, by=by)
-    lifecycle.log(job.pk, EventKind.NOTICE, f"{status.value}: {shorten(decision.title, 200)}", by=by)
+    with in_owners_language():
+        notice = _("declined: %(title)s") if decline else _("answered: %(title)s")
+    lifecycle.log(job.pk, EventKind.NOTICE, notice % {"title": shorten(decision.title, 200)}, by=by)
     if not job.decisions.holding().exists() and not pass_on_answers(job, by=by):
         inbound.requeue(job, by=by)
 
@@ -128,8 +148,10 @@ def _remember(decision: Decision, by: Actor) -> None:
 def _widen(job: Job, shape: str, folder: str, command: str, by: Actor) -> None:
     by.require(CONFIGURE)
     if not shape and not folder:
-        raise Refusal("no_suggestion", _("No narrow rule would allow this; edit the repo's settings instead."))
-    why = f"Job {job.pk} needed: {shorten(command, 500)}"
+        raise Refusal(
+            "no_suggestion", _("No narrow rule would allow this; edit the repo's settings instead.")
+        )
+    why = _("Job %(id)s needed: %(command)s") % {"id": job.pk, "command": shorten(command, 500)}
     if shape:
         grant(repo=job.repo, setting="allow", value=shape, why=why, by=by)
     if folder:

@@ -6,6 +6,7 @@ from typing import Any
 
 from django.db import transaction
 from django.utils import timezone
+from django.utils.translation import gettext as _
 
 from artifacts.keeping import record_artifacts
 from artifacts.models import Artifact
@@ -18,8 +19,6 @@ from jobs.models import Decision, DecisionKind, DecisionStatus, EventKind, Job, 
 from jobs.queue import holds
 from jobs.reports import Question
 from repos.workspaces import Workspace
-
-PLAN_QUESTION = Question("Go ahead with this plan?", "", ("Go ahead",), "Go ahead")
 
 
 @dataclass(frozen=True)
@@ -83,7 +82,7 @@ def _ask(job: Job, run: Run, ending: Ending) -> None:
     still_open = {decision.title: decision for decision in job.decisions.holding()}
     questions = list(ending.questions)
     if job.planning and ending.status == RunStatus.DONE and not questions and not still_open:
-        questions = [PLAN_QUESTION]
+        questions = [_plan_question()]
     asked = []
     for question in questions:
         # A question that was kept open and is asked again stays one question.
@@ -96,6 +95,11 @@ def _ask(job: Job, run: Run, ending: Ending) -> None:
         else:
             asked.append(decision)
     admit_questions(job, asked)
+
+
+def _plan_question() -> Question:
+    yes = _("Go ahead")
+    return Question(_("Go ahead with this plan?"), "", (yes,), yes)
 
 
 def _ask_permission(job: Job, run: Run, decision: Decision) -> None:

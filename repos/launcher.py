@@ -11,6 +11,7 @@ from dataclasses import dataclass
 from pathlib import Path
 
 from django.conf import settings
+from django.utils.translation import gettext as _
 
 from ccbridge.core import paths, processes
 from ccbridge.core.env_file import BadEnvFile, read_env_file
@@ -50,7 +51,7 @@ def claude_program() -> Path:
             shutil.which(Path(sdk.origin).with_name("_bundled") / "claude") if sdk and sdk.origin else None
         )
     if not found:
-        raise Refusal("setup", "Claude Code was not found; set CCBRIDGE_CLAUDE_PATH to its executable.")
+        raise Refusal("setup", _("Claude Code was not found; set CCBRIDGE_CLAUDE_PATH to its executable."))
     return Path(found)
 
 

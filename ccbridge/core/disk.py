@@ -4,10 +4,17 @@ import os
 import shutil
 from contextlib import suppress
 
+from django.utils.translation import gettext as _
+
 from ccbridge.core import paths
 
 _RESERVE_BYTES = 4 * 1024 * 1024
-FULL = "The disk that holds the data folder is full; free some space (`ccbridge cleanup` helps), then reply."
+
+
+def full_advice() -> str:
+    return _(
+        "The disk that holds the data folder is full; free some space (`ccbridge cleanup` helps), then reply."
+    )
 
 
 def _free_bytes() -> int:

@@ -4,6 +4,7 @@ from collections.abc import Iterable
 from typing import TypeVar
 
 from django.db.models import Model, QuerySet
+from django.utils.translation import gettext as _
 
 M = TypeVar("M", bound=Model)
 
@@ -35,4 +36,4 @@ def find(rows: QuerySet[M], pk: int) -> M:
     if row := rows.filter(pk=pk).first():
         return row
     name = rows.model.__name__.lower()
-    raise not_found(f"There is no {name} {pk}; check the id.")
+    raise not_found(_("There is no %(name)s %(id)s; check the id.") % {"name": name, "id": pk})

@@ -1,4 +1,4 @@
-"""The owner's language, for alerts: no browser is at hand when one is written."""
+"""The owner's language, for what is stored or sent while no browser is at hand."""
 
 from contextlib import AbstractContextManager
 from typing import Any

@@ -4,10 +4,20 @@ import re
 from collections.abc import Sequence
 from typing import Any
 
+from django.utils.translation import gettext as _
+from django.utils.translation import override, pgettext_lazy
+
 from ccbridge.core.errors import invalid, too_large
 
 MAX_TEXT_BYTES = 1024 * 1024
 _UNSTORABLE = re.compile("[\x00\ud800-\udfff]")
+_KINDS = {
+    "answer": pgettext_lazy("kind of text", "answer"),
+    "brief": pgettext_lazy("kind of text", "brief"),
+    "command": pgettext_lazy("kind of text", "command"),
+    "note": pgettext_lazy("kind of text", "note"),
+    "reply": pgettext_lazy("kind of text", "reply"),
+}
 
 
 def storable(text: str) -> str:
@@ -27,10 +37,13 @@ def storable_json(value: Any) -> Any:
 
 def checked_text(text: str, name: str, *, may_be_empty: bool = False) -> str:
     """A brief, reply or note as it will be stored."""
+    kind = {"name": _KINDS.get(name, name)}
     if len(text) > MAX_TEXT_BYTES or len((text := storable(text)).encode()) > MAX_TEXT_BYTES:
-        raise too_large(f"The {name} is over the limit of 1 MB; shorten it, or send it as an attachment.")
+        raise too_large(
+            _("The %(name)s is over the limit of 1 MB; shorten it, or send it as an attachment.") % kind
+        )
     if not may_be_empty and not text.strip():
-        raise invalid(f"The {name} is empty; write something.")
+        raise invalid(_("The %(name)s is empty; write something.") % kind)
     return text
 
 
@@ -43,5 +56,10 @@ def tail(text: str, limit: int) -> str:
 
 
 def listing(names: Sequence[str], limit: int = 20) -> str:
-    rest = len(names) - limit
-    return ", ".join(names[:limit]) + (f" and {rest} more" if rest > 0 else "")
+    first, rest = ", ".join(names[:limit]), len(names) - limit
+    return _("%(names)s and %(count)s more") % {"names": first, "count": rest} if rest > 0 else first
+
+
+def listing_for_model(names: Sequence[str], limit: int = 20) -> str:
+    with override("en"):
+        return listing(names, limit)

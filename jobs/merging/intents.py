@@ -15,6 +15,7 @@ from django.utils.translation import gettext as _
 from ccbridge.core import locks
 from ccbridge.core.actors import Actor
 from ccbridge.core.errors import Refusal
+from ccbridge.core.language import in_owners_language
 from jobs import lifecycle, wakeups
 from jobs.decisions import close_open_decisions
 from jobs.merging.pushes import queue_push
@@ -94,7 +95,7 @@ def _settle(job_id: int, *, interrupted: bool) -> None:
         return
     intent = Intent(**job.merge_intent)
     has_landed = bool(intent.commit) and landing.has_landed(_checkout(job), intent.branch, intent.commit)
-    with transaction.atomic():
+    with transaction.atomic(), in_owners_language():
         job = lifecycle.locked_job(job_id)
         Job.objects.filter(pk=job_id).update(merge_intent=None)
         if has_landed:
@@ -103,29 +104,37 @@ def _settle(job_id: int, *, interrupted: bool) -> None:
             wakeups.nudge_runner(job_id)
             wakeups.wake_queue()
         elif interrupted:
-            text = f"The {intent.kind} was interrupted and did not reach {job.base_branch}; try it again."
-            lifecycle.log(job_id, EventKind.NOTICE, text, by=intent.actor)
+            lifecycle.log(job_id, EventKind.NOTICE, _interruption(job, intent), by=intent.actor)
         if not job.at_rest:
             wakeups.wake_job(job_id)
+
+
+def _interruption(job: Job, intent: Intent) -> str:
+    if intent.kind == "merge":
+        text = _("The merge was interrupted and did not reach %(branch)s; try it again.")
+    else:
+        text = _("The revert was interrupted and did not reach %(branch)s; try it again.")
+    return text % {"branch": job.base_branch}
 
 
 def _record_merge(job: Job, intent: Intent) -> None:
     Merge.objects.create(job=job, head=intent.head, commit=intent.commit, by=intent.by)
     state = job.workspace().after_merge(intent.commit)
     Job.objects.filter(pk=job.pk).update(workspace_state=state, has_unmerged_commits=False, planning=False)
-    _conclude(job, intent, Status.MERGED, f"Merged into {intent.branch} as {intent.commit[:12]}.")
+    _conclude(job, intent, Status.MERGED, _("Merged into %(branch)s as %(commit)s."))
 
 
 def _record_revert(job: Job, intent: Intent) -> None:
     job.merges.filter(commit__in=intent.undone).update(reverted_by_commit=intent.commit)
     Job.objects.filter(pk=job.pk).update(workspace_state=job.workspace().after_revert(intent.undone))
-    _conclude(job, intent, Status.CANCELLED, f"Reverted on {intent.branch} by {intent.commit[:12]}.")
+    _conclude(job, intent, Status.CANCELLED, _("Reverted on %(branch)s by %(commit)s."))
 
 
 def _conclude(job: Job, intent: Intent, status: Status, news: str) -> None:
+    news %= {"branch": intent.branch, "commit": intent.commit[:12]}
     if job.at_rest:
         close_open_decisions(job.pk, by=intent.actor)
         lifecycle.move(job.pk, leaving=AT_REST, to=status, note=news, by=intent.actor)
     else:
-        text = f"{news} A reply came in meanwhile, so the job goes on."
+        text = _("%(news)s A reply came in meanwhile, so the job goes on.") % {"news": news}
         lifecycle.log(job.pk, EventKind.NOTICE, text, by=intent.actor)

@@ -11,7 +11,7 @@ from typing import Any
 from django.utils.translation import gettext as _
 
 from ccbridge.core.errors import Refusal, invalid
-from ccbridge.core.text import listing, shorten
+from ccbridge.core.text import listing_for_model, shorten
 from repos.checkout import Status, detached_head, fingerprint, open_checkout, read_status
 from repos.git import GitError
 from repos.history import LogEntry, Span, read_log, spans_of
@@ -64,7 +64,7 @@ class DirectWorkspace(VersionedWorkspace):
             " own files by name, and leave large media uncommitted. Undo a commit with `git revert`."
         )
         if owner := self.site.state.get("owner"):
-            names = listing([shorten(repr(name), 200) for name in owner], _NAMED_FILES)
+            names = listing_for_model([shorten(repr(name), 200) for name in owner], _NAMED_FILES)
             text += (
                 " These files hold the owner's unfinished work. Do not stage or commit them, so do not use"
                 f" `git add -A` or `git commit -a`: {names}."
@@ -73,8 +73,9 @@ class DirectWorkspace(VersionedWorkspace):
 
     def starting_point(self) -> str:
         if not (before := self.site.state.get("before")):
-            return "The repo has no commit yet, so there is no starting point to go back to."
-        return f"The starting point, {before[:12]}, is kept as {self.site.state['before_ref']}."
+            return _("The repo has no commit yet, so there is no starting point to go back to.")
+        facts = {"commit": before[:12], "ref": self.site.state["before_ref"]}
+        return _("The starting point, %(commit)s, is kept as %(ref)s.") % facts
 
     # The start and end of a Run
 
