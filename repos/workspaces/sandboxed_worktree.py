@@ -185,5 +185,5 @@ class SandboxedWorktreeWorkspace(SandboxedVersionedWorkspace, WorktreeWorkspace)
         only_here = self.git.run("rev-list", "--max-count=1", *tips, "--").text
         return [
             *super().reasons_to_keep(),
-            *([_(_("commits on another branch or in a stash"))] if only_here else []),
+            *([_("commits on another branch or in a stash")] if only_here else []),
         ]

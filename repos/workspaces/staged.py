@@ -110,8 +110,8 @@ class StagedWorkspace(Workspace):
         except Refusal:
             originals = {}
         lists = {
-            _(_("files that the job wrote among its inputs")): changed,
-            _(_("inputs that cannot be copied again")): sorted(set(copies).difference(originals, changed)),
+            _("files that the job wrote among its inputs"): changed,
+            _("inputs that cannot be copied again"): sorted(set(copies).difference(originals, changed)),
         }
         return [f"{what}: {listing(names, 5)}" for what, names in lists.items() if names]
 
