@@ -134,6 +134,11 @@ class Job(models.Model):
             models.Index(
                 fields=["status", "id"], condition=models.Q(unread=True), name="job_unread_by_status"
             ),
+            models.Index(
+                fields=["status", "id"],
+                condition=models.Q(unread=True, has_unmerged_commits=False),
+                name="job_unread_report",
+            ),
         ]
 
     def __str__(self) -> str:
