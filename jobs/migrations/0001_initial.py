@@ -284,6 +284,10 @@ class Migration(migrations.Migration):
             model_name='job',
             index=models.Index(condition=models.Q(('unread', True)), fields=['status', 'id'], name='job_unread_by_status'),
         ),
+        migrations.AddIndex(
+            model_name='job',
+            index=models.Index(condition=models.Q(('has_unmerged_commits', False), ('unread', True)), fields=['status', 'id'], name='job_unread_report'),
+        ),
         migrations.AddConstraint(
             model_name='job',
             constraint=models.UniqueConstraint(condition=models.Q(('mode', 'direct'), ('status', 'running')), fields=('repo',), name='one_running_direct_job_per_repo'),
