@@ -9,8 +9,12 @@ from pathlib import Path
 import pytest
 
 from ccbridge.core import processes
+from ccbridge.core.actors import OWNER
 from ccbridge.core.errors import Refusal
-from tests.sandbox.support import attempt, cleaned, commits, contents, end_run, merge, run, start_run
+from jobs.cleanup import clean_up
+from jobs.deletion import delete_job
+from jobs.merging import revert_job
+from tests.sandbox.support import attempt, commits, contents, end_run, merge, run, start_run
 from tests.support.helpers import eventually, git, write
 
 on_linux = pytest.mark.skipif(sys.platform != "linux", reason="Only bubblewrap promises this")
@@ -136,24 +140,23 @@ def test_nothing_planted_runs_outside_when_we_look_merge_or_clean_up(repo, make_
     start_run(job)
     if mode == "worktree":
         merge(job)
-        job.workspace().reasons_to_keep()
+        clean_up(days=0, dry_run=True, by=OWNER)
     assert not mark.exists()
 
     # The control: the plant is live, and plain git in the job's git folder runs it.
     private = workspace.site.folder / "git"
     if mode == "direct" and plant != "nested repo" and not private.exists():
         return  # On macOS it could not even be planted.
-    plain = ["--git-dir", private, "--work-tree", "."] if private.exists() else []
-    git(
-        workspace.path,
-        *plain,
-        *(["hook", "run", "post-merge", "--", "0"] if plant == "hooks" else ["status"]),
-    )
+    plain = ["--no-optional-locks", *(["--git-dir", private, "--work-tree", "."] if private.exists() else [])]
+    trigger = ["hook", "run", "post-merge", "--", "0"] if plant == "hooks" else ["status"]
+    git(workspace.path, *plain, *trigger)
     assert mark.exists()
-    if mode == "worktree":
-        mark.unlink()
-        cleaned(job)
-        assert not mark.exists()
+    mark.unlink()
+
+    end_run(job)
+    revert_job(job_id=job.pk, by=OWNER)
+    delete_job(job_id=job.pk, by=OWNER)
+    assert not mark.exists()
 
 
 def test_a_granted_path_that_a_job_has_swapped_for_a_link_is_refused(
