@@ -7,7 +7,9 @@ import threading
 from collections.abc import Callable, Mapping, Sequence
 from contextlib import suppress
 from dataclasses import dataclass
+from functools import cache
 from pathlib import Path
+from types import ModuleType
 from typing import BinaryIO, cast
 
 from django.conf import settings
@@ -177,6 +179,15 @@ def identity_variables(author: tuple[str, str], committer: tuple[str, str]) -> d
     return dict(zip(names, (*author, *committer), strict=True))
 
 
+@cache
+def load_gitpython() -> ModuleType:
+    """Late because it is slow, and quietly so that a missing git is an error like any other."""
+    os.environ.setdefault("GIT_PYTHON_REFRESH", "quiet")
+    import git
+
+    return git
+
+
 def _execute(
     command: list[str],
     folder: Path,
@@ -186,10 +197,7 @@ def _execute(
     limit: int | None,
     lock: BinaryIO | None,
 ) -> Output:
-    # Imported late because it is slow, and quietly so that a missing git is an error like any other.
-    os.environ.setdefault("GIT_PYTHON_REFRESH", "quiet")
-    import git
-
+    git = load_gitpython()
     # GitPython always adds this process's environment, so `env` takes it off again.
     unset = [word for name in list(os.environ) if name not in environment for word in ("-u", name)]
     with tempfile.TemporaryFile() as source:

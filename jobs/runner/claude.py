@@ -1,12 +1,11 @@
 """One Claude Code process. The SDK runs in a thread of its own, and all it brings goes into one queue."""
 
 import asyncio
-import os
 import threading
 from collections import deque
-from collections.abc import AsyncIterator, Container, Iterator, Sequence
+from collections.abc import AsyncIterator, Sequence
 from concurrent.futures import Future
-from contextlib import contextmanager, suppress
+from contextlib import suppress
 from dataclasses import dataclass, field
 from queue import SimpleQueue
 from typing import Any, Literal
@@ -108,8 +107,7 @@ class Claude:
         self.inbox.put(Gone("\n".join([cause, *self._stderr]), was_killed=not 0 <= exit_code <= 128))
 
     async def _converse(self, client: ClaudeSDKClient) -> None:
-        with _environment_cut_to(client.options.env):
-            await client.connect()
+        await client.connect()
         self.inbox.put(Connected())
         reading, writing = asyncio.create_task(self._read(client)), asyncio.create_task(self._write(client))
         try:
@@ -177,13 +175,3 @@ class Claude:
 
 async def _stream_of(message: dict[str, Any]) -> AsyncIterator[dict[str, Any]]:
     yield message
-
-
-@contextmanager
-def _environment_cut_to(names: Container[str]) -> Iterator[None]:
-    """The SDK hands Claude Code all of ours, and its `env` option can only add to that or replace."""
-    hidden = {name: os.environ.pop(name) for name in list(os.environ) if name not in names}
-    try:
-        yield
-    finally:
-        os.environ.update(hidden)

@@ -1,6 +1,7 @@
 """How Claude Code is started for a job."""
 
 import json
+import os
 from dataclasses import dataclass
 from pathlib import Path
 
@@ -8,7 +9,7 @@ from claude_agent_sdk import ClaudeAgentOptions
 
 from jobs.models import Job
 from jobs.runner.prompt import system_prompt
-from repos.launcher import ClaudeStart
+from repos.launcher import ClaudeStart, inherited_environment
 from repos.workspaces import Workspace
 
 _TOOLS = ("Bash", "Read", "Write", "Edit", "NotebookEdit", "Glob", "Grep", "TodoWrite", "Agent")
@@ -22,6 +23,15 @@ _SWITCHES = {
 }
 _UNLESS_SET = {"CLAUDE_CODE_MAX_RETRIES": "5"}
 _READ_BUFFER_BYTES = 256 * 1024 * 1024
+_FOR_OUR_DATABASE = "PG"
+
+
+def shed_environment() -> None:
+    """The SDK hands Claude Code all of this process's variables; its `env` option can only add or blank."""
+    allowed = {*inherited_environment(), "TZ"}
+    for name in [name for name in os.environ if name not in allowed]:
+        if not name.startswith(_FOR_OUR_DATABASE):
+            del os.environ[name]
 
 
 @dataclass(frozen=True)
@@ -88,6 +98,7 @@ class Launch:
 
     def _environment(self) -> dict[str, str]:
         return {
+            **{name: "" for name in os.environ if name.startswith(_FOR_OUR_DATABASE)},
             **_UNLESS_SET,
             **self.start.environment,
             **_SWITCHES,

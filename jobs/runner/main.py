@@ -20,9 +20,11 @@ from jobs.queue.claim import claim
 from jobs.queue.dispatch import startable_jobs
 from jobs.runner.attempt import Attempt
 from jobs.runner.dialogue import Interrupted
+from jobs.runner.launch import shed_environment
 from jobs.runner.linger import Linger
 from jobs.runner.session import Session
 from jobs.runner.watch import Bell
+from repos.git import load_gitpython
 
 # The next spare starts only then, so that its imports do not compete with this job's start.
 _HANDOVER_SECONDS = 2
@@ -54,6 +56,8 @@ def _settle_in() -> None:
         signal.signal(number, signal.SIG_DFL)
     if connection.vendor == "sqlite":  # Nobody is waiting for us, and giving up would lose events.
         settings.DATABASES["default"]["OPTIONS"]["timeout"] = 24 * 60 * 60
+    load_gitpython()
+    shed_environment()
     gc.freeze()
 
 

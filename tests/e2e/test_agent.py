@@ -92,7 +92,7 @@ def test_a_brief_reaches_the_model_as_written(shared_bridge, name, tmp_path):
 
 def test_the_services_secrets_reach_neither_the_job_nor_the_log(make_bridge):
     secrets = {"ANTHROPIC_API_KEY": "stray-api-key", "OTHER_SECRET": "other-secret", "PASSED": "passed-value"}
-    bridge = make_bridge(env={**secrets, "PLAIN": "plain-value"})
+    bridge = make_bridge(env={**secrets, "PLAIN": "plain-value", "PGPASSWORD": "ours"})
     bridge.add_repo("app", allow=["printenv"], env_pass=["PASSED"], env={"COLOUR": "green"})
     script = bridge.script(bash("printenv"), say("The key is dummy-key-for-the-mock."))
 
@@ -103,6 +103,7 @@ def test_the_services_secrets_reach_neither_the_job_nor_the_log(make_bridge):
     assert (variables["PASSED"], variables["COLOUR"]) == ("passed-value", "green")
     assert not {"OTHER_SECRET", "PLAIN", "DJANGO_SETTINGS_MODULE", "PYTHONPATH"} & variables.keys()
     assert "stray-api-key" not in seen.text
+    assert not variables.get("PGPASSWORD")
     logged = bridge.get(f"/jobs/{job['id']}/events/{bridge.events(job, 'tool_result')[0]['seq']}")["text"]
     assert "PASSED=[secret]" in logged
     assert "dummy-key" not in logged
