@@ -50,11 +50,14 @@ def failure(fail_type: str, reason: str) -> Ending:
 def end_run(run: Run, ending: Ending) -> None:
     """Call it under the job's file lock, once the job's processes have ended."""
     job = lifecycle.get_job(run.job_id)
-    job.workspace_state = job.workspace().release()
+    released = job.workspace()
+    job.workspace_state = released.release()
     fields = {"workspace_state": job.workspace_state, "has_unmerged_commits": _has_unmerged(job.workspace())}
     with transaction.atomic():
         job = lifecycle.locked_job(run.job_id)
         if job.status == Status.RUNNING:
+            for warning in released.warnings:
+                lifecycle.log(job.pk, EventKind.ERROR, warning)
             _store(job, run, ending)
             _leave_running(job, run, ending, fields)
 

@@ -56,6 +56,8 @@ class Workspace(ABC):
 
     def __init__(self, site: Site) -> None:
         self.site = site
+        self.warnings: list[str] = []
+        """What `release` has to tell the owner."""
 
     @classmethod
     @abstractmethod

@@ -191,7 +191,8 @@ class MountedDirectWorkspace(SandboxedDirectWorkspace):
                     break
                 time.sleep(0.2)  # The owner's editor may hold index.lock for a moment.
         names = (f"cc-bridge/{self.site.job_id}", f"cc-bridge-{self.site.job_id}-{tip[:8]}")
-        self.main.create_ref([f"refs/heads/{name}" for name in names], tip)
+        ref = self.main.create_ref([f"refs/heads/{name}" for name in names], tip)
+        self.warnings.append(f"{_clash(branch).detail} ({ref.removeprefix('refs/heads/')})")
         return None
 
     def _land(self, branch: str, start: str | None, tip: str) -> None:
