@@ -12,9 +12,11 @@ MO = PO.with_suffix(".mo")
 SOURCES = ("artifacts", "ccbridge", "jobs", "repos", "templates")
 # The template of a catalogue is all that is wanted of makemessages, and it needs no settings of ours.
 EXTRACT = """
+import django
 from django.conf import settings
 from django.core.management import call_command
 settings.configure(LOCALE_PATHS=["locale"])
+django.setup()
 call_command("makemessages", locale=["ja"], keep_pot=True, add_location="never", verbosity=0)
 """
 

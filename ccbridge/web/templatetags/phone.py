@@ -55,7 +55,8 @@ def when(moment: datetime) -> SafeString:
     if local.date() != timezone.localdate():
         is_near = abs(timezone.now() - moment) < timedelta(days=300)
         # Translators: a date format, as in Django's `date` filter.
-        text = f"{formats.date_format(local, _('M j') if is_near else 'DATE_FORMAT')} {text}"
+        day = formats.date_format(local, _("M j") if is_near else "DATE_FORMAT")
+        text = f"{day} {text}"
     return format_html('<time datetime="{}">{}</time>', local.isoformat(timespec="seconds"), text)
 
 
