@@ -45,7 +45,6 @@ def live(request: HttpRequest) -> TemplateResponse:
 def _contents() -> dict[str, Any]:
     requests = Decision.objects.filter(status=DecisionStatus.OPEN, kind=DecisionKind.REQUEST)
     to_merge = _jobs(status=Status.DONE, has_unmerged_commits=True)
-    unread = _jobs(status__in=[Status.DONE, Status.MERGED], unread=True, has_unmerged_commits=False)
     return {
         "has_repos": Repo.objects.exists(),
         "holds": all_holds(),
@@ -53,7 +52,7 @@ def _contents() -> dict[str, Any]:
         "waiting": _with_decisions(_section(_jobs(status=Status.WAITING_DECISION))),
         "requests": _section(requests.select_related("repo")),
         "to_merge": _section(to_merge),
-        "unread": _section(unread),
+        "unread": _unread_reports(),
         "failures": _failures(),
         "failed_pushes": Push.objects.filter(state=Push.State.FAILED).select_related("repo")[:SHOWN],
         "running": _with_activity(_section(_jobs(status=Status.RUNNING))),
@@ -65,9 +64,18 @@ def _jobs(**conditions: Any) -> QuerySet[Job]:
     return Job.objects.filter(**conditions).for_cards().order_by("-pk")
 
 
-def _section(rows: QuerySet[Any]) -> Section:
+def _section(rows: QuerySet[Any] | list[Job]) -> Section:
     items = list(rows[: SHOWN + 1])
     return Section(items[:SHOWN], len(items) > SHOWN)
+
+
+def _unread_reports() -> Section:
+    # A query for each status: with both in one, the database would sort every unread job.
+    unread = _jobs(unread=True, has_unmerged_commits=False)
+    jobs = [
+        job for status in (Status.DONE, Status.MERGED) for job in unread.filter(status=status)[: SHOWN + 1]
+    ]
+    return _section(sorted(jobs, key=lambda job: -job.pk))
 
 
 def _with_decisions(section: Section) -> Section:

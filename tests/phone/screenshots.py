@@ -13,6 +13,10 @@ from tests.support.bridge import free_port
 from tests.support.browser import FLAGS
 
 PHONE = {"viewport": {"width": 390, "height": 844}, "device_scale_factor": 2, "is_mobile": True}
+# Linux's system font is much wider than a phone's.
+PHONE_FONT = """addEventListener("DOMContentLoaded", () => {
+  document.body.style.fontFamily = "BlinkMacSystemFont, Roboto, 'Noto Sans CJK JP', system-ui";
+})"""
 # A palette makes a picture about a third of the size.
 TO_PALETTE = "split[a][b];[a]palettegen=max_colors=96[p];[b][p]paletteuse=dither=none"
 
@@ -63,7 +67,7 @@ def take(page, folder):
     page.wait_for_selector("#merge")
     page.click(".file > summary")
     page.wait_for_selector(".diff .line")
-    scroll_to(page, "#report")
+    scroll_to(page, "#report article")
     save(page, folder / "merge.png")
 
 
@@ -72,6 +76,7 @@ def main(folder):
         executable = shutil.which("chromium") or shutil.which("chromium-browser")
         page = playwright.chromium.launch(executable_path=executable, args=FLAGS).new_page(**PHONE)
         page.set_default_timeout(180_000)
+        page.add_init_script(PHONE_FONT)
         page.goto(link)
         page.click("#link-form button")
         page.wait_for_selector("#inbox")

@@ -67,7 +67,8 @@ def test_p1_enter_sends_nothing(visit, repo, live_server):
     page.goto(live_server.url + "/admin/jobs/job/")
     sent = page.locator("#searchbar").evaluate("""box => {
         box.dispatchEvent(new CompositionEvent("compositionend", {bubbles: true}));
-        return box.dispatchEvent(new KeyboardEvent("keydown", {key: "Enter", bubbles: true, cancelable: true}));
+        const enter = new KeyboardEvent("keydown", {key: "Enter", bubbles: true, cancelable: true});
+        return box.dispatchEvent(enter);
     }""")
     assert not sent
 
@@ -179,6 +180,42 @@ def test_updates_leave_typing_and_scrolling_alone(visit, repo):
     page.locator(".own-answer textarea").first.fill("Warmer still")
     page.click("#accept-all")
     expect(reply).to_have_value(f"{DRAFT}\nWarmer still")
+
+
+def test_a_long_run_of_tool_calls_stays_one_line(visit, repo, make_job):
+    job = make_job(repo, status="done")
+
+    def log_up_to(last):
+        numbers = range(job.last_seq + 1, last + 1)
+        calls = (Event(job=job, seq=n, kind="tool_call", text="ls", data={"tool": "Bash"}) for n in numbers)
+        Event.objects.bulk_create(calls)
+        job.last_seq = last
+        job.save(update_fields=["last_seq"])
+
+    log_up_to(70)
+    page = visit(job.page)
+    line = page.locator(".tool-run > summary")
+    page.click("#earlier")
+    expect(line).to_have_text("Bash ×70")
+    log_up_to(80)
+    expect(line).to_have_text("Bash ×80")
+
+    log_up_to(700)
+    expect(line).to_have_text("Bash ×60")
+    page.click("#earlier")
+    expect(line).to_have_text("Bash ×120")
+    assert seqs(page) == list(range(581, 701))
+
+
+def test_the_inbox_updates_itself_until_the_login_ends(visit, repo, owner):
+    page = visit("/admin/")
+    job = stage.finished(repo, stage.QUESTIONS)
+
+    page.tap("[data-tap=accept] button")
+
+    expect(page.locator(f"#queued a[href='{job.page}']")).to_be_visible()
+    owner.logout()
+    page.wait_for_url("**/login/**")
 
 
 def test_listening_comparing_and_noting_a_moment(visit, make_repo):

@@ -47,6 +47,8 @@ def test_a_huge_file_comes_in_pages_and_a_binary_one_has_no_lines(owner, repo):
     first = owner.get(address).text
     rest = owner.get(unescape(re.search(r'hx-get="([^"]+)"', first)[1])).text
 
-    assert re.findall(r'data-line="(\d+)"><code>&lt;x&gt;<', first + rest) == [str(n + 1) for n in range(count)]
+    assert re.findall(r'data-line="(\d+)"><code>&lt;x&gt;<', first + rest) == [
+        str(n + 1) for n in range(count)
+    ]
     assert "hx-get" not in rest
     assert "A binary file" in owner.get(binary).text

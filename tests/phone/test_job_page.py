@@ -100,7 +100,9 @@ def test_an_earlier_turn_has_its_own_report_and_its_own_take(owner, make_repo):
 
 
 def test_a_file_that_cannot_be_served_says_why_and_text_is_shown_as_text(owner, repo):
-    job = stage.finished(repo, stage.listing("page.html", "../../secret.txt"), {"page.html": "\ufeff<b>音</b>"})
+    job = stage.finished(
+        repo, stage.listing("page.html", "../../secret.txt"), {"page.html": "\ufeff<b>音</b>"}
+    )
     served, refused = job.artifacts.all()
 
     html = owner.get(job.page).text

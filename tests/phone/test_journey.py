@@ -4,7 +4,7 @@ import pytest
 from django.utils import translation
 from playwright.sync_api import expect
 
-from ccbridge.web.demo.model import call, say
+from ccbridge.web.demo.model import say
 from tests.support.helpers import eventually, git, write
 from tests.support.steps import Held, bash
 
@@ -16,6 +16,9 @@ REPORTS = {
 }
 FFMPEG = "ffmpeg -v error -f lavfi -i"
 RENDER = f"{FFMPEG} sine=duration=100:sample_rate=8000"
+BYTES_WITHOUT_MEDIA = """() => performance.getEntries()
+  .filter(each => each.encodedBodySize && !each.name.includes("/admin/file/"))
+  .reduce((sum, each) => sum + each.encodedBodySize, 0)"""
 
 
 def log_in_by_link(page, bridge):
@@ -91,11 +94,14 @@ def test_a_direct_jobs_sound_video_and_image_are_played_sought_and_shown(shared_
     originals, renders = bridge.root / "phone-originals", bridge.root / "phone-originals" / "renders"
     write(originals, {"take.wav": "the only copy", "renders/.keep": ""})
     paths = {"read_only_paths": [str(originals)], "extra_paths": [str(renders)]}
-    checkout = bridge.add_repo("phone-album", {".gitignore": "*.wav\n"}, mode="direct", allow=["ffmpeg"], **paths)
+    checkout = bridge.add_repo(
+        "phone-album", {".gitignore": "*.wav\n"}, mode="direct", allow=["ffmpeg"], **paths
+    )
     picture = f"{FFMPEG} testsrc=s=160x90:d=30:r=2 -pix_fmt yuv420p"
     script = bridge.script(
-        bash(f"{RENDER} ミックス.wav && {picture} {renders}/clip.mp4 && {picture} -frames:v 1 {renders}/cover.png"),
-        call("Write", file_path=str(originals / "take.wav"), content="overwritten"),
+        bash(f"{RENDER} ミックス.wav && {picture} {renders}/clip.mp4"),
+        bash(f"{picture} -frames:v 1 {renders}/cover.png"),
+        bash(f"echo overwritten > {originals}/take.wav"),
         bash("git reset --hard"),
         bash("echo 3 > take.txt && git add take.txt && git commit -qm 'Choose a take'"),
         say(f"## Artifacts to review\n- ミックス.wav\n- {renders}/clip.mp4\n- {renders}/cover.png"),
@@ -116,5 +122,7 @@ def test_a_direct_jobs_sound_video_and_image_are_played_sought_and_shown(shared_
     assert (originals / "take.wav").read_text() == "the only copy"
     assert git(checkout, "log", "-1", "--format=%s") == "Choose a take"
 
+    page.reload()
+    assert 20_000 < page.evaluate(BYTES_WITHOUT_MEDIA) < 100_000
     page.tap("#close")
     expect(page.locator("#close")).to_have_count(0)

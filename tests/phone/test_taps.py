@@ -67,7 +67,9 @@ def test_a_reply_sent_twice_acts_once_and_an_edited_one_is_new(owner, repo):
 
     _, first, edited = job.messages.all()
     assert (first.text, edited.text) == ("一行目\n二行目", "Edited")
-    assert [(file.name, file.file.read_bytes()) for file in first.attachments.all()] == [("写真 1.jpg", b"jpeg")]
+    assert [(file.name, file.file.read_bytes()) for file in first.attachments.all()] == [
+        ("写真 1.jpg", b"jpeg")
+    ]
 
 
 def test_a_refusal_is_its_sentence_with_scripts_and_a_message_without(owner, repo):
@@ -118,7 +120,8 @@ def test_a_stale_page_accepts_no_recommendation_that_it_did_not_show(owner, repo
 
 
 @pytest.mark.parametrize(
-    ("button", "outcome", "allowed"), [(0, "answered", []), (1, "answered", ["npm audit"]), (2, "declined", [])]
+    ("button", "outcome", "allowed"),
+    [(0, "answered", []), (1, "answered", ["npm audit"]), (2, "declined", [])],
 )
 def test_a_permission_is_given_once_remembered_or_declined(owner, repo, button, outcome, allowed):
     job = stage.ask_permission(stage.start(stage.submit(repo)), "npm audit --json", shape="npm audit")
@@ -163,7 +166,8 @@ def test_merge_sends_the_head_that_was_on_screen_and_can_be_reverted(owner, repo
 
 
 @pytest.mark.parametrize(
-    ("code", "asked"), [("uncommitted_changes", "Commit"), ("conflict", "Merge main"), ("check_failed", "check")]
+    ("code", "asked"),
+    [("uncommitted_changes", "Commit"), ("conflict", "Merge main"), ("check_failed", "check")],
 )
 def test_a_merge_that_would_be_refused_says_why_and_offers_the_next_step(owner, make_repo, code, asked):
     repo = make_repo(check_command="false" if code == "check_failed" else "")
@@ -234,7 +238,13 @@ def test_a_failed_push_is_shown_and_retried(owner, repo):
 
 
 def test_a_request_is_answered_in_the_inbox(owner, repo):
-    request = {"key": "sign", "title": "Sign the contract", "why": "It is yours", "steps": "Sign", "minutes": 5}
+    request = {
+        "key": "sign",
+        "title": "Sign the contract",
+        "why": "It is yours",
+        "steps": "Sign",
+        "minutes": 5,
+    }
     assert file_request(stage.finished(repo), request).accepted
 
     Page(owner, "/admin/").tap("answer", text="Signed")
