@@ -154,9 +154,10 @@ def _over_limit(repo: Repo) -> str:
 def _accept(job: Job, request: Decision) -> None:
     request.uses_allowance = True
     request.save()
-    lifecycle.log(job.pk, EventKind.NOTICE, f"request: {request.key}: {request.title}")
     with in_owners_language():
+        notice = _("request: %(key)s: %(title)s") % {"key": request.key, "title": request.title}
         title = _("A request for you: %(title)s") % {"title": request.title}
+    lifecycle.log(job.pk, EventKind.NOTICE, notice)
     key, page = f"request-{job.key}-{request.pk}", f"/admin/jobs/decision/{request.pk}/change/"
     alerts.alert(job.repo, "decision", key=key, title=title, body=request.body.replace("**", ""), page=page)
 
@@ -168,4 +169,6 @@ def _reject(job: Job, decision: Decision, refusal: str) -> None:
     decision.status, decision.answer = DecisionStatus.REJECTED, refusal
     decision.answered_by, decision.answered_at = BRIDGE.name, timezone.now()
     decision.save()
-    lifecycle.log(job.pk, EventKind.NOTICE, f"rejected: {shorten(decision.title, 200)} ({refusal})")
+    with in_owners_language():
+        notice = _("rejected: %(title)s (%(why)s)") % {"title": shorten(decision.title, 200), "why": refusal}
+    lifecycle.log(job.pk, EventKind.NOTICE, notice)

@@ -50,7 +50,7 @@ def _push(push: Push) -> None:
     except Refusal as refusal:
         _record_failure(push, storable(refusal.detail))
     else:
-        news = f"Pushed {push.branch} to {remote}."
+        news = _("Pushed %(branch)s to %(remote)s.") % {"branch": push.branch, "remote": remote}
         _record(push, [Push.State.DUE, Push.State.FAILED], EventKind.NOTICE, news, state=Push.State.PUSHED)
 
 

@@ -13,6 +13,7 @@ from ccbridge.web.demo.model import say
 from jobs.models import Wait
 from jobs.queue.plan import Waiting, record_wait
 from tests.pages.catalogue import MO, PO, ROOT, SOURCES, compiled, run, untranslated, updated
+from tests.support.bridge import log_in
 from tests.support.steps import bash
 
 ADVICE = "Run scripts/translations."
@@ -75,7 +76,8 @@ def test_a_list_for_the_model_stays_english():
 
 
 def test_the_service_writes_in_the_language_of_the_owners_browser(bridge):
-    bridge.log_in().get(f"{bridge.url}/admin/", headers={"Accept-Language": "ja"})
+    phone = log_in(bridge.command("login_link").stdout.splitlines()[0])
+    phone.get(f"{bridge.url}/admin/", headers={"Accept-Language": "ja"})
     bridge.add_repo("app")
     bridge.add_repo("broken", setup="false")
     bridge.add_repo("hasty", wall_clock_minutes=0.01, allow=["sleep"])
