@@ -27,7 +27,7 @@ class CardList(ChangeList):
 
     def __init__(self, *args: Any, **kwargs: Any) -> None:
         super().__init__(*args, **kwargs)
-        self.title = capfirst(getattr(self.model_admin, "menu_label", self.opts.verbose_name_plural))
+        self.title = str(capfirst(getattr(self.model_admin, "menu_label", self.opts.verbose_name_plural)))
 
     def get_results(self, request: HttpRequest) -> None:
         if not 1 <= self.page_num <= LAST_PAGE:

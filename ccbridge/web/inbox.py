@@ -102,7 +102,7 @@ def _failures() -> list[Failures]:
     causes = list(by_cause[: 2 * SHOWN])
     recent = failed.order_by("-pk").values_list("pk", flat=True)[:SHOWN]
     ids = {*recent, *(cause["newest"] for cause in causes)}
-    named = defaultdict(list)
+    named: dict[str, list[Job]] = defaultdict(list)
     for job in _jobs(pk__in=ids).annotate(error_start=Left("error", 200)):
         named[job.fail_type].append(job)
     return [

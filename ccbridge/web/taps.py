@@ -29,7 +29,9 @@ def _answer(request: HttpRequest, pk: int, by: Actor) -> None:
 
 
 def _accept(request: HttpRequest, pk: int, by: Actor) -> None:
-    on_screen = [int(each) for each in request.POST.getlist("decision") if each.isdecimal()]
+    on_screen = [
+        int(each) for each in request.POST.getlist("decision") if each.isdecimal() and len(each) < 19
+    ]
     decisions.accept_recommendations(job_id=pk, among=on_screen, by=by)
 
 

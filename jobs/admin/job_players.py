@@ -57,7 +57,7 @@ class Shelf:
         """The last turn's first, in the order of its report."""
         return sorted(self._latest.values(), key=lambda artifact: (-artifact.run_id, artifact.pk))
 
-    def of_turn(self, number: int) -> list[Artifact]:
+    def of_turn(self, number: int) -> Sequence[Artifact]:
         return [artifact for artifact in self._all if artifact.turn == number]
 
     def players(self, artifacts: Sequence[Artifact]) -> list[Player]:

@@ -125,6 +125,27 @@ def test_a_reply_whose_answer_was_lost_is_not_doubled_even_after_a_reload(visit,
     assert job.messages.filter(text=DRAFT).count() == 1
 
 
+def test_what_is_added_during_an_upload_is_kept(visit, repo):
+    job = stage.finished(repo)
+    page, under_way = visit(job.page), []
+    page.route("**/do/reply/**", lambda route: under_way.append(route), times=1)
+
+    def write(text, name):
+        page.locator("#reply-text").press_sequentially(text)
+        page.set_input_files("[name=files]", {"name": name, "mimeType": "image/png", "buffer": b"png"})
+
+    write("One", "first.png")
+    with page.expect_request("**/do/reply/**"):
+        page.click("#send")
+    page.press("#reply-text", "End")
+    write(" two", "second.png")
+    under_way[0].continue_()
+
+    expect(page.locator("#reply-text")).to_have_value("two")
+    expect(page.locator(".chosen span")).to_have_text(["second.png"])
+    assert [file.name for file in job.messages.get(text="One").attachments.all()] == ["first.png"]
+
+
 def test_p3_text_stays_text(visit, make_repo, live_server):
     markup = "<img src=x onerror=window.ran=1> [a](javascript:window.ran=1) <a href=javascript:window.ran=1>"
     name = "<img src=x onerror=window.ran=1> javascript:ran.py"

@@ -57,8 +57,8 @@ def test_submit_watch_listen_answer_review_and_merge(shared_bridge, open_phone, 
     tap("#tab-new", "New job")
     page.select_option("#id_repo", name)
     page.fill("#id_brief", f"ミックスを仕上げて {first}")
-    for photo in ("楽譜.txt", "メモ.txt"):
-        page.set_input_files("[name=files]", {"name": photo, "mimeType": "text/plain", "buffer": b"notes"})
+    for photo, notes in (("楽譜.txt", b"la" * 1_500_000), ("メモ.txt", b"notes")):
+        page.set_input_files("[name=files]", {"name": photo, "mimeType": "text/plain", "buffer": notes})
     tap("#submit", "Start the job")
 
     expect(page.locator("#events .agent")).to_have_text("Rendering now.")

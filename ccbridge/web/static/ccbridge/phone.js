@@ -158,7 +158,7 @@ on("htmx:configRequest", "[hx-get], [hx-post]", (element, { detail }) => {
 on("htmx:beforeSend", "form", (form) => {
   toast("");
   complain(form, "");
-  form.sentText = $("textarea", form)?.value;
+  Object.assign(form, { sentText: $("textarea", form)?.value, sentFiles: filesOf(form) });
   // The page is about to shift, and the second half of a double tap must not land on another button.
   document.body.classList.add("tapped");
   setTimeout(() => document.body.classList.remove("tapped"), SECOND_TAP_MS);
@@ -167,8 +167,9 @@ on("htmx:beforeSend", "form", (form) => {
 function clearSent(form) {
   const box = $("textarea", form);
   const typedMeanwhile = box && box.value !== form.sentText ? box.value.replace(form.sentText, "").trimStart() : "";
+  const chosenMeanwhile = filesOf(form).filter((file) => !form.sentFiles.includes(file));
   form.reset();
-  if (form.elements.files) choose(form.elements.files, []);
+  if (form.elements.files) choose(form.elements.files, chosenMeanwhile);
   if (box) box.value = typedMeanwhile;
   form.elements.request_id.value = crypto.getRandomValues(new BigUint64Array(2)).join("");
   if (form.dataset.draft) saveDraft(form);
