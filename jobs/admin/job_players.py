@@ -73,7 +73,7 @@ class Shelf:
         label = _("%(name)s (turn %(number)s)") % {"name": artifact.name, "number": vars(artifact)["turn"]}
         return Player(artifact, label if is_replaced else "", preload)
 
-    def _earlier_takes(self, artifact: Artifact) -> list[Artifact]:
+    def _earlier_takes(self, artifact: Artifact) -> Sequence[Artifact]:
         same_file = (each for each in self._all if _place(each) == _place(artifact) and each.pk < artifact.pk)
         takes = {each.take: each for each in same_file if each.take != artifact.take and each.is_kept}
         return sorted(takes.values(), key=lambda take: -take.pk)[:_EARLIER_TAKES]
