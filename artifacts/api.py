@@ -32,20 +32,22 @@ class ArtifactOut(Output):
     """Needs the token. Null with a problem."""
     problem: OptionalText
     """Why it cannot be served."""
+    changed: bool
+    """Too large to copy, and no longer the file that was reported. Always false in a list of jobs."""
 
     @classmethod
     def of(cls, artifact: Artifact) -> "ArtifactOut":
-        return cls._with(artifact, artifact.current_problem())
+        return cls._with(artifact, artifact.current_problem(), changed=artifact.has_changed())
 
     @classmethod
     def as_reported(cls, artifact: Artifact) -> "ArtifactOut":
         """For lists of jobs, which open no files."""
-        return cls._with(artifact, artifact.problem)
+        return cls._with(artifact, artifact.problem, changed=False)
 
     @classmethod
-    def _with(cls, artifact: Artifact, problem: str | None) -> "ArtifactOut":
+    def _with(cls, artifact: Artifact, problem: str | None, *, changed: bool) -> "ArtifactOut":
         url = None if problem else artifact.address
-        return cls.model_validate({**vars(artifact), "url": url, "problem": problem})
+        return cls.model_validate({**vars(artifact), "url": url, "problem": problem, "changed": changed})
 
 
 @router.get("/artifacts/{id}/content", **_CONTENT)

@@ -12,6 +12,7 @@ from django.db.models import F
 from mcp.client.oauth import BearerAuth
 from PIL import Image
 
+from artifacts import store
 from ccbridge.core.models import Receipt
 from ccbridge.web.mcp import server
 from jobs import lifecycle, reading
@@ -194,3 +195,14 @@ def test_a_slow_tool_is_answered_at_the_deadline(chat, monkeypatch):
     monkeypatch.setattr(reading, "queue_status", lambda: release.wait(60) and status)
     assert "still_working" in chat.refusal("get_status")
     release.set()
+
+
+def test_a_file_served_in_place_is_marked_once_it_changes(chat, api, finished, monkeypatch):
+    monkeypatch.setattr(store, "MAX_COPY_BYTES", 1)
+    monkeypatch.setattr(store, "_clone", lambda *_: False)
+    [song] = report_files(finished, "song.txt")
+    assert not api.get(f"/jobs/{finished.pk}").json()["artifacts"][0]["changed"]
+    write(finished.workspace().path, {"song.txt": "another song"})
+    assert api.get(f"/jobs/{finished.pk}").json()["artifacts"][0]["changed"]
+    assert chat("get_job", job_id=finished.pk)["artifacts"][0]["changed"]
+    assert chat("get_artifact", artifact_id=song.pk)["changed"]

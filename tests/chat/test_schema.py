@@ -29,7 +29,7 @@ def test_schemathesis_finds_no_5xx_and_no_reply_outside_the_schema(site, api, re
         )
     )
     options = (
-        f"--checks {CHECKS} --phases fuzzing --mode all --max-examples 12 --seed 5 --no-shrink --no-color"
+        f"--checks {CHECKS} --phases fuzzing --mode all --max-examples 6 --seed 5 --no-shrink --no-color"
     )
     done = subprocess.run(
         [

@@ -23,7 +23,7 @@ class Output(BaseModel):
 class Input(BaseModel):
     model_config = ConfigDict(extra="forbid", strict=True, allow_inf_nan=False, use_attribute_docstrings=True)
 
-    request_id: str | None = Field(None, max_length=1000)
+    request_id: str | None = Field(default=None, max_length=1000)
     """Any unique text. Repeating the request with it returns the first success and does nothing again."""
 
     def arguments(self) -> dict[str, Any]:
@@ -42,7 +42,7 @@ class Page(Output, Generic[T]):
     """The total before paging."""
 
     @classmethod
-    def model_parametrized_name(cls, params: tuple[type[Any], ...]) -> str:
+    def model_parametrized_name(cls, params: tuple[Any, ...]) -> str:
         return f"{params[0].__name__.removesuffix('Out')}Page"
 
 

@@ -77,7 +77,7 @@ for module in ROUTERS:
 for kind in errors.HANDLED:
     api.add_exception_handler(kind, errors.handle)
 
-v1 = api.urls
+v1: Any = api.urls
 for route in v1[0]:
     is_root = route.name == "api-root"
     route.callback = errors.unknown_route if is_root else errors.explain_wrong_method(route.callback)

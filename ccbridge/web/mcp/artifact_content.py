@@ -37,6 +37,7 @@ def read(*, artifact_id: int, offset: int, by: Actor) -> dict[str, Any] | Pictur
         size = os.fstat(file.fileno()).st_size
         link = settings.BASE_URL + reverse("admin:artifacts_artifact_change", args=[artifact.pk])
         facts = {"id": artifact.pk, "path": artifact.path, "kind": artifact.kind, "size": size, "url": link}
+        facts |= {"changed": True} if artifact.has_changed() else {}
         if artifact.kind == Kind.TEXT or artifact.media_type == "image/svg+xml":
             return facts | _text(file, min(offset, size), size)
         if artifact.kind == Kind.IMAGE and (image := _image(file, size)):

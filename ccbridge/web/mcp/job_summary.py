@@ -73,8 +73,9 @@ def _settled(fields: dict[str, Any]) -> dict[str, Any]:
 
 
 def _fields(job: JobOut) -> dict[str, Any]:
+    fields = compact.lean(job)
     # An artifact's own address needs a token, which the owner's browser does not have.
-    fields = compact.lean(job, exclude={"artifacts": {"__all__": {"url"}}})
+    fields["artifacts"] = [compact.filled(compact.lean(each, exclude={"url"})) for each in job.artifacts]
     open_first = sorted(job.decisions, key=lambda each: each.status != "open")
     fields["decisions"] = [decision(each, in_job=True) for each in open_first]
     fields["cost_usd"] = round(job.cost_usd, 4)

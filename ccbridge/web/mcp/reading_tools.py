@@ -17,6 +17,8 @@ from repos.api import FileOut, RepoOut
 
 EVENT_TEXT = 300
 PATCH_AMONG_OTHERS = 2000
+# Each costs a call of git, and no more would fit on a page.
+MAX_PATCHES = 50
 _REPO_FIELDS = {
     *("name", "mode", "base_branch", "model", "allow", "unlisted", "extra_paths", "read_only_paths"),
     *("check", "inputs", "sandbox", "web", "bash_max_minutes", "wall_clock_minutes"),
@@ -73,12 +75,16 @@ def list_jobs(given: ListJobs, by: Actor) -> Any:
     return compact.page(items, page.count, given.offset)
 
 
+def _without_choices(schema: dict[str, Any]) -> None:
+    del schema["enum"]
+
+
 class GetJob(Arguments):
     job_id: Id
     wait: float = Field(0, ge=0)
     """Seconds to wait for it to come to rest, up to 40."""
     part: Literal[tuple(JobOut.model_fields)] | None = Field(  # type: ignore[valid-type]
-        None, json_schema_extra=lambda schema: schema.pop("enum")
+        None, json_schema_extra=_without_choices
     )
     """Read one field in full: brief, workspace, or any that `more` names."""
     offset: Position = 0
@@ -136,8 +142,8 @@ class GetJobDiff(Paged):
 @reads
 def get_job_diff(given: GetJobDiff, by: Actor) -> Any:
     """What a job's commits changed, file by file. Among several a long patch is cut: give its `path`."""
-    wanted = given.model_dump(exclude={"patch_offset"}) | {"limit": min(given.limit, 50)}
-    page = reading.read_diff(**wanted, by=by)
+    limit = min(given.limit, MAX_PATCHES)
+    page = reading.read_diff(job_id=given.job_id, path=given.path, limit=limit, offset=given.offset, by=by)
     if page.count == 1:
         items = (_diff(diff, given.patch_offset, compact.TEXT_PAGE) for diff in page.items)
         return {"items": list(items), "count": 1}

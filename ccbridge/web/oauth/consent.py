@@ -83,7 +83,7 @@ def _ask(request: HttpRequest, asked: Asked, problem: str = "") -> HttpResponse:
         "problem": problem,
     }
     # A browser holds every redirect after a form to `form-action`, also those that the chat host adds.
-    may_leave = csp_update({"form-action": [f"{callback.scheme}://{callback.netloc}", "https:"]})
+    may_leave: Any = csp_update({"form-action": [f"{callback.scheme}://{callback.netloc}", "https:"]})
     return may_leave(_page)(request, "oauth/consent.html", context)
 
 
