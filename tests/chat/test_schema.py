@@ -5,17 +5,19 @@ import subprocess
 import sys
 from pathlib import Path
 
-import pytest
 from playwright.sync_api import expect
 
+from ccbridge.web import waiting
 from jobs import lifecycle
 from tests.chat.helpers import report_files
 
 CHECKS = "not_a_server_error,status_code_conformance,content_type_conformance,response_schema_conformance"
 
 
-@pytest.mark.timeout(600)
-def test_schemathesis_finds_no_5xx_and_no_reply_outside_the_schema(site, api, repo, finished, tmp_path):
+def test_schemathesis_finds_no_5xx_and_no_reply_outside_the_schema(
+    site, api, repo, finished, tmp_path, monkeypatch
+):
+    monkeypatch.setattr(waiting, "_LONGEST_SLEEP", 0.01)  # A job that it replies to stays queued.
     lifecycle.log(finished.pk, "agent", "Done.")
     [artifact] = report_files(finished, "song.txt")
     decision = finished.decisions.create(repo=repo, kind="question", title="Which?")
@@ -29,7 +31,7 @@ def test_schemathesis_finds_no_5xx_and_no_reply_outside_the_schema(site, api, re
         )
     )
     options = (
-        f"--checks {CHECKS} --phases fuzzing --mode all --max-examples 6 --seed 5 --no-shrink --no-color"
+        f"--checks {CHECKS} --phases fuzzing --mode all --max-examples 10 --seed 5 --no-shrink --no-color"
     )
     done = subprocess.run(
         [
