@@ -25,9 +25,12 @@ def commits(job, name, text="work"):
 
 
 def end_run(job):
-    job.workspace_state = job.workspace().release()
+    """Returns what the owner is warned of."""
+    workspace = job.workspace()
+    job.workspace_state = workspace.release()
     Job.objects.filter(pk=job.pk).update(workspace_state=job.workspace_state, status=Status.DONE)
     job.refresh_from_db()
+    return workspace.warnings
 
 
 def start_run(job):

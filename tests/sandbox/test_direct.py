@@ -34,7 +34,8 @@ def test_commits_reach_the_branch_and_the_owners_edits_stay_as_they_were(repo, c
     sha = run(job, "cp take.wav a && git add a && git commit -qm A -- a && git rev-parse HEAD")
     assert job.workspace().uncommitted() == []
     assert job.workspace().has_work_to_check()
-    end_run(job)
+    [warning] = end_run(job)
+    assert f"cc-bridge/{job.pk}" in warning
     assert listed(job) == [sha] == [git(checkout, "rev-parse", "main")]
     assert git(checkout, "status", "--porcelain") == status
     git(checkout, "restore", "--staged", "staged")
