@@ -78,7 +78,7 @@ def system_prompt(job: Job, workspace: Workspace) -> str:
         wall=repo.wall_clock_minutes,
         commit="Commit your work before you end. " if job.base_branch and not job.planning else "",
     )
-    return storable("\n\n".join(filter(None, [text, job.planning and _PLANNING, briefing(job.repo)])))
+    return storable("\n\n".join(filter(None, [text, _PLANNING if job.planning else "", briefing(job.repo)])))
 
 
 _UNLISTED = {
