@@ -24,7 +24,9 @@ _UNUSED_ARE_KEPT = timedelta(days=7)
 def save_attachment(*, file: UploadedFile, by: Actor) -> Attachment:
     by.require("write")
     if (file.size or 0) > MAX_BYTES:
-        raise too_large(_("An attachment may be 500 MB at most; put a larger file in one of the repo's paths."))
+        raise too_large(
+            _("An attachment may be 500 MB at most; put a larger file in one of the repo's paths.")
+        )
     attachment = Attachment(name=_safe_name(file.name or ""), size=file.size or 0, created_by=by.name)
     try:
         with attachment.file.open("wb") as target:

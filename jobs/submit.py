@@ -76,7 +76,9 @@ def checked_model(name: str) -> str:
 
 
 def checked_labels(labels: Mapping[str, str]) -> dict[str, str]:
-    if len(labels) > MAX_LABELS or any(len(key) > 100 or len(str(text)) > 500 for key, text in labels.items()):
+    if len(labels) > MAX_LABELS or any(
+        len(key) > 100 or len(str(text)) > 500 for key, text in labels.items()
+    ):
         raise invalid(_("Use at most 50 labels, with names of up to 100 and values of up to 500 characters."))
     return storable_json(dict(labels))
 

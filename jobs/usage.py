@@ -41,7 +41,9 @@ def record_turn(run: Run, model_usage: Mapping[str, Any], turn_usage: Mapping[st
     for model, amounts in totals.items():
         added = {name: amount - before.get(model, {}).get(name, 0) for name, amount in amounts.items()}
         if any(added.values()):
-            Usage.objects.create(repo_id=run.job.repo_id, run=run, model=model, session_totals=totals, **added)
+            Usage.objects.create(
+                repo_id=run.job.repo_id, run=run, model=model, session_totals=totals, **added
+            )
             Job.objects.filter(pk=run.job_id).update(cost_usd=F("cost_usd") + added["cost_usd"])
 
 
@@ -121,7 +123,9 @@ def _sums() -> dict[str, Sum]:
     return {f"all_{name}": Sum(name, default=0) for name in _AMOUNTS}
 
 
-def _grouped(rows: QuerySet[Any], *keys: str, order: str = "-all_cost_usd", limit: int = TOP_ROWS) -> list[Spent]:
+def _grouped(
+    rows: QuerySet[Any], *keys: str, order: str = "-all_cost_usd", limit: int = TOP_ROWS
+) -> list[Spent]:
     return [_spent(row, *keys) for row in rows.values(*keys).annotate(**_sums()).order_by(order)[:limit]]
 
 

@@ -29,7 +29,7 @@ class Message(models.Model):
     text = models.TextField()
     attachments = models.ManyToManyField(Attachment, related_name="messages", blank=True)
     by = models.CharField(max_length=200)
-    request_key = models.CharField(max_length=64, null=True, unique=True)
+    request_key = models.CharField(max_length=64, null=True, unique=True)  # noqa: DJ001 (NULLs may repeat)
     created_at = models.DateTimeField(default=timezone.now)
     sent_at = models.DateTimeField(null=True, help_text="Handed to Claude Code, which may yet lose it.")
     delivered_at = models.DateTimeField(null=True, help_text="The model has answered with it in view.")
