@@ -34,8 +34,7 @@ def test_commits_reach_the_branch_and_the_owners_edits_stay_as_they_were(repo, c
     sha = run(job, "cp take.wav a && git add a && git commit -qm A -- a && git rev-parse HEAD")
     assert job.workspace().uncommitted() == []
     assert job.workspace().has_work_to_check()
-    [warning] = end_run(job)
-    assert f"cc-bridge/{job.pk}" in warning
+    assert end_run(job) == []
     assert listed(job) == [sha] == [git(checkout, "rev-parse", "main")]
     assert git(checkout, "status", "--porcelain") == status
     git(checkout, "restore", "--staged", "staged")
@@ -74,7 +73,8 @@ def test_commits_that_do_not_fit_are_kept_on_a_branch_of_their_own(job, checkout
     else:
         (checkout / ".git/index.lock").touch()
     before = git(checkout, "rev-parse", "main"), (checkout / "notes").read_text()
-    end_run(job)
+    [warning] = end_run(job)
+    assert f"cc-bridge/{job.pk}" in warning
     assert listed(job) == [sha] == [git(checkout, "rev-parse", f"cc-bridge/{job.pk}")]
     assert (git(checkout, "rev-parse", "main"), (checkout / "notes").read_text()) == before
 

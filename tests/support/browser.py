@@ -1,4 +1,4 @@
-"""One Chromium for the whole run, at phone size, and the checks that every page must pass.
+"""Chromium at phone size, and the checks that every page must pass.
 
 Import the fixtures where they are needed: `from tests.support.browser import browser, open_phone`.
 """
@@ -33,9 +33,9 @@ def launch_chromium(playwright):
     return playwright.chromium.launch(executable_path=executable, args=FLAGS)
 
 
-@pytest.fixture(scope="package")
+@pytest.fixture(scope="module")
 def browser():
-    """Ends with its package of tests, since Playwright keeps an event loop running in this thread."""
+    """Ends with its module, since Playwright keeps an event loop running in this thread."""
     with pytest.MonkeyPatch.context() as patch, sync_playwright() as playwright:
         # Django takes that loop for async code, and would refuse the tests' own queries.
         patch.setitem(os.environ, "DJANGO_ALLOW_ASYNC_UNSAFE", "1")
