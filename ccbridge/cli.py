@@ -1,6 +1,7 @@
 """The `ccbridge` command, which is also `manage.py`."""
 
 import atexit
+import gc
 import os
 import shutil
 import sys
@@ -11,14 +12,18 @@ from django.core.management import execute_from_command_line
 
 
 def main() -> None:
+    is_worker = sys.argv[1:2] in (["runner"], ["qcluster"])
     # Not setdefault: a shell set up for another Django project must not redirect us.
-    os.environ["DJANGO_SETTINGS_MODULE"] = "ccbridge.settings"
+    os.environ["DJANGO_SETTINGS_MODULE"] = "ccbridge.settings.workers" if is_worker else "ccbridge.settings"
+    # Imports make many objects and little garbage, so collecting often only slows the start.
+    gc.set_threshold(50_000)
     if sys.argv[1:2] == ["demo"]:
         _use_throwaway_folder()
     try:
         import ccbridge.settings  # noqa: F401
     except ImproperlyConfigured as problem:
         sys.exit(str(problem))
+    atexit.register(gc.freeze)  # Or the exit walks them all once more.
     execute_from_command_line(["ccbridge", *sys.argv[1:]])
 
 

@@ -58,6 +58,7 @@ Q_CLUSTER = {
     "orm": "default",
     "workers": 1,
     "poll": 0.5,
+    "guard_cycle": 2,
     "timeout": 120,
     "retry": 180,
     "max_attempts": 1,
@@ -67,7 +68,7 @@ Q_CLUSTER = {
     "catch_up": False,
     "save_limit": -1,
     "log_level": "WARNING",
-    "ALT_CLUSTERS": {"sessions": {"poll": 0.2, "scheduler": False}},
+    "ALT_CLUSTERS": {"sessions": {"scheduler": False}},
 }
 
 LOGGING = {

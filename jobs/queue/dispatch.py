@@ -10,21 +10,31 @@ from django.utils.translation import gettext as _
 from ccbridge.core import locks, processes
 from ccbridge.core.language import in_owners_language
 from jobs import alerts, lifecycle, wakeups
-from jobs.models import EventKind, FailType, Run, RunStatus, Status
+from jobs.models import EventKind, FailType, Job, Run, RunStatus, Status
 from jobs.queue.plan import find_terminals, plan, record_wait, unmet_dependencies
 
-_SPARES_HEAD_START_SECONDS = 0.25
+_SPARES_HEAD_START_SECONDS = 3
 
 
 def dispatch() -> None:
     with in_owners_language():
         _fail_orphaned_dependents()
         unattended = [job_id for job_id in startable_jobs() if not _has_runner(job_id)]
-    if unattended and wakeups.ring(wakeups.SPARE):
-        time.sleep(_SPARES_HEAD_START_SECONDS)
-    for job_id in unattended:
+    for job_id in _not_taken_by_spare(unattended) if unattended else ():
         if lock := locks.try_lock(wakeups.runner_name(job_id)):
             start_runner(job_id, lock)
+
+
+def _not_taken_by_spare(job_ids: list[int]) -> list[int]:
+    deadline = time.monotonic() + _SPARES_HEAD_START_SECONDS
+    while job_ids and time.monotonic() < deadline:
+        # One that is still importing holds its lock, and does not listen yet.
+        if not wakeups.ring(wakeups.SPARE) and not locks.is_held(wakeups.SPARE):
+            break
+        time.sleep(0.25)
+        still_queued = Job.objects.filter(pk__in=job_ids, status=Status.QUEUED).order_by("pk")
+        job_ids = [pk for pk in still_queued.values_list("pk", flat=True) if not _has_runner(pk)]
+    return job_ids
 
 
 def startable_jobs() -> list[int]:
@@ -44,7 +54,6 @@ def start_runner(job_id: int, lock: BinaryIO) -> None:
 
 
 def keep_spare_runner() -> None:
-    """Importing Django and the SDK takes longer than starting Claude Code, so one runner is kept ready."""
     if lock := locks.try_lock(wakeups.SPARE):
         with lock:
             processes.spawn("runner", f"--lock={lock.fileno()}", log="runners", inherit=[lock])

@@ -3,7 +3,6 @@
 import gc
 import os
 import signal
-import threading
 from contextlib import closing
 from typing import BinaryIO
 
@@ -17,7 +16,7 @@ from jobs.endings import end_run
 from jobs.models import Job, Run, Status
 from jobs.queue import recovery
 from jobs.queue.claim import claim
-from jobs.queue.dispatch import startable_jobs
+from jobs.runner import spare
 from jobs.runner.attempt import Attempt
 from jobs.runner.dialogue import Interrupted
 from jobs.runner.launch import shed_environment
@@ -26,21 +25,18 @@ from jobs.runner.session import Session
 from jobs.runner.watch import Bell
 from repos.git import load_gitpython
 
-# The next spare starts only then, so that its imports do not compete with this job's start.
-_HANDOVER_SECONDS = 2
 _LOADED = version.on_disk()
 
 
 def run(*, job_id: int | None, lock: BinaryIO) -> None:
     """`lock` is the job's; without a job it is the spare runner's."""
     _settle_in()
-    if job_id is None:
-        if not (taken := _wait_as_spare()):
-            return
-        handover = threading.Timer(_HANDOVER_SECONDS, lock.close)
-        handover.daemon = True
-        handover.start()
-        job_id, lock = taken
+    if taken := (job_id, lock) if job_id else spare.wait_for_job(lock, _is_wanted):
+        _attend(*taken)
+    os._exit(0)  # Tearing the interpreter down would hold the lock for a good while longer.
+
+
+def _attend(job_id: int, lock: BinaryIO) -> None:
     os.truncate(lock.fileno(), 0)
     os.write(lock.fileno(), processes.identity().encode())
     session = Session(lifecycle.get_job(job_id).key)
@@ -64,20 +60,6 @@ def _settle_in() -> None:
 def _is_wanted() -> bool:
     """No new Run starts without the service, or on other code than the service's."""
     return locks.is_held(locks.SERVE) and version.served() == _LOADED
-
-
-def _wait_as_spare() -> tuple[int, BinaryIO] | None:
-    with closing(Bell(wakeups.SPARE)) as bell:
-        was_rung = True
-        while _is_wanted():
-            with in_owners_language():
-                startable = startable_jobs() if was_rung else []
-            for job_id in startable:
-                if lock := locks.try_lock(wakeups.runner_name(job_id)):
-                    return job_id, lock
-            connection.close()
-            was_rung = bell.wait(1)
-    return None
 
 
 def _wait_for_run(job_id: int, session: Session, bell: Bell) -> Run | None:

@@ -42,6 +42,9 @@ class Bell:
         with suppress(BlockingIOError):
             os.write(self._pipe, b"!")
 
+    def leave_to_parent(self) -> None:
+        os.close(self._pipe)
+
     def close(self) -> None:
         self._path.unlink(missing_ok=True)
         os.close(self._pipe)
