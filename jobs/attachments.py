@@ -62,8 +62,8 @@ def place(attachment: Attachment, folder: Path) -> Path:
 
 
 def remove_unused() -> None:
-    old = Attachment.objects.filter(messages=None, created_at__lt=timezone.now() - _UNUSED_ARE_KEPT)
-    for attachment in old:
+    unused = Attachment.objects.filter(messages=None, routines=None)
+    for attachment in unused.filter(created_at__lt=timezone.now() - _UNUSED_ARE_KEPT):
         attachment.file.unlink(missing_ok=True)
         attachment.delete()
 

@@ -1,7 +1,7 @@
 """Briefs on a schedule. Each tick is a fresh job, which is handed what the last one left."""
 
 import unicodedata
-from collections.abc import Callable
+from collections.abc import Callable, Iterable
 from contextlib import suppress
 from datetime import datetime
 
@@ -17,9 +17,10 @@ from ccbridge.core.errors import Refusal, find, invalid
 from ccbridge.core.language import in_owners_language
 from ccbridge.core.text import checked_text, shorten, storable
 from jobs import alerts, inbound, lifecycle
+from jobs.attachments import find_attachments
 from jobs.human import allowance_left, files
 from jobs.models import ACTIVE, EventKind, FailType, Job, Routine, Run, RunStatus, Status
-from jobs.submit import checked_labels, checked_model, submit_job
+from jobs.submit import checked_dependencies, checked_labels, checked_model, submit_job
 from repos.inputs import check_patterns
 from repos.models import Mode
 from repos.nofollow import open_regular
@@ -30,13 +31,17 @@ MAX_MEMORY = 20_000
 _TICK = "jobs.routines.tick"
 
 
-def save_routine(*, routine: Routine, by: Actor) -> Routine:
+def save_routine(
+    *, routine: Routine, depends_on: Iterable[int] = (), attachments: Iterable[int] = (), by: Actor
+) -> Routine:
     by.require(CONFIGURE)
     if problems := routine_problems(routine):
         raise invalid(" ".join(problems.values()))
     routine.cron = _checked_cron(routine.cron)
     with transaction.atomic():
         routine.save()
+        routine.depends_on.set(checked_dependencies(depends_on))
+        routine.attachments.set(find_attachments(attachments))
         schedule = Schedule.objects.filter(func=_TICK, args=str(routine.pk))
         if not routine.enabled:
             schedule.delete()
@@ -64,13 +69,15 @@ def run_routine_now(*, routine_id: int, by: Actor) -> Job:
         return submit_job(
             repo=routine.repo.name,
             brief=routine.brief,
-            title=routine.name,
+            title=routine.job_title,
             model=routine.model,
             base_branch=routine.base_branch,
             plan_first=routine.plan_first,
             inputs=routine.inputs,
             staged=routine.staged,
+            depends_on=routine.depends_on.values_list("pk", flat=True),
             labels=routine.labels,
+            attachments=routine.attachments.values_list("pk", flat=True),
             routine=routine,
             by=by,
         )
@@ -159,12 +166,14 @@ def _unschedule(routine_id: int) -> None:
 def _record_failed_tick(routine: Routine, reason: str, by: Actor) -> None:
     """Nobody is there to read a refusal, so it becomes a failed job: in the inbox and in the ledger."""
     settings = settings_of(routine.repo)
-    job = Job(repo=routine.repo, routine=routine, title=routine.name, brief=routine.brief, created_by=by.name)
+    job = Job(repo=routine.repo, routine=routine, created_by=by.name)
+    job.title, job.brief = routine.job_title, routine.brief
     job.mode, job.sandboxed = Mode.STAGED if routine.staged else settings.mode, settings.sandbox
     job.model, job.labels, job.planning = routine.model, routine.labels, routine.plan_first
     job.inputs, job.base_branch = routine.inputs or list(settings.inputs), routine.base_branch
     job.save()
-    inbound.post(job, job.brief, by=by)
+    job.depends_on.set(routine.depends_on.all())
+    inbound.post(job, job.brief, attachments=list(routine.attachments.all()), by=by)
     cause, reason = FailType.SETUP, storable(reason)
     lifecycle.log(job.pk, EventKind.ERROR, reason)
     lifecycle.move(job.pk, leaving=ACTIVE, to=Status.FAILED, fail_type=cause, error=reason, unread=True)

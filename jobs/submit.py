@@ -53,7 +53,7 @@ def submit_job(
     job.inputs = [storable(pattern) for pattern in inputs or settings.inputs]
     check_patterns(settings, job.inputs)
     job.base_branch = workspace_class(job.mode).choose_base(settings, storable(base_branch).strip())
-    files, dependencies = find_attachments(attachments), _dependencies(depends_on)
+    files, dependencies = find_attachments(attachments), checked_dependencies(depends_on)
     with transaction.atomic():
         job.save()
         job.depends_on.add(*dependencies)
@@ -83,7 +83,7 @@ def checked_labels(labels: Mapping[str, str]) -> dict[str, str]:
     return storable_json(dict(labels))
 
 
-def _dependencies(ids: Iterable[int]) -> set[int]:
+def checked_dependencies(ids: Iterable[int]) -> set[int]:
     if len(wanted := set(ids)) > MAX_DEPENDENCIES:
         raise invalid(_("A job may depend on 100 others at most."))
     found = Job.objects.filter(pk__in=[pk for pk in wanted if 0 < pk < 2**63]).values_list("pk", flat=True)

@@ -17,7 +17,7 @@ from ccbridge.core.admin_taps import act_once, as_sentence, typed
 from ccbridge.core.errors import Refusal, invalid
 from jobs.attachments import save_attachment
 from jobs.models import Job
-from jobs.submit import submit_job
+from jobs.submit import checked_dependencies, submit_job
 from repos.models import Repo
 
 
@@ -25,8 +25,21 @@ def _line(label: Any, help_text: Any) -> forms.CharField:
     return forms.CharField(label=label, help_text=help_text, required=False, widget=forms.TextInput(VERBATIM))
 
 
+class JobNumbersField(forms.Field):
+    widget = forms.TextInput(VERBATIM)
+
+    def prepare_value(self, value: Any) -> Any:
+        return ", ".join(map(str, value)) if isinstance(value, list) else value
+
+    def to_python(self, value: Any) -> list[int]:
+        words = re.findall(r"[^\s,、#]+", unicodedata.normalize("NFKC", value or ""))
+        if not all(word.isdecimal() and len(word) < 19 for word in words):
+            raise forms.ValidationError(_("Write job numbers only, such as 12, 15."))
+        return [int(word) for word in words]
+
+
 class JobOptions(forms.Form):
-    """The arguments of `submit_job` that most briefs do without."""
+    """The arguments of `submit_job` that most briefs do without. A routine has them too."""
 
     title = forms.CharField(
         label=_("Title"), help_text=_("By default the brief's first line."), required=False
@@ -36,7 +49,11 @@ class JobOptions(forms.Form):
     )
     model = _line(_("Model"), _("Such as sonnet or opus. By default the repo's."))
     base_branch = _line(_("Base branch"), _("The branch to start from and merge into."))
-    depends_on = _line(_("After jobs"), _("Numbers of jobs that must finish first, such as 12, 15."))
+    depends_on = JobNumbersField(
+        label=_("After jobs"),
+        help_text=_("Numbers of jobs that must finish first, such as 12, 15."),
+        required=False,
+    )
     inputs = LinesField(
         label=_("Inputs"), help_text=_("Files, folders or globs that must exist, one a line."), required=False
     )
@@ -46,10 +63,10 @@ class JobOptions(forms.Form):
     labels = PairsField(label=_("Labels"), help_text=_("name=value, one a line."), required=False)
 
     def clean_depends_on(self) -> list[int]:
-        words = re.findall(r"[^\s,、#]+", unicodedata.normalize("NFKC", self.cleaned_data["depends_on"]))
-        if not all(word.isdecimal() and len(word) < 19 for word in words):
-            raise forms.ValidationError(_("Write job numbers only, such as 12, 15."))
-        return [int(word) for word in words]
+        try:
+            return sorted(checked_dependencies(self.cleaned_data["depends_on"]))
+        except Refusal as refusal:
+            raise forms.ValidationError(refusal.detail) from None
 
 
 def new_job(request: HttpRequest, site_context: dict[str, Any]) -> HttpResponse:

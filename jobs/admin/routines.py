@@ -1,7 +1,7 @@
 """The pages of routines."""
 
 from copy import copy
-from typing import Any
+from typing import Any, cast
 
 from django import forms
 from django.contrib import admin, messages
@@ -12,7 +12,7 @@ from django.utils import timezone
 from django.utils.translation import gettext_lazy as _
 
 from ccbridge.core.actors import OWNER
-from ccbridge.core.admin_fields import VERBATIM, LinesField, PairsField
+from ccbridge.core.admin_fields import VERBATIM
 from ccbridge.core.admin_pages import (
     PageAdmin,
     Section,
@@ -23,55 +23,61 @@ from ccbridge.core.admin_pages import (
 )
 from ccbridge.core.admin_taps import act_once
 from jobs import routines
-from jobs.models import Routine
+from jobs.admin.job_form import JobOptions
+from jobs.attachments import save_attachment
+from jobs.models import Attachment, Routine
 
 SHOWN_JOBS = 10
 SECTIONS = (
-    Section("routine", _("What and when"), ("name", "repo", "brief", "cron", "enabled")),
-    Section(
-        "options",
-        _("Job options"),
-        ("model", "base_branch", "plan_first", "staged", "inputs", "labels"),
-        folded=True,
-    ),
+    Section("routine", _("What and when"), ("name", "repo", "brief", "cron", "enabled", "attachments")),
+    Section("options", _("Job options"), tuple(JobOptions.base_fields), folded=True),
 )
 
 
-class RoutineForm(forms.ModelForm):
-    inputs = LinesField(
-        label=_("Inputs"), required=False, help_text=_("Files, folders or globs that must exist, one a line.")
+class RoutineForm(forms.ModelForm, JobOptions):
+    attachments = forms.ModelMultipleChoiceField(
+        Attachment.objects.none(), label=_("Attachments"), required=False, widget=forms.CheckboxSelectMultiple
     )
-    labels = PairsField(label=_("Labels"), required=False, help_text=_("name=value, one a line."))
 
     class Meta:
         model = Routine
         fields = [name for section in SECTIONS for name in section.names]
-        widgets = {
-            "cron": forms.TextInput({**VERBATIM, "class": "mono", "placeholder": "0 7 * * 1-5"}),
-            "model": forms.TextInput(VERBATIM),
-            "base_branch": forms.TextInput(VERBATIM),
-        }
+        widgets = {"cron": forms.TextInput({**VERBATIM, "class": "mono", "placeholder": "0 7 * * 1-5"})}
         help_texts = {
             "brief": _(
                 "Each run is a fresh job, which is handed the last report and the repo's memory file."
             ),
             "cron": _("Minute, hour, day, month and weekday. “0 7 * * 1-5” is 7:00 on weekdays."),
-            "model": _("Such as sonnet or opus. By default the repo's."),
-            "base_branch": _("The branch to start from and merge into."),
-            "plan_first": _("Nothing changes until you accept its plan."),
-            "staged": _("It sees copies of the inputs, and no repository."),
         }
+
+    def __init__(self, *args: Any, **kwargs: Any) -> None:
+        super().__init__(*args, **kwargs)
+        self.fields["title"].help_text = _("By default the routine's name.")
+        self.initial["depends_on"] = sorted(job.pk for job in self.initial["depends_on"])
+        if self.initial["attachments"]:
+            cast(forms.ModelChoiceField, self.fields["attachments"]).queryset = self.instance.attachments
+        else:
+            del self.fields["attachments"]
 
     def clean_brief(self) -> str:
         return self.cleaned_data["brief"].replace("\r\n", "\n")
 
     def clean(self) -> None:
         edited = copy(self.instance)
-        for name, value in self.cleaned_data.items():
-            setattr(edited, name, value)
+        for name in self.cleaned_data.keys() - {"depends_on", "attachments"}:
+            setattr(edited, name, self.cleaned_data[name])
         for name, sentence in routines.routine_problems(edited).items():
             if name not in self.errors:
                 self.add_error(name, sentence)
+
+
+def _save(request: HttpRequest, form: RoutineForm) -> Routine:
+    added = [save_attachment(file=file, by=OWNER) for file in request.FILES.getlist("files")]
+    attachments = [each.pk for each in (*form.cleaned_data.get("attachments", ()), *added)]
+    depends_on = form.cleaned_data["depends_on"]
+    return routines.save_routine(
+        routine=form.instance, depends_on=depends_on, attachments=attachments, by=OWNER
+    )
 
 
 @admin.register(Routine)
@@ -95,9 +101,11 @@ class RoutineAdmin(PageAdmin):
         form = RoutineForm(posted(request), instance=copy(item))
         if form.is_valid():
             with refusal_on_form(form):
-                routine = routines.save_routine(routine=form.instance, by=OWNER)
+                routine = _save(request, form)
                 messages.success(request, _("Saved."))
                 return self.go_to("change", routine.pk)
+        if request.FILES:
+            form.add_error(None, _("Choose the files to attach again."))
         shown = {
             "form": form,
             "sections": laid_out(form, SECTIONS),

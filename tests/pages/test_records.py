@@ -4,13 +4,16 @@ import re
 from datetime import timedelta
 
 import pytest
+from django.core.files.uploadedfile import SimpleUploadedFile
 from django.utils import timezone
 
 from artifacts.keeping import keep_artifacts, record_artifacts
 from ccbridge.core.models import Token
 from ccbridge.core.tokens import actor_for
-from jobs.models import Decision, Job, Routine, Status, Usage
+from jobs.attachments import remove_unused
+from jobs.models import Attachment, Decision, Job, Routine, Status, Usage
 from jobs.routines import next_runs
+from repos.models import Repo
 from tests.pages.forms import form_of
 from tests.support.helpers import write
 
@@ -67,6 +70,22 @@ def test_a_routine_is_scheduled_run_switched_off_and_deleted(owner, routine_form
     assert (Routine.objects.count(), Job.objects.count()) == (0, 1)
 
 
+def test_a_routine_hands_each_tick_its_title_dependencies_and_files(owner, routine_form, make_job):
+    first = make_job(Repo.objects.get(), status=Status.DONE)
+    typed = {"title": "日報", "depends_on": f"＃{first.pk}", "files": SimpleUploadedFile("楽譜.txt", b"la")}
+    page = owner.post("/admin/jobs/routine/add/", {**routine_form, **typed}).url
+    assert owner.post(page, form_of(owner.get(page))).status_code == 302
+    Attachment.objects.update(created_at=timezone.now() - timedelta(days=30))
+    remove_unused()
+
+    owner.post(page.replace("change", "run"), {"request_id": "tap"})
+
+    job = Job.objects.get(title="日報", depends_on=first)
+    assert job.messages.get().attachments.get().file.read_bytes() == b"la"
+    owner.post(page, {**form_of(owner.get(page)), "depends_on": "", "attachments": []})
+    assert Routine.objects.filter(depends_on=None, attachments=None).exists()
+
+
 @pytest.mark.parametrize(
     ("field", "typed"),
     [
@@ -76,6 +95,7 @@ def test_a_routine_is_scheduled_run_switched_off_and_deleted(owner, routine_form
         ("brief", " "),
         ("inputs", "../up"),
         ("labels", "x"),
+        ("depends_on", "999999"),
     ],
 )
 def test_a_routines_error_stands_at_its_field(owner, routine_form, field, typed):
