@@ -3,17 +3,10 @@
 from repos.config.file import changed_files, export_config, import_config
 from repos.config.places import checkout_problem
 from repos.config.problems import problems_of
-from repos.config.saving import (
-    add_repo,
-    apply_preset,
-    offered_presets,
-    save_defaults,
-    save_repo,
-)
+from repos.config.saving import add_repo, offered_presets, save_defaults, save_repo
 
 __all__ = [
     "add_repo",
-    "apply_preset",
     "changed_files",
     "checkout_problem",
     "export_config",

@@ -11,7 +11,7 @@ from django.utils.translation import gettext as _
 
 from ccbridge.core import paths
 from ccbridge.core.actors import CONFIGURE, Actor
-from ccbridge.core.errors import find, invalid
+from ccbridge.core.errors import invalid
 from ccbridge.core.text import storable
 from repos.config.changes import describe_changes, table_of
 from repos.config.places import identity, real
@@ -84,15 +84,6 @@ def checkout_path(typed: object, relative_to: Path) -> str:
 def repo_or_new(name: str) -> Repo:
     name = unicodedata.normalize("NFC", name).strip()
     return Repo.objects.select_for_update().filter(name=storable(name)).first() or Repo(name=name)
-
-
-@transaction.atomic
-def apply_preset(*, repo: Repo, name: str, by: Actor) -> Repo:
-    by.require(CONFIGURE)
-    stored = find(Repo.objects.select_for_update(), repo.pk)
-    stored.allow = [*stored.allow, *_preset_named(name).shapes]
-    repo.allow = save_repo(repo=stored, by=by).allow
-    return stored
 
 
 def offered_presets(repo: Repo) -> list[Preset]:

@@ -134,7 +134,6 @@ def test_no_token_scope_changes_or_exports_settings(app, home):
     services = {
         config.add_repo: {"path": "~/lib"},
         config.save_repo: {"repo": app},
-        config.apply_preset: {"repo": app, "name": "npm"},
         config.save_defaults: {"defaults": load_defaults()},
         config.import_config: {"file": home / "repos.toml"},
         config.export_config: {},
