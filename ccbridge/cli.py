@@ -12,11 +12,11 @@ from django.core.management import execute_from_command_line
 
 
 def main() -> None:
-    is_worker = sys.argv[1:2] in (["runner"], ["qcluster"])
+    is_worker = sys.argv[1:2] in (["runner"], ["qclusters"])
     # Not setdefault: a shell set up for another Django project must not redirect us.
     os.environ["DJANGO_SETTINGS_MODULE"] = "ccbridge.settings.workers" if is_worker else "ccbridge.settings"
     # Imports make many objects and little garbage, so collecting often only slows the start.
-    gc.set_threshold(50_000)
+    gc.set_threshold(10_000)
     if sys.argv[1:2] == ["demo"]:
         _use_throwaway_folder()
     try:

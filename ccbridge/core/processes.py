@@ -18,6 +18,8 @@ MARK = "CCBRIDGE_MARK"
 SERVICE_MARK = "CCBRIDGE_SERVICE_OF"
 """Carried by the web server and the clusters, which end with `serve`; not by runners and chores."""
 _GRACE_SECONDS = 1.5
+# glibc would keep a heap for each thread, and Python the columns of every line for its tracebacks.
+_LESS_MEMORY = {"MALLOC_ARENA_MAX": "1", "PYTHONNODEBUGRANGES": "1"}
 
 
 def our_command(*arguments: str) -> list[str]:
@@ -40,7 +42,7 @@ def spawn(
         child = subprocess.Popen(
             our_command(*arguments),
             cwd=paths.data_folder(),
-            env=our_environment(**env),
+            env=our_environment(**_LESS_MEMORY, **env),
             stdin=subprocess.DEVNULL,
             stdout=output,
             stderr=output,

@@ -31,8 +31,6 @@ USE_TZ = True
 DEFAULT_AUTO_FIELD = "django.db.models.BigAutoField"
 
 DATABASES = {"default": env.database(DATA_DIR)}
-if "Q_CLUSTER_NAME" in os.environ:
-    DATABASES["default"].update(CONN_MAX_AGE=600, CONN_HEALTH_CHECKS=True)
 
 INSTALLED_APPS = [
     "ccbridge.web",
@@ -57,7 +55,7 @@ Q_CLUSTER = {
     "name": "default",
     "orm": "default",
     "workers": 1,
-    "poll": 0.5,
+    "poll": 1,
     "guard_cycle": 2,
     "timeout": 120,
     "retry": 180,
@@ -68,7 +66,6 @@ Q_CLUSTER = {
     "catch_up": False,
     "save_limit": -1,
     "log_level": "WARNING",
-    "ALT_CLUSTERS": {"sessions": {"scheduler": False}},
 }
 
 LOGGING = {

@@ -1,5 +1,6 @@
 """What happens when a runner or its Claude Code dies."""
 
+from dataclasses import replace
 from datetime import timedelta
 
 from django.db import transaction
@@ -14,6 +15,7 @@ from jobs.endings import Ending, end_run, failure
 from jobs.models import EventKind, FailType, Job, Run, RunStatus, Status
 from jobs.queue.claim import deadline_for
 from jobs.queue.dispatch import start_runner
+from jobs.reports import read_report
 
 MAX_RECOVERIES = 2
 _STUCK_AFTER_CANCEL = timedelta(seconds=8)
@@ -39,7 +41,8 @@ def recover(job_id: int, cause: str) -> bool:
         return False
     processes.end_marked(run.job.key)
     if ending := _reason_to_give_up(run, cause):
-        end_run(run, ending)
+        report = read_report(run.drafts)
+        end_run(run, replace(ending, report=report.text, questions=report.questions))
         return False
     with transaction.atomic():
         run.recoveries, run.activity, run.deadline = run.recoveries + 1, None, deadline_for(run.job)

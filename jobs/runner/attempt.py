@@ -6,7 +6,6 @@ from django.utils.translation import gettext as _
 
 from ccbridge.core import disk
 from ccbridge.core.errors import Refusal
-from ccbridge.core.text import tail
 from jobs import lifecycle, routines
 from jobs.endings import Ending, failure
 from jobs.models import FailType, Run, RunStatus
@@ -91,7 +90,7 @@ class Attempt:
         mail = Mail(self.job, claude, self.workspace.site.attachments)
         notes = [] if remembers else self._introduction(mail)
         has_sent = mail.send(*notes, prompt.INTERRUPTED if self.run.recoveries else "")
-        gate = Gate(self.job.pk, self.journal, planning=self.job.planning)
+        gate = Gate(self.job.pk, self.journal)
         # A session that stopped at a call takes it up again by itself.
         if not has_sent and not gate.settled:
             mail.send(prompt.CONTINUE)
@@ -106,10 +105,8 @@ class Attempt:
 
     def _explained(self, ending: Ending) -> Ending:
         reason = ending.reason
-        if ending.status == RunStatus.FAILED:
-            if disk.is_full() and disk.full_advice() not in reason:
+        if disk.is_full():
+            disk.tend_reserve()
+            if ending.status == RunStatus.FAILED and disk.full_advice() not in reason:
                 reason = f"{disk.full_advice()}\n{reason}"
-            if self.journal.last_words:
-                words = tail(self.journal.mask(self.journal.last_words), 1000)
-                reason += "\n\n" + _("The last thing it said: %(words)s") % {"words": words}
         return replace(ending, reason=self.journal.mask(reason))

@@ -154,6 +154,8 @@ class Claude:
         output = {"hookEventName": "PreToolUse", "permissionDecision": ruling.decision}
         if ruling.words:
             output["additionalContext" if ruling.allows else "permissionDecisionReason"] = ruling.words
+        if ruling.tool_input:
+            output["updatedInput"] = ruling.tool_input
         return {"hookSpecificOutput": output}
 
     async def _confirm_tool(

@@ -62,8 +62,8 @@ class Dialogue:
             case Connected():
                 self.claude.note_processes()
             case NewMail() if not self.watch.ending:
-                self.gate.reload()
                 self.mail.send()
+                self.gate.reload()  # Afterwards, so that it has all that came with those messages.
             case Call():
                 self._has_spoken = True
                 self._answer(item)
@@ -87,7 +87,7 @@ class Dialogue:
     def _answer(self, call: Call) -> None:
         if call.kind == "stop":
             last_message = call.data.get("last_assistant_message") or ""
-            call.answer.set_result("" if self.watch.ending else self.review.objection(last_message))
+            call.answer.set_result(self.review.objection(last_message, self.watch.stopping))
         elif call.kind == "request":
             masked = {name: self._masked(value) for name, value in call.data.items()}
             call.answer.set_result(file_request(self.job, masked))
@@ -141,6 +141,8 @@ class Dialogue:
             return self.watch.ending
         if result.deferred_tool_use and (permission := self.gate.deferred.get(result.deferred_tool_use.id)):
             return Ending(RunStatus.DEFERRED, permission=permission)
+        if (result.terminal_reason or "").startswith("aborted"):  # A SIGINT that was not ours.
+            raise Interrupted(_("Claude Code stopped: %(cause)s") % {"cause": result.terminal_reason})
         if result.is_error:
             return self._after_error(result.result or "; ".join(result.errors or ()) or result.subtype)
         self.gate.forget_answers()

@@ -1,6 +1,7 @@
 """Rules on each tool call: the command policy, the repo's `unlisted` setting, and the owner's permissions."""
 
 import json
+import shlex
 from collections.abc import Mapping
 from dataclasses import dataclass, replace
 from pathlib import Path
@@ -20,6 +21,8 @@ class Ruling:
     decision: Literal["allow", "deny", "defer"]
     words: str = ""
     """For the model."""
+    tool_input: dict[str, Any] | None = None
+    """What runs in place of the call's own."""
 
     @property
     def allows(self) -> bool:
@@ -27,10 +30,9 @@ class Ruling:
 
 
 class Gate:
-    def __init__(self, job_id: int, journal: Journal, *, planning: bool) -> None:
+    def __init__(self, job_id: int, journal: Journal) -> None:
         self.job_id = job_id
         self.journal = journal
-        self.planning = planning
         self.deferred: dict[str, Decision] = {}
         """By call id, the unsaved permission that a deferred call asks for."""
         self._allowed: set[str] = set()
@@ -40,11 +42,12 @@ class Gate:
         self.reload()
 
     def reload(self) -> None:
-        """The owner may widen the repo's rights while the job runs."""
-        workspace = lifecycle.get_job(self.job_id).workspace()
+        """The owner may widen the repo's rights, or accept the plan, while the job runs."""
+        job = lifecycle.get_job(self.job_id)
+        workspace = job.workspace()
         reported = Artifact.objects.filter(job_id=self.job_id).exclude(source="")
         rules = workspace.rules(reported={Path(path) for path in reported.values_list("source", flat=True)})
-        self.rules, self.unlisted = replace(rules, planning=self.planning), unlisted_setting(workspace)
+        self.rules, self.unlisted = replace(rules, planning=job.planning), unlisted_setting(workspace)
 
     def rule(self, call: Mapping[str, Any], *, may_defer: bool) -> Ruling:
         if call["tool_use_id"] in self._allowed:
@@ -55,15 +58,18 @@ class Gate:
         return ruling
 
     def _rule(self, call: Mapping[str, Any], may_defer: bool) -> Ruling:
-        cwd = Path(call["cwd"]) if call.get("cwd") else None
+        answered = self._use_answer(call)
+        folder = (answered and answered.call or call).get("cwd")
+        cwd = Path(folder) if folder else None
         verdict = judge_tool(call["tool_name"], call["tool_input"], self._rules_for(call), cwd)
-        if answered := self._use_answer(call):
+        if answered:
             if answered.status != DecisionStatus.ANSWERED:
                 return self._refuse(
                     call, Verdict("never", f"The owner declined it. {answered.answer}".strip())
                 )
             if verdict.kind != "never":
-                return Ruling("allow", answered.answer and f"The owner permitted it: {answered.answer}")
+                words = answered.answer and f"The owner permitted it: {answered.answer}"
+                return Ruling("allow", words, self._back_in(cwd, call))
         if verdict.kind == "allow" or (verdict.kind == "unlisted" and self.unlisted == "allow"):
             return Ruling("allow")
         if verdict.kind == "unlisted" and self.unlisted == "ask":
@@ -74,6 +80,13 @@ class Gate:
             why = "The owner cannot be asked from a subagent, or while a message of theirs is on its way."
             verdict = replace(verdict, reason=f"{verdict.reason} {why}")
         return self._refuse(call, verdict)
+
+    def _back_in(self, cwd: Path | None, call: Mapping[str, Any]) -> dict[str, Any] | None:
+        """A resumed session has forgotten its `cd`, and the same command elsewhere is another command."""
+        if call["tool_name"] != "Bash" or not cwd or cwd.resolve() == self.rules.workspace.resolve():
+            return None
+        command = f"cd {shlex.quote(str(cwd))} || exit\n{call['tool_input'].get('command')}"
+        return {**call["tool_input"], "command": command}
 
     def _rules_for(self, call: Mapping[str, Any]) -> Rules:
         if not call.get("transcript_path"):
@@ -110,6 +123,8 @@ class Gate:
         command = self.journal.mask(describe_call(call["tool_name"], call["tool_input"]))
         # The owner must be able to see all that they permit.
         whole = command if call["tool_name"] == "Bash" else json.dumps(call["tool_input"], ensure_ascii=False)
+        if moved := self._back_in(Path(call["cwd"]) if call.get("cwd") else None, call):
+            whole = moved["command"]
         title = shorten(command, 500)
         body = verdict.reason if whole == title else f"{verdict.reason}\n\n{_as_code(whole)}"
         return Decision(

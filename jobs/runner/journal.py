@@ -21,7 +21,6 @@ class Journal:
     def __init__(self, run: Run, mask: Mask) -> None:
         self.run = run
         self.mask = mask
-        self.last_words = ""
         self._tools: dict[str, str] = {}
         self._refusals: dict[str, str] = {}
         self._commands: dict[str, dict[str, Any]] = {}
@@ -35,7 +34,6 @@ class Journal:
     def record_reply(self, message: AssistantMessage) -> None:
         for block in message.content:
             if isinstance(block, TextBlock) and block.text.strip():
-                self.last_words = block.text
                 self.log(EventKind.AGENT, block.text)
             elif isinstance(block, ToolUseBlock):
                 self._tools[block.id] = block.name

@@ -26,6 +26,7 @@ from jobs.runner.watch import Bell
 from repos.git import load_gitpython
 
 _LOADED = version.on_disk()
+_SERVICE = version.served_since()
 
 
 def run(*, job_id: int | None, lock: BinaryIO) -> None:
@@ -54,12 +55,13 @@ def _settle_in() -> None:
         settings.DATABASES["default"]["OPTIONS"]["timeout"] = 24 * 60 * 60
     load_gitpython()
     shed_environment()
+    gc.collect()
     gc.freeze()
 
 
 def _is_wanted() -> bool:
-    """No new Run starts without the service, or on other code than the service's."""
-    return locks.is_held(locks.SERVE) and version.served() == _LOADED
+    """No new Run starts without the service, or on other code or settings than the service's."""
+    return locks.is_held(locks.SERVE) and (version.served(), version.served_since()) == (_LOADED, _SERVICE)
 
 
 def _wait_for_run(job_id: int, session: Session, bell: Bell) -> Run | None:

@@ -2,6 +2,7 @@
 
 from collections.abc import Iterator
 from dataclasses import replace
+from threading import Event
 
 from django.utils.translation import gettext as _
 
@@ -32,11 +33,12 @@ class Review:
             self.run.drafts.append(text)
             self.run.save(update_fields=["drafts"])
 
-    def objection(self, last_message: str) -> str:
+    def objection(self, last_message: str, stopping: Event) -> str:
         """What the model is sent back for, if anything."""
         self.keep_draft(last_message)
-        problems = "" if self.job.planning else "\n\n".join(self._problems())
-        if not problems or self.bounces >= MAX_BOUNCES:
+        self.job.refresh_from_db(fields=["planning"])
+        problems = "" if self.job.planning or stopping.is_set() else "\n\n".join(self._problems())
+        if not problems or self.bounces >= MAX_BOUNCES or stopping.is_set():
             return ""
         self.bounces += 1
         notice = _("Sent back (%(number)s of %(limit)s).") % {"number": self.bounces, "limit": MAX_BOUNCES}

@@ -20,9 +20,10 @@ class Session:
 
     def open(self, job: Job, launch: Launch) -> tuple[Claude, bool]:
         """Also whether it remembers the job's earlier turns."""
-        if self.claude and self.claude.is_open and self.claude.launch == launch:
-            return self.claude, True
         transcript = launch.transcript(str(job.session_id))
+        # One whose transcript has gone would start another, which later passes for the whole session.
+        if transcript and self.claude and self.claude.is_open and self.claude.launch == launch:
+            return self.claude, True
         if self.claude or transcript:  # A runner that was killed as it lingered may have left one.
             self.close()
         resume = job.messages.exclude(delivered_at=None).exists()

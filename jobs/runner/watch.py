@@ -6,11 +6,12 @@ import select
 import threading
 from contextlib import suppress
 
+import psutil
 from django.db import DatabaseError, connection
 from django.utils import timezone
 from django.utils.translation import gettext as _
 
-from ccbridge.core import processes
+from ccbridge.core import disk, processes
 from ccbridge.core.language import in_owners_language
 from ccbridge.core.paths import run_file
 from jobs.endings import Ending, failure
@@ -55,7 +56,7 @@ class NewMail:
 
 
 class Watch:
-    """While open, a thread looks out for new messages, a cancel and the wall clock."""
+    """While open, a thread looks out for new messages, a cancel, the wall clock and a full disk."""
 
     def __init__(self, run: Run, session: Session, bell: Bell) -> None:
         self.run = run
@@ -103,6 +104,8 @@ class Watch:
         elif self.run.deadline and timezone.now() > self.run.deadline:
             reason = _("It ran past the repo's wall_clock_minutes and was stopped; reply to let it go on.")
             self.stop(failure(FailType.TIMEOUT, reason))
+        elif disk.is_full():
+            self.stop(failure(FailType.INTERRUPTED, disk.full_advice()))
         elif claude and Message.objects.filter(job_id=job_id, sent_at=None).exists():
             claude.inbox.put(NewMail())
 
@@ -114,4 +117,6 @@ class Watch:
             running -= claude.processes
         processes.end(running)
         while not self._over.wait(_RESULT_SECONDS):
-            processes.end(processes.marked(self.session.mark), grace=0.5)
+            # Our own git carries no mark, and may be making the workspace through a slow filter.
+            ours = psutil.Process().children(recursive=True)
+            processes.end(processes.marked(self.session.mark).union(ours), grace=0.5)

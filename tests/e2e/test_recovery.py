@@ -6,8 +6,6 @@ import sqlite3
 from contextlib import closing
 from pathlib import Path
 
-import psutil
-
 from ccbridge.web.demo.model import say
 from tests.support.bridge import copy_code
 from tests.support.helpers import eventually
@@ -130,19 +128,23 @@ def test_stopping_or_killing_the_service_leaves_a_command_alone(bridge, tmp_path
 
 
 def test_dead_and_wedged_children_are_replaced(bridge):
-    def children():
-        return set(psutil.Process(bridge.process.pid).children()) - set(bridge.processes(" runner "))
+    def wedge(processes):
+        for worker in (each for each in processes if not each.children()):
+            worker.suspend()
 
-    before = children()
-    [web], (dead, wedged) = bridge.processes("uvicorn"), before.intersection(bridge.processes("qcluster"))
-    for process in wedged.children(recursive=True):
-        process.suspend()
-    web.kill()
-    dead.kill()
+    def kill(processes):
+        next(each for each in processes if each.ppid() == bridge.process.pid).kill()
 
-    eventually(lambda: len(children() - before) == 3, 150, bridge.logs)
-    eventually(bridge.is_healthy)
-    eventually(lambda: len(bridge.processes("qcluster")) == 10)
+    for name, harm in (("uvicorn", kill), ("qclusters", wedge), ("qclusters", kill)):
+        before = bridge.processes(name)
+
+        harm(before)
+
+        def replaced(name=name, before=before):
+            return len(now := bridge.processes(name)) == len(before) and not set(now) & set(before)
+
+        eventually(replaced, 150, bridge.logs)
+        eventually(bridge.is_healthy)
 
 
 def test_nothing_is_lost_while_the_database_is_locked(bridge):

@@ -6,13 +6,12 @@ import signal
 import socket
 import subprocess
 import time
-from collections.abc import Mapping, Sequence
+from collections.abc import Sequence
 from contextlib import suppress
 
 import psutil
 
 from ccbridge.core import paths, processes
-from jobs.queue.health import CLUSTERS
 
 logger = logging.getLogger(__name__)
 
@@ -22,11 +21,9 @@ _LONGEST_PAUSE_SECONDS = 30
 
 
 class Child:
-    def __init__(
-        self, name: str, *arguments: str, env: Mapping[str, str] = {}, inherit: Sequence[socket.socket] = ()
-    ) -> None:
+    def __init__(self, name: str, *arguments: str, inherit: Sequence[socket.socket] = ()) -> None:
         self.name, self._arguments, self._inherit = name, arguments, inherit
-        self._env = {**env, processes.SERVICE_MARK: str(paths.data_folder())}
+        self._env = {processes.SERVICE_MARK: str(paths.data_folder())}
         self._pause = 0.0
         self._restart_at: float | None = None
         self._start()
@@ -65,10 +62,8 @@ class Children:
     def __init__(self, sockets: Sequence[socket.socket]) -> None:
         descriptors = (f"--fd={each.fileno()}" for each in sockets)
         web = Child("web", "uvicorn", *descriptors, inherit=sockets)
-        self.clusters = {
-            name: Child(f"cluster-{name}", "qcluster", env={"Q_CLUSTER_NAME": name}) for name in CLUSTERS
-        }
-        self._all = [web, *self.clusters.values()]
+        self.clusters = Child("clusters", "qclusters")
+        self._all = [web, self.clusters]
 
     def revive(self) -> None:
         for child in self._all:
@@ -79,7 +74,7 @@ class Children:
 
     def __exit__(self, *exc_info: object) -> None:
         for child in self._all:
-            child.process.terminate()  # The pid alone: TERM to its group hangs a cluster.
+            child.process.terminate()
         deadline = time.monotonic() + _STOP_SECONDS
         for child in self._all:
             with suppress(subprocess.TimeoutExpired):

@@ -23,6 +23,7 @@ logger = logging.getLogger(__name__)
 
 _SECOND, _MINUTE, _HOUR = 1, 60, 3600
 _PING_SECONDS = 5
+_JOBS_STOP_SECONDS = 5
 _WEDGED_SECONDS = 25
 _CLUSTER_START_SECONDS = 60
 _CHORES = {
@@ -35,9 +36,9 @@ _CHORES = {
 class Sweep:
     def __init__(self, children: Children) -> None:
         self._duties: dict[Callable[[], object], float] = {
-            disk.tend_reserve: _SECOND,
-            holds.tend_holds: _SECOND,
-            recovery.end_stuck_runners: _SECOND,
+            self._tend_reserve: _SECOND,
+            holds.tend_holds: 2 * _SECOND,
+            recovery.end_stuck_runners: 2 * _SECOND,
             recovery.recover_dead_runners: _SECOND,
             merging.settle_interrupted_merges: _SECOND,
             dispatch.dispatch: _SECOND,
@@ -45,7 +46,7 @@ class Sweep:
             human.sync_queue_files: _SECOND,
             partial(health.beat, "sweep"): _SECOND,
             _wake_due_chores: 5 * _SECOND,
-            **{ClusterPulse(name, child).take: _PING_SECONDS for name, child in children.clusters.items()},
+            **{ClusterPulse(name, children.clusters).take: _PING_SECONDS for name in health.CLUSTERS},
             self._ping_monitor: _SECOND,
             housekeeping.rotate_logs: _MINUTE,
             housekeeping.alert_on_low_disk: _MINUTE,
@@ -54,6 +55,7 @@ class Sweep:
         }
         self._due_at = dict.fromkeys(self._duties, 0.0)
         self._next_ping = 0.0
+        self._had_room_at = float("-inf")
 
     def repeat(self, stopping: threading.Event) -> None:
         while not stopping.is_set():
@@ -71,6 +73,14 @@ class Sweep:
             logger.exception("The sweep goes on without %s.", getattr(duty, "__name__", duty))
             self._due_at[duty] += 5 * _SECOND
             connection.close()
+
+    def _tend_reserve(self) -> None:
+        """Not given up at once: the command that is filling the disk would take that room too."""
+        if not disk.is_full():
+            self._had_room_at = time.monotonic()
+        elif time.monotonic() < self._had_room_at + _JOBS_STOP_SECONDS:
+            return
+        disk.tend_reserve()
 
     def _ping_monitor(self) -> None:
         """All is well while jobs can run and no hold needs the owner."""
