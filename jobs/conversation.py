@@ -10,7 +10,7 @@ from ccbridge.core.errors import Refusal
 from ccbridge.core.text import checked_text
 from jobs import inbound, lifecycle
 from jobs.attachments import find_attachments
-from jobs.decisions import pass_on_answers, settle
+from jobs.decisions import decline_permissions, pass_on_answers, settle
 from jobs.models import DecisionKind, DecisionStatus, Job
 
 
@@ -27,11 +27,10 @@ def reply(
             return job
         if job.cancel_requested_by:
             raise Refusal("stopping", _("The job is being stopped; send this again in a moment."))
-        holding = job.decisions.holding()
-        settle(holding.filter(kind=DecisionKind.PERMISSION), DecisionStatus.DECLINED, by=by)
+        decline_permissions(job, by=by)
         pass_on_answers(job, by=by)
         if not keep_open:
-            questions = holding.filter(kind=DecisionKind.QUESTION)
+            questions = job.decisions.filter(kind=DecisionKind.QUESTION)
             if settle(questions, DecisionStatus.ANSWERED, answer=text, passed_on=True, by=by):
                 Job.objects.filter(pk=job_id).update(planning=False)
         inbound.post(job, text, attachments=files, by=by)

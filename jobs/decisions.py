@@ -80,8 +80,15 @@ def allow_and_continue(*, denial_id: int, by: Actor) -> Job:
         else:
             lead = _("I have let you read %(path)s. Try this again and continue:") % {"path": denial.folder}
         text = f"{lead}\n\n{denial.command}"
-        inbound.post(lifecycle.locked_job(denial.job_id), text, by=by)
+        job = lifecycle.locked_job(denial.job_id)
+        decline_permissions(job, by=by)
+        inbound.post(job, text, by=by)
     return lifecycle.get_job(denial.job_id)
+
+
+def decline_permissions(job: Job, *, by: Actor) -> None:
+    """Before a message resumes the session, which cannot go on with a call left waiting."""
+    settle(job.decisions.filter(kind=DecisionKind.PERMISSION), DecisionStatus.DECLINED, by=by)
 
 
 def close_open_decisions(job_id: int, *, by: Actor = BRIDGE, answer: str = "") -> None:

@@ -11,7 +11,7 @@ from django.utils.translation import gettext as _
 from artifacts.keeping import record_artifacts
 from artifacts.models import Artifact
 from ccbridge.core.actors import BRIDGE, Actor
-from ccbridge.core.text import storable, storable_json
+from ccbridge.core.text import storable, storable_json, tail
 from jobs import alerts, lifecycle, wakeups
 from jobs.decisions import ALLOW, DECLINE, close_open_decisions
 from jobs.human import admit_questions
@@ -69,6 +69,8 @@ def _has_unmerged(workspace: Workspace) -> bool:
 def _store(job: Job, run: Run, ending: Ending) -> None:
     run.status = RunStatus.CANCELLED if job.cancel_requested_by else ending.status
     run.fail_type, run.reason = storable(ending.fail_type)[:100], storable(ending.reason)
+    if run.status == RunStatus.FAILED:
+        run.reason += _last_words(job, run)
     run.report, run.ended_at, run.activity, run.drafts = storable(ending.report), timezone.now(), None, []
     run.save(update_fields=["status", "fail_type", "reason", "report", "ended_at", "activity", "drafts"])
     record_artifacts(run, ending.artifacts)
@@ -79,6 +81,12 @@ def _store(job: Job, run: Run, ending: Ending) -> None:
         lifecycle.log(job.pk, EventKind.ERROR, run.reason)
     if ending.stall:
         holds.hold_queue(ending.stall.reason, run.reason, until=ending.stall.until, repo=job.repo)
+
+
+def _last_words(job: Job, run: Run) -> str:
+    """From the log, since the runner that heard them may be gone."""
+    said = job.events.filter(kind=EventKind.AGENT, at__gte=run.started_at).order_by("seq").last()
+    return "\n\n" + _("The last thing it said: %(words)s") % {"words": tail(said.text, 1000)} if said else ""
 
 
 def _ask(job: Job, run: Run, ending: Ending) -> None:

@@ -38,6 +38,12 @@ def record_served() -> None:
     run_file("version").write_text(on_disk())
 
 
+def served_since() -> int:
+    """Differs for each start of `serve`."""
+    path = run_file("version")
+    return path.stat().st_mtime_ns if path.exists() else 0
+
+
 def served() -> str:
     """The code that the latest `serve` started with."""
     path = run_file("version")

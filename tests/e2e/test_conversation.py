@@ -1,6 +1,7 @@
 """Steering, racing replies, stopping, and the runner that lingers."""
 
 import json
+import subprocess
 from concurrent.futures import ThreadPoolExecutor
 from pathlib import Path
 
@@ -87,6 +88,32 @@ def test_cancel_stops_a_setup(shared_bridge, name):
     bridge.wait(bridge.act(job, "cancel"), "cancelled")
 
     assert bridge.processes("sleep 7772") == []
+
+
+def test_cancel_stops_the_git_that_makes_the_worktree(shared_bridge, name):
+    bridge = shared_bridge
+    checkout = bridge.add_repo(name, {".gitattributes": "*.bin filter=slow", "a.bin": "Large."})
+    subprocess.run(["git", "config", "filter.slow.smudge", "sleep 7776"], cwd=checkout, check=True)
+    job = bridge.submit(name, "Never read.")
+    eventually(lambda: bridge.processes("sleep 7776"), 150)
+
+    bridge.wait(bridge.act(job, "cancel"), "cancelled")
+
+    assert bridge.processes("sleep 7776") == []
+
+
+def test_a_plan_that_is_accepted_while_the_job_explains_it_is_built(shared_bridge, name):
+    bridge = shared_bridge
+    bridge.add_repo(name)
+    job = bridge.wait(bridge.submit(name, bridge.script(say("A plan.")), plan_first=True), "waiting_decision")
+    explaining = Held(say("It is quicker."))
+    bridge.reply(job, f"Why? {bridge.script(explaining)}", keep_open=True)
+    assert explaining.asked.wait(150)
+
+    bridge.reply(job, f"Go ahead. {bridge.script(commit_file('a.txt'), say('Built.'))}")
+    explaining.released.set()
+
+    assert len(bridge.wait(job, "done")["commits"]) == 1
 
 
 def test_the_three_time_limits(shared_bridge, name):

@@ -50,3 +50,15 @@ def test_a_reply_declines_a_permission_and_a_subagent_cannot_ask(shared_bridge, 
     assert [decision["status"] for decision in job["decisions"]] == ["declined"]
     assert not Path(job["workspace"], "ran.log").exists()
     assert any(each.mentions("Yes, go ahead.") for each in bridge.model.requests)
+
+
+def test_a_permitted_command_runs_in_the_folder_where_it_was_asked(shared_bridge, name):
+    bridge = shared_bridge
+    bridge.add_repo(name, {**FILES, "side a/keep.txt": ""}, unlisted="ask")
+    job = bridge.submit(name, bridge.script(bash("cd 'side a'"), bash("sh ../count.sh"), say("Done.")))
+    decision = open_permission(bridge, job)
+    assert (decision["title"], "side a" in decision["body"]) == ("sh ../count.sh", True)
+
+    bridge.post(f"/decisions/{decision['id']}/answer")
+
+    assert Path(bridge.wait(job, "done")["workspace"], "side a/ran.log").read_text() == "ran\n"

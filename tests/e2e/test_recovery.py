@@ -40,11 +40,11 @@ def test_a_killed_runner_is_resumed_before_the_next_job_gets_the_checkout(shared
 def test_a_job_whose_claude_code_keeps_dying_fails_as_interrupted(shared_bridge, name, tmp_path):
     bridge, go = shared_bridge, tmp_path / "go"
     bridge.add_repo(name, **WAITING)
-    job = bridge.submit(name, bridge.script(wait_for_file(go)))
+    job = bridge.submit(name, bridge.script(*[wait_for_file(go)] * 4))
 
-    for attempt in (1, 2, 3):
+    for attempt, how in enumerate((signal.SIGKILL, signal.SIGINT, signal.SIGTERM), 1):
         eventually(lambda attempt=attempt: starts(go) == attempt, 150, lambda: bridge.story(job))
-        bridge.processes(job["session_id"])[0].kill()
+        bridge.processes(job["session_id"])[0].send_signal(how)
 
     assert bridge.wait(job, "failed")["fail_type"] == "interrupted"
     assert bridge.processes("wait.sh", str(go)) == []
@@ -56,10 +56,20 @@ def test_a_lost_or_broken_transcript_gives_a_fresh_session(shared_bridge, name):
     bridge.add_repo(name)
     job = bridge.wait(bridge.submit(name, f"Master side A. {bridge.script(say('Side A is loud.'))}"), "done")
 
-    for spoil in (Path.unlink, lambda transcript: transcript.write_text("\0" * 100)):
+    def transcript():
+        return eventually(lambda: list(bridge.home.glob(f".claude/projects/*/{job['session_id']}.jsonl")))[0]
+
+    def lose_while_it_lingers():
+        eventually(lambda: "Side A is loud." in transcript().read_text())
+        transcript().unlink()
+
+    def break_afterwards():
         bridge.act(job, "close")
-        eventually(lambda job=job: not bridge.runner_of(job))
-        spoil(next(bridge.home.glob(f".claude/projects/*/{job['session_id']}.jsonl")))
+        eventually(lambda: not bridge.runner_of(job))
+        transcript().write_text("\0" * 100)
+
+    for spoil in (lose_while_it_lingers, break_afterwards):
+        spoil()
         script = bridge.script(say("Quieter."))
 
         earlier, job = job, bridge.wait(bridge.reply(job, script), "done")
