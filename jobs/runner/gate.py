@@ -12,7 +12,7 @@ from ccbridge.core.text import shorten, storable, storable_json
 from jobs import lifecycle
 from jobs.models import Decision, DecisionKind, DecisionStatus
 from jobs.runner.journal import Journal, describe_call
-from jobs.runner.prompt import unlisted_setting
+from jobs.runner.prompt import MESSAGE_FOLLOWS, unlisted_setting
 from repos.policy import Rules, Verdict, judge_tool, refusal_text
 
 
@@ -59,14 +59,14 @@ class Gate:
 
     def _rule(self, call: Mapping[str, Any], may_defer: bool) -> Ruling:
         answered = self._use_answer(call)
-        folder = (answered and answered.call or call).get("cwd")
+        folder = (answered.call if answered and answered.call else call).get("cwd")
         cwd = Path(folder) if folder else None
         verdict = judge_tool(call["tool_name"], call["tool_input"], self._rules_for(call), cwd)
         if answered:
             if answered.status != DecisionStatus.ANSWERED:
-                return self._refuse(
-                    call, Verdict("never", f"The owner declined it. {answered.answer}".strip())
-                )
+                reason = f"The owner declined it. {answered.answer}".strip()
+                refusal = self._refuse(call, Verdict("never", reason))
+                return refusal if may_defer else replace(refusal, words=f"{reason} {MESSAGE_FOLLOWS}")
             if verdict.kind != "never":
                 words = answered.answer and f"The owner permitted it: {answered.answer}"
                 return Ruling("allow", words, self._back_in(cwd, call))

@@ -60,6 +60,8 @@ INTERRUPTED = (
     "[cc-bridge] You were interrupted, and the commands you had started were ended. Check what state"
     " they left, then continue."
 )
+# Claude Code answers a call that it stopped at before it shows the model the reply that declined it.
+MESSAGE_FOLLOWS = "A message from them comes next; change nothing until you have read it."
 CONTINUE = "[cc-bridge] Your last turn was cut short. Continue with what the owner last asked."
 LOST_TRANSCRIPT = (
     "[cc-bridge] The transcript of this job's earlier session was lost, so this is a fresh session. Your"

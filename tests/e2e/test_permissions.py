@@ -41,7 +41,8 @@ def test_a_reply_declines_a_permission_and_a_subagent_cannot_ask(shared_bridge, 
     bridge.add_repo(name, FILES, unlisted="ask")
     inner = bridge.script(bash("sh count.sh"), say("It was refused."))
     delegate = call("Agent", description="Count", prompt=inner, subagent_type="general-purpose")
-    job = bridge.submit(name, bridge.script(delegate, bash("sh count.sh"), say("Left it.")))
+    script = bridge.script(delegate, bash("sh count.sh"), say("Left it."))
+    job = bridge.submit(name, script)
     open_permission(bridge, job)
     assert "subagent" in bridge.results_of(inner)[0].text
 
@@ -49,6 +50,7 @@ def test_a_reply_declines_a_permission_and_a_subagent_cannot_ask(shared_bridge, 
 
     assert [decision["status"] for decision in job["decisions"]] == ["declined"]
     assert not Path(job["workspace"], "ran.log").exists()
+    assert "message from them comes next" in bridge.results_of(script)[-1].text
     assert any(each.mentions("Yes, go ahead.") for each in bridge.model.requests)
 
 
