@@ -7,8 +7,14 @@ import shutil
 import sys
 import tempfile
 
+import django
 from django.core.exceptions import ImproperlyConfigured
-from django.core.management import execute_from_command_line
+from django.core.management import execute_from_command_line, get_commands, load_command_class
+
+_COMMANDS = (
+    *("demo", "serve", "login_link", "add_repo", "submit", "create_token", "import_config", "export_config"),
+    *("doctor", "install_service", "cleanup", "backup", "restore", "ledger", "sandbox_policy"),
+)
 
 
 def main() -> None:
@@ -24,7 +30,17 @@ def main() -> None:
     except ImproperlyConfigured as problem:
         sys.exit(str(problem))
     atexit.register(gc.freeze)  # Or the exit walks them all once more.
-    execute_from_command_line(["ccbridge", *sys.argv[1:]])
+    if sys.argv[1:] in ([], ["help"], ["--help"], ["-h"]):
+        print(_usage())
+    else:
+        execute_from_command_line(["ccbridge", *sys.argv[1:]])
+
+
+def _usage() -> str:
+    """Django's own list would bury ours among dozens of others."""
+    django.setup()
+    lines = (f"  {name:<17}{load_command_class(get_commands()[name], name).help}" for name in _COMMANDS)
+    return "\n".join(["usage: ccbridge COMMAND [--help]", "", *lines])
 
 
 def _use_throwaway_folder() -> None:

@@ -13,6 +13,8 @@ from tests.support.postgres import postgres_server
 def test_sqlite_from_a_new_folder_to_a_new_machine_and_back_from_damage(tmp_path):
     old, new = Installation(tmp_path / "old"), Installation(tmp_path / "new")
     file, checkout = tmp_path / "backup.tar.gz", init_checkout(tmp_path / "app")
+    assert "\n  add_repo " in (usage := old.run("--help"))
+    assert "flush" not in usage
     assert "no folder" in old.refusal("add_repo", tmp_path / "missing")
     old.run("add_repo", checkout)
     old.run("backup", file)
