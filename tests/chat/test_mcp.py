@@ -47,7 +47,7 @@ def test_the_tools_say_what_they_do(site, api, mode):
 def test_a_chat_reads_a_repo_and_merges_a_job(chat, repo, finished):
     assert chat("list_repos")["items"][0]["mode"] == "worktree"
     assert chat("read_repo_file", repo="app")["items"] == [".gitignore", "README.md", "docs/"]
-    assert chat("read_repo_file", repo="app", path="docs/計画.md")["text"] == "計画\n"
+    assert chat("read_repo_file", name="app", path="docs/計画.md")["text"] == "計画\n"
     assert [job["id"] for job in chat("list_jobs", status="done", q=None)["items"]] == [finished.pk]
     job = chat("get_job", job_id=str(finished.pk), wait=40)
     assert (job["report"], job["merge_blockers"], "more" in job) == ("Added the song.", [], False)

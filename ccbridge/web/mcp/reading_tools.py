@@ -7,7 +7,7 @@ from pydantic import Field
 from ccbridge.core.actors import Actor
 from ccbridge.core.api.schemas import MAX_PAGE, Id, PageSize, Position
 from ccbridge.web.mcp import artifact_content, compact, job_summary
-from ccbridge.web.mcp.toolbox import Arguments, Effect, tool
+from ccbridge.web.mcp.toolbox import Arguments, Effect, RepoName, tool
 from jobs import reading
 from jobs.api import schemas
 from jobs.api.schemas import DecisionOut, DiffOut, EventOut, JobItem, JobOut, StatusOut
@@ -43,7 +43,7 @@ def list_repos(given: Paged, by: Actor) -> Any:
 
 
 class ReadRepoFile(Arguments):
-    repo: str
+    repo: RepoName
     path: str = ""
     """By default the top folder."""
     offset: Position = 0

@@ -6,9 +6,9 @@ from collections.abc import Callable
 from dataclasses import dataclass
 from datetime import timedelta
 from enum import Enum, auto
-from typing import Any, TypeVar
+from typing import Annotated, Any, TypeVar
 
-from pydantic import BaseModel, ConfigDict, ValidationError
+from pydantic import AliasChoices, BaseModel, ConfigDict, Field, ValidationError
 from pydantic.json_schema import GenerateJsonSchema, JsonSchemaValue
 
 from ccbridge.core import receipts
@@ -21,6 +21,8 @@ from ccbridge.web.api.errors import invalid_fields
 F = TypeVar("F", bound=Callable[..., Any])
 
 REPEATS_WITHIN = timedelta(minutes=2)
+# For the tools whose REST route is under /repos/{name}.
+RepoName = Annotated[str, Field(validation_alias=AliasChoices("repo", "name"))]
 
 
 class Effect(Enum):

@@ -6,7 +6,7 @@ from typing import Any
 from ccbridge.core.actors import Actor
 from ccbridge.core.api.schemas import Id, Input
 from ccbridge.web.mcp import compact, job_summary
-from ccbridge.web.mcp.toolbox import Effect, once, tool
+from ccbridge.web.mcp.toolbox import Effect, RepoName, once, tool
 from jobs import control, conversation, decisions, merging, reading, submit
 from jobs.api import schemas
 from jobs.api.schemas import DecisionOut, JobOut, NoteOut
@@ -103,7 +103,7 @@ def revert_job(given: OnJob, by: Actor) -> Any:
 
 
 class Note(schemas.NoteIn):
-    repo: str
+    repo: RepoName
 
 
 @tool("merge", Effect.ADDS)
