@@ -53,6 +53,9 @@ class RoutineForm(forms.ModelForm, JobOptions):
     def __init__(self, *args: Any, **kwargs: Any) -> None:
         super().__init__(*args, **kwargs)
         self.fields["title"].help_text = _("By default the routine's name.")
+        timing = _("Times are in %(zone)s. A run is skipped while the last one is still at work.")
+        cron = self.fields["cron"]
+        cron.help_text = f"{cron.help_text} {timing % {'zone': timezone.get_current_timezone_name()}}"
         self.initial["depends_on"] = sorted(job.pk for job in self.initial["depends_on"])
         if self.initial["attachments"]:
             cast(forms.ModelChoiceField, self.fields["attachments"]).queryset = self.instance.attachments
@@ -106,11 +109,7 @@ class RoutineAdmin(PageAdmin):
                 return self.go_to("change", routine.pk)
         if request.FILES:
             form.add_error(None, _("Choose the files to attach again."))
-        shown = {
-            "form": form,
-            "sections": laid_out(form, SECTIONS),
-            "zone": timezone.get_current_timezone_name(),
-        }
+        shown = {"form": form, "sections": laid_out(form, SECTIONS)}
         if item.pk:
             jobs = item.jobs.defer("brief").order_by("-pk")[:SHOWN_JOBS]
             shown.update(routine=item, next_run=routines.next_runs().get(item.pk), jobs=jobs)
