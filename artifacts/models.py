@@ -52,10 +52,6 @@ class Artifact(models.Model):
         return f"{settings.BASE_URL}/api/v1/artifacts/{self.pk}/content"
 
     @property
-    def content_url(self) -> str | None:
-        return None if self.current_problem() else self.address
-
-    @property
     def preview_path(self) -> Path:
         return store.take_folder(self.take) / ("preview.mp4" if self.kind == Kind.VIDEO else "preview.m4a")
 

@@ -7,6 +7,7 @@ import sys
 import pytest
 
 from artifacts import keeping, problems, store
+from artifacts.api import ArtifactOut
 from artifacts.keeping import latest_artifacts, remove_orphaned_copies
 from artifacts.kinds import kind_of
 from artifacts.models import Artifact
@@ -46,7 +47,7 @@ def test_r5_a_kept_artifact_outlives_its_workspace(studio):
     shutil.rmtree(studio.path)
     assert artifact.is_kept
     assert content(artifact) == b"mix"
-    assert artifact.content_url.endswith(f"/api/v1/artifacts/{artifact.pk}/content")
+    assert ArtifactOut.of(artifact).url.endswith(f"/api/v1/artifacts/{artifact.pk}/content")
 
 
 def test_d3_a_kept_file_swapped_for_a_link_still_gives_its_own_take(studio):
@@ -63,7 +64,7 @@ def test_d3_a_file_served_in_place_is_refused_once_swapped_for_a_link(studio, in
     write(studio.root, {"out/mix.wav": "secret"})
     (studio.path / swapped).rename(studio.path / "aside")
     (studio.path / swapped).symlink_to(studio.root / swapped)
-    assert (artifact.current_problem(), artifact.content_url) == (problems.REPLACED_BY_LINK, None)
+    assert (artifact.current_problem(), ArtifactOut.of(artifact).url) == (problems.REPLACED_BY_LINK, None)
     with pytest.raises(Refusal, match="link"):
         content(artifact)
 

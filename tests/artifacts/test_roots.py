@@ -5,6 +5,7 @@ from pathlib import Path
 import pytest
 
 from artifacts import keeping, problems
+from artifacts.api import ArtifactOut
 from artifacts.keeping import missing_artifacts
 from artifacts.roots import Roots
 from tests.support.helpers import write
@@ -45,7 +46,7 @@ def test_d3_each_refused_entry_says_why(studio):
     }
     artifacts = studio.report(*expected)
     assert [artifact.current_problem() for artifact in artifacts] == list(expected.values())
-    assert not any(artifact.content_url or artifact.is_kept or artifact.size for artifact in artifacts)
+    assert not any(ArtifactOut.of(each).url or each.is_kept or each.size for each in artifacts)
 
 
 @pytest.mark.parametrize("swapped", ["out", "out/mix.wav"])

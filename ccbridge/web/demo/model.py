@@ -93,10 +93,6 @@ class Request:
     def messages(self) -> list[Json]:
         return self.body.get("messages", [])
 
-    @property
-    def tool_names(self) -> list[str]:
-        return [tool["name"] for tool in self.body.get("tools", [])]
-
     def mentions(self, needle: str) -> bool:
         """Whether the model can see ``needle`` in the system prompt or conversation."""
         visible = json.dumps([self.body.get("system"), self.messages], ensure_ascii=False)
