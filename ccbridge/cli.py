@@ -26,12 +26,14 @@ def main() -> None:
     if sys.argv[1:2] == ["demo"]:
         _use_throwaway_folder()
     try:
-        import ccbridge.settings  # noqa: F401
+        import ccbridge.settings
     except ImproperlyConfigured as problem:
         sys.exit(str(problem))
     atexit.register(gc.freeze)  # Or the exit walks them all once more.
     if sys.argv[1:] in ([], ["help"], ["--help"], ["-h"]):
         print(_usage())
+    elif sys.argv[1:] in (["version"], ["--version"]):
+        print(f"cc-bridge {ccbridge.__version__}")
     else:
         execute_from_command_line(["ccbridge", *sys.argv[1:]])
 

@@ -98,6 +98,9 @@ def close_open_decisions(job_id: int, *, by: Actor = BRIDGE, answer: str = "") -
         questions = holding.filter(kind=DecisionKind.QUESTION)
         settle(questions, DecisionStatus.ANSWERED, answer=answer, passed_on=True, by=by)
     settle(holding, DecisionStatus.CLOSED, by=by)
+    # An approval that was never used must not let its call run after some later reply.
+    permissions = Decision.objects.filter(job_id=job_id, kind=DecisionKind.PERMISSION)
+    permissions.filter(status=DecisionStatus.ANSWERED, passed_on=False).update(status=DecisionStatus.CLOSED)
 
 
 def settle(

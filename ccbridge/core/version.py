@@ -20,7 +20,7 @@ def on_disk() -> str:
             subfolders[:] = [name for name in subfolders if name != "__pycache__"]
             for path in (f"{folder}/{name}" for name in names if name.endswith(".py")):
                 with suppress(FileNotFoundError):
-                    files.append((path, os.stat(path).st_mtime_ns))  # noqa: PTH116 (runs every second)
+                    files.append((path, os.stat(path).st_mtime_ns))  # noqa: PTH116 (runs often)
     return _digest(tuple(sorted(files)))
 
 

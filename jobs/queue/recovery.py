@@ -8,7 +8,7 @@ from django.db.models import Q
 from django.utils import timezone
 from django.utils.translation import gettext as _
 
-from ccbridge.core import disk, locks, processes
+from ccbridge.core import disk, locks, processes, version
 from ccbridge.core.paths import log_file, run_file
 from jobs import lifecycle, wakeups
 from jobs.endings import Ending, end_run, failure
@@ -63,6 +63,8 @@ def _reason_to_give_up(run: Run, cause: str) -> Ending | None:
         reason = _("Interrupted %(count)s times. %(cause)s Reply to resume it; %(log)s may say more.")
         facts = {"count": MAX_RECOVERIES + 1, "cause": cause, "log": log_file("runners")}
         return failure(FailType.INTERRUPTED, reason % facts)
+    if version.on_disk() != version.served():  # A new runner would be new code on the old database.
+        return Ending(RunStatus.HELD, reason=cause)
     return None
 
 

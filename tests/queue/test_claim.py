@@ -8,6 +8,7 @@ from django.db import IntegrityError, connection
 from django.utils import timezone
 
 from ccbridge.core.actors import OWNER
+from ccbridge.core.paths import run_file
 from jobs import lifecycle
 from jobs.control import cancel_job
 from jobs.conversation import reply
@@ -16,6 +17,7 @@ from jobs.models import Hold, Job, Message, RunStatus
 from jobs.queue import holds
 from jobs.queue.claim import claim
 from jobs.queue.dispatch import dispatch, startable_jobs
+from jobs.queue.recovery import recover
 
 
 def states(*jobs):
@@ -119,3 +121,21 @@ def test_a_cancelled_dependency_fails_the_job(make_repo, make_job):
 
     later.refresh_from_db()
     assert (later.status, later.fail_type) == ("failed", "dependency")
+
+
+def test_a_crashed_job_is_not_resumed_on_code_that_the_service_has_not_loaded(make_repo, make_job):
+    job = make_job(make_repo())
+    claim(job.pk)
+    run_file("version").write_text("an earlier release")
+
+    assert not recover(job.pk, "Killed.")
+    assert states(job) == ["queued"]
+
+
+def test_a_cancel_withdraws_an_approval_that_was_never_used(make_repo, make_job):
+    job = make_job(make_repo())
+    job.decisions.create(repo=job.repo, kind="permission", status="answered", title="make clean")
+
+    cancel_job(job_id=job.pk, by=OWNER)
+
+    assert job.decisions.get().status == "closed"
