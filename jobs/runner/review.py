@@ -37,7 +37,7 @@ class Review:
         """What the model is sent back for, if anything."""
         self.keep_draft(last_message)
         self.job.refresh_from_db(fields=["planning"])
-        problems = "" if self.job.planning or stopping.is_set() else "\n\n".join(self._problems())
+        problems = "" if self.job.planning or stopping.is_set() else "\n\n".join(self._problems(stopping))
         if not problems or self.bounces >= MAX_BOUNCES or stopping.is_set():
             return ""
         self.bounces += 1
@@ -47,10 +47,10 @@ class Review:
             f"{problems}\n\nYour report stands. Add only what has changed; a section you repeat replaces it."
         )
 
-    def _problems(self) -> Iterator[str]:
+    def _problems(self, stopping: Event) -> Iterator[str]:
         files = self.workspace.left_to_commit()
         if not files and self._check_is_due():
-            yield from self._check()
+            yield from self._check(stopping)
             files = self.workspace.left_to_commit()
         if files:
             names = listing_for_model(files, 50)
@@ -69,11 +69,13 @@ class Review:
             has_check and self.workspace.has_work_to_check() and self.workspace.head() != self.job.passed_head
         )
 
-    def _check(self) -> Iterator[str]:
+    def _check(self, stopping: Event) -> Iterator[str]:
         repo, head = self.workspace.site.settings, self.workspace.head() or ""
         self.journal.begin_command("check", repo.check, repo.bash_max_minutes * 60)
         finished = self.workspace.launcher().shell(repo.check)
         self.journal.end_command("check")
+        if stopping.is_set():  # We ended it, so its exit status says nothing about the work.
+            return
         self.job.check_output = storable(self.journal.mask(finished.output))
         self.job.passed_head = head if finished.ok else self.job.passed_head
         self.job.save(update_fields=["check_output", "passed_head"])

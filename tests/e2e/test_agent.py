@@ -6,8 +6,11 @@ import struct
 import zlib
 from pathlib import Path
 
+import pytest
+
 from ccbridge.web.demo.model import call, fail, say
-from tests.support.helpers import git
+from tests.support.bridge import PATIENCE_SECONDS
+from tests.support.helpers import eventually, git
 from tests.support.steps import bash, commit_file
 
 
@@ -188,6 +191,19 @@ def test_a_failed_check_sends_the_job_back_and_bars_the_merge(shared_bridge, nam
     bridge.wait(bridge.reply(job, bridge.script(commit_file("b.txt"), say("One more."))), "done")
     bridge.act(job, "merge")
     assert git(checkout, "ls-files").split() == ["README.md", "a.txt", "b.txt", "fixed.txt"]
+
+
+@pytest.mark.parametrize("status", [0, 1])
+def test_a_check_that_was_cancelled_neither_passes_nor_fails(shared_bridge, name, tmp_path, status):
+    bridge, begun = shared_bridge, tmp_path / "begun"
+    bridge.add_repo(name, check=f"trap 'exit {status}' TERM; touch {begun}; while :; do sleep 1; done")
+    job = bridge.submit(name, bridge.script(commit_file("a.txt"), say("Done.")))
+    eventually(begun.exists, PATIENCE_SECONDS)
+
+    bridge.wait(bridge.act(job, "cancel"), "cancelled")
+
+    assert not [event for event in bridge.events(job) if event["text"].startswith("The check")]
+    assert bridge.act(job, "merge", expect=409)["code"] == "check_failed"
 
 
 def test_a_plan_changes_nothing_until_it_is_accepted(shared_bridge, name):
