@@ -11,12 +11,13 @@ import psutil
 
 from ccbridge.web.demo.model import say
 from tests.benchmark.latency import settle
-from tests.benchmark.rows import row
+from tests.benchmark.rows import milliseconds, row
 from tests.support.bridge import free_port
 from tests.support.helpers import eventually
 
 GIGABYTE = 1024**3
 IDLE_SECONDS = 60
+PARTS = {"web": "uvicorn", "clusters": "qclusters", "spare": "runner", "`serve`": "serve"}
 BARE_SERVER = """
 import sys, uvicorn
 from starlette.responses import FileResponse
@@ -30,16 +31,17 @@ uvicorn.run(app, port=int(sys.argv[2]), lifespan="off", log_level="error")
 
 
 def download(url, *flags, watch=lambda: None):
-    """In MB/s."""
-    figures = ["-w", "%{size_download} %{speed_download}", "--retry", "9", "--retry-connrefused"]
-    command = ["curl", "-sf", "--noproxy", "*", "-o", os.devnull, *figures, *flags, url]
+    """MB/s, and the seconds to the first byte."""
+    figures = ["-w", "%{size_download} %{speed_download} %{time_starttransfer}"]
+    patience = ["--retry", "9", "--retry-connrefused"]
+    command = ["curl", "-sf", "--noproxy", "*", "-o", os.devnull, *figures, *patience, *flags, url]
     with subprocess.Popen(command, stdout=subprocess.PIPE) as curl:
         while curl.poll() is None:
             watch()
             time.sleep(0.05)
-        size, speed = map(float, curl.stdout.read().split())
+        size, speed, first_byte = map(float, curl.stdout.read().split())
     assert size == GIGABYTE
-    return speed / 1e6
+    return speed / 1e6, first_byte
 
 
 def artifact(new_bridge, rounds):
@@ -57,47 +59,55 @@ def artifact(new_bridge, rounds):
         with subprocess.Popen([sys.executable, "-c", BARE_SERVER, film, str(port)]) as server:
             try:
                 settle(bridge)
-                pairs = [
+                figures = [
                     (
-                        download(ours, "-H", token, watch=lambda: memory.append(web.memory_info().rss)),
-                        download(f"http://127.0.0.1:{port}/"),
+                        *download(ours, "-H", token, watch=lambda: memory.append(web.memory_info().rss)),
+                        *download(f"http://127.0.0.1:{port}/"),
                     )
                     for _ in range(rounds)
                 ]
             finally:
                 server.terminate()
-    fast, bare = map(median, zip(*pairs, strict=True))
+    fast, first_byte, bare, bare_first_byte = map(median, zip(*figures, strict=True))
     compared = f"{bare:,.0f} MB/s, Starlette's FileResponse"
     yield row(
         "1 GB artifact", f"{fast:,.0f} MB/s", compared, f"{fast / bare:.2f}×", "≥ 0.8×", fast >= 0.8 * bare
     )
+    compared = f"{milliseconds(bare_first_byte)}, the same"
+    yield row("Its first byte", milliseconds(first_byte), compared, "", "≤ 0.1 s", first_byte <= 0.1)
     added = (max(memory) - memory[0]) / 1e6
     yield row("Memory added by serving it", f"{added:.0f} MB", "", "", "< 30 MB", added < 30)
 
 
 def idle(new_bridge, rounds):
-    """After a day's kinds of work, so that the pages, the API and MCP are all loaded."""
+    """After a job and some pages, so that they are loaded. MCP is loaded by a chat's first call."""
     with new_bridge() as bridge:
         bridge.add_repo("app")
         job = bridge.act(bridge.wait(bridge.submit("app", "Hello."), "done"), "close")
         cookies = {"sessionid": bridge.log_in()}
         for path in ("/admin/", f"/admin/jobs/job/{job['id']}/change/"):
             assert bridge.request("GET", path, cookies=cookies).ok
-        listing = {"jsonrpc": "2.0", "id": 1, "method": "tools/list"}
-        accept = {"Accept": "application/json, text/event-stream"}
-        assert bridge.request("POST", "/mcp", json=listing, headers=accept).ok
         eventually(lambda: not bridge.runner_of(job))
         settle(bridge)
         before = cpu_seconds(bridge)
         time.sleep(IDLE_SECONDS)
         share = (cpu_seconds(bridge) - before) / IDLE_SECONDS * 100
-        processes = bridge.processes()
-        memory = sum(each.memory_full_info().pss for each in processes) / 1e6
-    counted = f"{len(processes)} processes"
-    yield row(
-        "Idle memory, with the spare runner", f"{memory:.0f} MB PSS", "", counted, "≤ 350 MB", memory <= 350
-    )
-    yield row("Idle CPU", f"{share:.1f}% of a core", "", f"over {IDLE_SECONDS} s", "≤ 4%", share <= 4)
+        yield row("Idle CPU", f"{share:.1f}% of a core", "", f"over {IDLE_SECONDS} s", "≤ 4%", share <= 4)
+        yield memory_row("Idle memory, with the spare runner", bridge)
+        listing = {"jsonrpc": "2.0", "id": 1, "method": "tools/list"}
+        accept = {"Accept": "application/json, text/event-stream"}
+        assert bridge.request("POST", "/mcp", json=listing, headers=accept).ok
+        settle(bridge)
+        yield memory_row("The same once a chat has used MCP", bridge)
+
+
+def memory_row(measure, bridge):
+    def megabytes(*words):
+        return sum(each.memory_full_info().pss for each in bridge.processes(*words)) / 1e6
+
+    total = megabytes()
+    parts = ", ".join(f"{name} {megabytes(f'ccbridge {command}'):.0f}" for name, command in PARTS.items())
+    return row(measure, f"{total:.0f} MB PSS", "", parts, "≤ 350 MB", total <= 350)
 
 
 def cpu_seconds(bridge):
