@@ -68,8 +68,9 @@ def limit_bodies(app: ASGIApp) -> ASGIApp:
             # A chunked body declares no length.
             nonlocal size
             message = await receive()
-            size += len(message.get("body", b""))
-            await gate.admit(size)
+            if body := message.get("body"):
+                size += len(body)
+                await gate.admit(size)
             return message
 
         try:
