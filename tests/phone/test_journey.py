@@ -5,6 +5,7 @@ from django.utils import translation
 from playwright.sync_api import expect
 
 from ccbridge.web.demo.model import say
+from tests.phone.stage import tone
 from tests.support.helpers import eventually, git, write
 from tests.support.steps import Held, bash
 
@@ -97,9 +98,11 @@ def test_a_direct_jobs_sound_video_and_image_are_played_sought_and_shown(shared_
     checkout = bridge.add_repo(
         "phone-album", {".gitignore": "*.wav\n"}, mode="direct", allow=["ffmpeg"], **paths
     )
+    tone(checkout / "録音.wav")
+    assert git(checkout, "status", "--porcelain") == ""  # The recording is ignored.
     picture = f"{FFMPEG} testsrc=s=160x90:d=30:r=2 -pix_fmt yuv420p"
     script = bridge.script(
-        bash(f"{RENDER} ミックス.wav && {picture} {renders}/clip.mp4"),
+        bash(f"ffmpeg -v error -i 録音.wav ミックス.wav && {picture} {renders}/clip.mp4"),
         bash(f"{picture} -frames:v 1 {renders}/cover.png"),
         bash(f"echo overwritten > {originals}/take.wav"),
         bash("git reset --hard"),
