@@ -9,8 +9,8 @@ from django.utils.translation import gettext_lazy as _
 from artifacts import serving
 from artifacts.models import Artifact, Kind
 from ccbridge.core.actors import OWNER
-from ccbridge.core.admin_pages import PageAdmin
 from ccbridge.core.errors import Refusal
+from ccbridge.ui.pages import PageAdmin
 
 SHOWN_BYTES = 100_000
 
@@ -18,7 +18,7 @@ SHOWN_BYTES = 100_000
 @admin.register(Artifact)
 class ArtifactAdmin(PageAdmin):
     menu_order = 20
-    card_template = "pages/artifact_card.html"
+    card_template = "artifacts/artifact_card.html"
     list_filter = ["kind", "job__repo"]
     list_select_related = ["job"]
     search_fields = ["path", "job__title"]
@@ -30,7 +30,7 @@ class ArtifactAdmin(PageAdmin):
         takes = Artifact.objects.filter(job_id=item.job_id, location=item.location).exclude(location="")
         return self.page(
             request,
-            "artifact",
+            "artifacts/artifact.html",
             title=item.name,
             artifact=item,
             problem=problem,

@@ -12,7 +12,7 @@ from artifacts.models import Artifact
 from artifacts.opening import fingerprint, open_without_links
 from artifacts.problems import Unservable
 from artifacts.roots import MAX_PATH_LENGTH, Roots
-from ccbridge.core import chores
+from ccbridge.core import tasks
 from ccbridge.core.text import shorten, storable
 from repos.workspaces import Workspace
 
@@ -42,14 +42,14 @@ def record_artifacts(run: "Run", artifacts: Sequence[Artifact]) -> None:
         artifact.run, artifact.job_id = run, run.job_id
     Artifact.objects.bulk_create(artifacts)
     if any(artifact.preview_tries_left for artifact in artifacts) and previews.any_preview_due():
-        chores.wake(previews.make_previews)
+        tasks.wake(previews.make_previews)
 
 
 def missing_artifacts(workspace: Workspace, listed: Iterable[str]) -> list[str]:
     """The listed paths at which there is nothing."""
     roots = Roots(workspace)
     names = [artifact.path for artifact in _distinct(roots, listed)[:MAX_PER_RUN]]
-    if workspace.site.sandboxed:
+    if workspace.context.sandboxed:
         # The answer goes to the model, which must not learn what exists outside its sandbox.
         names = [name for name in names if _is_within(roots, name)]
     return [name for name in names if not roots.exists(name)]

@@ -7,8 +7,8 @@ from pathlib import Path
 from artifacts import problems
 from artifacts.problems import Unservable
 from ccbridge.core import paths
+from ccbridge.core.unicode_paths import as_on_disk, nfc
 from repos.launcher import inherited_environment
-from repos.spelling import as_on_disk, nfc
 from repos.workspaces import Workspace
 
 MAX_PATH_LENGTH = 4096
@@ -18,15 +18,17 @@ class Roots:
     """The folders from which one job's files may be served."""
 
     def __init__(self, workspace: Workspace) -> None:
-        site = workspace.site
+        context = workspace.context
         self._start = workspace.path
         self._home = Path(inherited_environment().get("HOME") or Path.home())
         self._data = _real(paths.data_folder())
-        self._scratch = _real(site.scratch)
+        self._scratch = _real(context.scratch)
         self._workspace = _workspace_root(workspace.path)
-        granted = [*site.settings.extra_paths, *site.settings.read_only_paths]
-        if site.sandboxed:
-            writable = [_real(f) for f in (workspace.path, *site.writable, *site.settings.sandbox_write)]
+        granted = [*context.settings.extra_paths, *context.settings.read_only_paths]
+        if context.sandboxed:
+            writable = [
+                _real(f) for f in (workspace.path, *context.writable, *context.settings.sandbox_write)
+            ]
             granted = [folder for folder in granted if not _has_link_in(folder, writable)]
         self._folders = [self._workspace, *(_real(as_on_disk(folder)) for folder in granted)]
 

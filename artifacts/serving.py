@@ -20,7 +20,7 @@ from artifacts.opening import fingerprint
 from artifacts.problems import Unservable
 from ccbridge.core.actors import Actor
 from ccbridge.core.errors import Refusal, find, invalid, not_found
-from repos.spelling import nfc
+from ccbridge.core.unicode_paths import nfc
 
 _POLICY = "sandbox; default-src 'none'; style-src 'unsafe-inline'; img-src data:; frame-ancestors 'none'"
 # A browser's own player fetches the file again, which takes our cookie. No script runs under this either.

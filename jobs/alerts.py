@@ -5,7 +5,7 @@ from typing import Literal
 from django.utils.translation import gettext as _
 
 from ccbridge.core.language import in_owners_language
-from ccbridge.core.notify import notify
+from ccbridge.core.notifications.outbox import notify
 from jobs.models import Job, Run, Status
 from repos.models import Repo
 from repos.settings import settings_of

@@ -1,0 +1,1 @@
+import ccbridge.moved  # noqa: F401 (importing it makes the old module names work)

@@ -7,7 +7,8 @@ from ninja import Query, Router
 
 from ccbridge.core.api.routes import Request, needs
 from ccbridge.core.api.schemas import OptionalText, Output, Page, Paging
-from repos import files, reading
+from repos.git import files
+from repos.services import reading
 from repos.settings import RepoSettings
 
 router = Router(tags=["repos"])

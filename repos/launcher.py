@@ -16,7 +16,7 @@ from django.utils.translation import gettext as _
 from ccbridge.core import paths, processes
 from ccbridge.core.env_file import BadEnvFile, read_env_file
 from ccbridge.core.errors import Refusal
-from repos.site import Site
+from repos.context import WorkspaceContext
 
 _INHERITED = re.compile(
     r"PATH|HOME|USER|LOGNAME|SHELL|TMPDIR|TZ|LANG|LANGUAGE|LC_\w+|(?i:(https?|all|no)_proxy)"
@@ -77,13 +77,13 @@ class Finished:
 class Launcher:
     """Starts a job's programs with an allow-listed environment. The sandbox is a subclass."""
 
-    def __init__(self, site: Site, cwd: Path, git_identity: Mapping[str, str]) -> None:
-        self.site = site
+    def __init__(self, context: WorkspaceContext, cwd: Path, git_identity: Mapping[str, str]) -> None:
+        self.context = context
         self.cwd = cwd
         self.git_identity = git_identity
 
     def environment(self) -> dict[str, str]:
-        repo, service = self.site.settings, settings.SERVICE_ENVIRONMENT
+        repo, service = self.context.settings, settings.SERVICE_ENVIRONMENT
         passed = [name for name in repo.env_pass if name in service and not name.startswith(NEVER_INHERITED)]
         return {
             **inherited_environment(),
@@ -93,22 +93,22 @@ class Launcher:
             **repo.env,
             **self.git_identity,
             # A job may be working on cc-bridge itself.
-            "CCBRIDGE_HOME": str(self.site.scratch / "ccbridge-home"),
-            processes.MARK: self.site.key,
+            "CCBRIDGE_HOME": str(self.context.scratch / "ccbridge-home"),
+            processes.MARK: self.context.key,
         }
 
     def wrap(self, command: Sequence[str]) -> list[str]:
         return list(command)
 
     def claude(self) -> ClaudeStart:
-        environment = {**self.environment(), **claude_variables(), processes.MARK: self.site.key}
+        environment = {**self.environment(), **claude_variables(), processes.MARK: self.context.key}
         return ClaudeStart(claude_program(), environment)
 
     def shell(self, command: str) -> Finished:
         """Runs `setup` or `check` within the repo's limit for one command; the output is its end."""
-        minutes = self.site.settings.bash_max_minutes
+        minutes = self.context.settings.bash_max_minutes
         # A file, not a pipe: a child that outlives the command would keep a pipe open.
-        with tempfile.TemporaryFile(dir=self.site.folder) as output:
+        with tempfile.TemporaryFile(dir=self.context.folder) as output:
             child = subprocess.Popen(
                 self.wrap([shutil.which("bash") or "/bin/sh", "-c", command]),
                 cwd=self.cwd,

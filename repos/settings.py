@@ -9,8 +9,8 @@ from typing import Any
 from ccbridge.core import paths
 from ccbridge.core.errors import not_found
 from ccbridge.core.text import storable
+from ccbridge.core.unicode_paths import as_on_disk
 from repos.models import Repo, RepoDefaults
-from repos.spelling import as_on_disk
 
 PATH_LISTS = ("extra_paths", "read_only_paths", "sandbox_read", "sandbox_write")
 SINGLE_PATHS = ("human_queue", "memory_file", "sandbox_profile")

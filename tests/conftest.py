@@ -6,6 +6,8 @@ import pytest
 from tests.support.bridge import Bridge, copy_code
 from tests.support.helpers import init_checkout
 
+pytest_plugins = [f"tests.support.{topic}_fixtures" for topic in ("job", "queue", "page")]
+
 
 @pytest.fixture(autouse=True)
 def data_dir(tmp_path_factory, settings, monkeypatch):

@@ -33,6 +33,9 @@ DEFAULT_AUTO_FIELD = "django.db.models.BigAutoField"
 DATABASES = {"default": env.database(DATA_DIR)}
 
 INSTALLED_APPS = [
+    "ccbridge.demo",
+    "ccbridge.supervisor",
+    "ccbridge.ops",
     "ccbridge.web",
     "jobs",
     "artifacts",

@@ -5,8 +5,8 @@ from django.views.decorators.http import require_safe
 
 from artifacts.serving import content_response
 from ccbridge.core.actors import OWNER
-from ccbridge.core.admin_taps import as_sentence
 from ccbridge.core.errors import Refusal
+from ccbridge.ui.actions import as_sentence
 
 
 @require_safe

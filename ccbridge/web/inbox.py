@@ -10,8 +10,7 @@ from django.http import HttpRequest
 from django.template.response import TemplateResponse
 from django.utils.translation import gettext as _
 
-from jobs import usage
-from jobs.models import Decision, DecisionKind, DecisionStatus, Job, Push, Run, RunStatus, Status
+from jobs.models import Decision, DecisionKind, DecisionStatus, Job, Push, Run, RunStatus, Status, Usage
 from jobs.queue.holds import all_holds
 from repos.models import Repo
 
@@ -35,11 +34,11 @@ class Failures:
 
 def page(request: HttpRequest, site_context: dict[str, Any]) -> TemplateResponse:
     context = {**site_context, "title": _("Inbox"), **_contents()}
-    return TemplateResponse(request, "admin/inbox/page.html", context)
+    return TemplateResponse(request, "web/inbox/page.html", context)
 
 
 def live(request: HttpRequest) -> TemplateResponse:
-    return TemplateResponse(request, "admin/inbox/contents.html", _contents())
+    return TemplateResponse(request, "web/inbox/contents.html", _contents())
 
 
 def _contents() -> dict[str, Any]:
@@ -48,7 +47,7 @@ def _contents() -> dict[str, Any]:
     return {
         "has_repos": Repo.objects.exists(),
         "holds": all_holds(),
-        "cost_today": usage.cost_today(),
+        "cost_today": Usage.objects.cost_today(),
         "waiting": _with_decisions(_section(_jobs(status=Status.WAITING_DECISION))),
         "requests": _section(requests.select_related("repo")),
         "to_merge": _section(to_merge),

@@ -6,14 +6,14 @@ from django.http import HttpRequest, HttpResponse
 from django.utils.text import capfirst
 from django.utils.translation import gettext_lazy as _
 
-from ccbridge.core.admin_pages import PageAdmin
+from ccbridge.ui.pages import PageAdmin
 from jobs.models import Decision, DecisionStatus
 
 
 @admin.register(Decision)
 class DecisionAdmin(PageAdmin):
     menu_order = 10
-    card_template = "pages/decision_card.html"
+    card_template = "jobs/records/decision_card.html"
     list_filter = ["status", "kind", "repo"]
     list_select_related = ["repo"]
     search_fields = ["title", "body", "answer", "key"]
@@ -21,4 +21,6 @@ class DecisionAdmin(PageAdmin):
     empty_text = _("Questions, permissions and requests from jobs appear here, with your answers.")
 
     def show(self, request: HttpRequest, item: Decision) -> HttpResponse:
-        return self.page(request, "decision", title=capfirst(item.get_kind_display()), decision=item)
+        return self.page(
+            request, "jobs/records/decision.html", title=capfirst(item.get_kind_display()), decision=item
+        )

@@ -12,12 +12,12 @@ from django.urls import URLPattern, path, reverse
 from django.utils.translation import gettext_lazy as _
 
 from ccbridge.core.actors import OWNER, Actor
-from ccbridge.core.admin_cards import CardAdmin
 from ccbridge.core.errors import Refusal
 from ccbridge.core.text import shorten
-from jobs import attention, control, deletion
+from ccbridge.ui.cards import CardAdmin
 from jobs.admin import job_form, job_views
 from jobs.models import Job
+from jobs.services import control, deletion, unread
 
 _PIECES = {
     "live/": job_views.live,
@@ -59,7 +59,7 @@ class AttentionFilter(admin.SimpleListFilter):
 
 @admin.register(Job)
 class JobAdmin(CardAdmin):
-    card_template = "admin/jobs/card.html"
+    card_template = "jobs/card.html"
     empty_text = _("No jobs yet. Write a brief under New job, or send one from your chat.")
     in_menu = False
     list_display = ["title"]
@@ -103,7 +103,7 @@ class JobAdmin(CardAdmin):
 
     @admin.action(description=_("Mark as read"))
     def mark_read(self, request: HttpRequest, queryset: QuerySet[Job]) -> None:
-        attention.mark_read(job_ids=queryset.values_list("pk", flat=True), by=OWNER)
+        unread.mark_read(job_ids=queryset.values_list("pk", flat=True), by=OWNER)
 
     @admin.action(description=_("Cancel jobs"))
     def cancel_selected(self, request: HttpRequest, queryset: QuerySet[Job]) -> HttpResponse | None:
@@ -119,7 +119,7 @@ class JobAdmin(CardAdmin):
         """The page that asks, or None once it has been answered and `service` has had each job."""
         if not request.POST.get("post"):
             context = {**self.admin_site.each_context(request), **words, "jobs": jobs, "opts": self.opts}
-            return render(request, "admin/jobs/confirm.html", context)
+            return render(request, "jobs/confirm.html", context)
         for job in jobs:
             try:
                 service(job_id=job.pk, by=OWNER)

@@ -12,12 +12,12 @@ from django.utils.translation import gettext_lazy as _
 from django_htmx.http import HttpResponseClientRedirect
 
 from ccbridge.core.actors import Actor
-from ccbridge.core.admin_fields import VERBATIM, LinesField, PairsField
-from ccbridge.core.admin_taps import act_once, as_sentence, typed
 from ccbridge.core.errors import Refusal, invalid
-from jobs.attachments import save_attachment
+from ccbridge.ui.actions import act_once, as_sentence, typed
+from ccbridge.ui.fields import VERBATIM, LinesField, PairsField
 from jobs.models import Job
-from jobs.submit import checked_dependencies, submit_job
+from jobs.services.attachments import save_attachment
+from jobs.services.submit import checked_dependencies, submit_job
 from repos.models import Repo
 
 
@@ -102,4 +102,4 @@ def _form(request: HttpRequest, site_context: dict[str, Any], options: JobOption
         "brief": given.get("brief", ""),
         "options": options,
     }
-    return render(request, "admin/jobs/new.html", context)
+    return render(request, "jobs/new.html", context)

@@ -12,7 +12,7 @@ from django.utils.translation import gettext_lazy
 from ccbridge.core.errors import Refusal
 from ccbridge.core.tokens import digest
 from jobs import merging
-from jobs.admin.job_players import PAGE_PLAYERS, Player, Shelf
+from jobs.admin.job_players import PAGE_PLAYERS, Player, Playlist
 from jobs.admin.job_turns import Conversation, Turn
 from jobs.models import Decision, DecisionKind, DecisionStatus, Denial, Hold, Job, Push, Run, Status
 from jobs.queue.holds import all_holds
@@ -149,7 +149,7 @@ class JobPage:
     @cached_property
     def denials(self) -> list[Denial]:
         """The latest of each kind, less those that the repo allows by now."""
-        settings = self.workspace.site.settings
+        settings = self.workspace.context.settings
         granted = {*settings.allow, *map(str, settings.read_only_paths), ""}
         latest: dict[object, Denial] = {}
         for denial in self.job.denials.order_by("-pk")[:100]:
@@ -165,16 +165,16 @@ class JobPage:
         return not is_settled and any(denial.shape or denial.folder for denial in self.denials)
 
     @cached_property
-    def shelf(self) -> Shelf:
-        return Shelf(self.job)
+    def playlist(self) -> Playlist:
+        return Playlist(self.job)
 
     @cached_property
     def players(self) -> list[Player]:
-        return self.shelf.players(self.shelf.latest()[:PAGE_PLAYERS])
+        return self.playlist.players(self.playlist.latest()[:PAGE_PLAYERS])
 
     @property
     def more_players(self) -> int | None:
-        return PAGE_PLAYERS if len(self.shelf.latest()) > PAGE_PLAYERS else None
+        return PAGE_PLAYERS if len(self.playlist.latest()) > PAGE_PLAYERS else None
 
     # From git
 

@@ -46,7 +46,7 @@ class Player:
         return f"{self.original}?variant=waveform" if self.artifact.has_waveform else ""
 
 
-class Shelf:
+class Playlist:
     """Every file that a job has listed, from one query."""
 
     def __init__(self, job: Job) -> None:

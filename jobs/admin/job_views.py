@@ -11,14 +11,14 @@ from django.views.decorators.http import require_safe
 
 from artifacts.serving import open_content
 from ccbridge.core.actors import OWNER
-from ccbridge.core.admin_taps import as_sentence
 from ccbridge.core.errors import Refusal
-from jobs import attention, reading
+from ccbridge.ui.actions import as_sentence
 from jobs.admin import job_log
 from jobs.admin.job_page import PAGE_FILES, JobPage
-from jobs.admin.job_players import PAGE_PLAYERS, Shelf
+from jobs.admin.job_players import PAGE_PLAYERS, Playlist
 from jobs.admin.job_turns import Conversation
 from jobs.models import Job
+from jobs.services import reading, unread
 
 TEXT_BYTES = 64 * 1024
 View = Callable[..., HttpResponse]
@@ -30,11 +30,11 @@ def find_job(pk: int) -> Job:
 
 def page(request: HttpRequest, job: Job, site_context: dict[str, Any]) -> HttpResponse:
     context = {**site_context, **_shown(job), "lines": job_log.tail(job), "title": job.title}
-    return render(request, "admin/jobs/page.html", context)
+    return render(request, "jobs/page.html", context)
 
 
 def _shown(job: Job) -> dict[str, Any]:
-    attention.note_shown(job=job, by=OWNER)
+    unread.note_shown(job=job, by=OWNER)
     shown = JobPage(job)
     # The stamp is taken before anything is drawn, so that what changes meanwhile comes with the next poll.
     return {"job": job, "page": shown, "stamp": f"{shown.status_stamp}.{shown.result_stamp}"}
@@ -60,27 +60,25 @@ def live(request: HttpRequest, job: Job) -> HttpResponse:
     if known == context["stamp"] and not lines:
         return HttpResponse(status=204)
     result_changed = known.partition(".")[2] != context["page"].result_stamp
-    return render(
-        request, "admin/jobs/live.html", {**context, "lines": lines, "result_changed": result_changed}
-    )
+    return render(request, "jobs/live.html", {**context, "lines": lines, "result_changed": result_changed})
 
 
 @piece
 def earlier(request: HttpRequest, job: Job) -> HttpResponse:
     lines = job_log.before(job, _number(request, "before"))
-    return render(request, "admin/jobs/lines.html", {"job": job, "lines": lines})
+    return render(request, "jobs/lines.html", {"job": job, "lines": lines})
 
 
 @piece
 def event(request: HttpRequest, job: Job, seq: int) -> HttpResponse:
     whole = reading.read_event(job_id=job.pk, seq=seq, by=OWNER)
-    return render(request, "admin/jobs/whole.html", {"text": whole.text, "kind": whole.kind})
+    return render(request, "jobs/whole.html", {"text": whole.text, "kind": whole.kind})
 
 
 @piece
 def message(request: HttpRequest, job: Job, message_id: int) -> HttpResponse:
     text = get_object_or_404(job.messages, pk=message_id).text
-    return render(request, "admin/jobs/whole.html", {"text": text, "kind": "owner"})
+    return render(request, "jobs/whole.html", {"text": text, "kind": "owner"})
 
 
 @piece
@@ -89,21 +87,21 @@ def turn(request: HttpRequest, job: Job, number: int) -> HttpResponse:
     if found is None:
         raise Http404
     context = {"job": job, "turn": found, "folded": True, **_players(job, number, 0)}
-    return render(request, "admin/jobs/turn.html", context)
+    return render(request, "jobs/turn.html", context)
 
 
 @piece
 def players(request: HttpRequest, job: Job) -> HttpResponse:
     context = _players(job, _number(request, "turn"), _number(request, "start"))
-    return render(request, "admin/jobs/players.html", {"job": job, **context})
+    return render(request, "jobs/players.html", {"job": job, **context})
 
 
 def _players(job: Job, number: int, start: int) -> dict[str, Any]:
     """Those of one turn, or with 0 the latest of each file."""
-    shelf, end = Shelf(job), start + PAGE_PLAYERS
-    artifacts = shelf.of_turn(number) if number else shelf.latest()
+    playlist, end = Playlist(job), start + PAGE_PLAYERS
+    artifacts = playlist.of_turn(number) if number else playlist.latest()
     more = end if len(artifacts) > end else None
-    return {"players": shelf.players(artifacts[start:end]), "more": more, "number": number}
+    return {"players": playlist.players(artifacts[start:end]), "more": more, "number": number}
 
 
 @piece
@@ -111,7 +109,7 @@ def text(request: HttpRequest, job: Job, artifact_id: int) -> HttpResponse:
     with open_content(artifact_id=get_object_or_404(job.artifacts, pk=artifact_id).pk, by=OWNER) as file:
         data = file.read(TEXT_BYTES + 1)
     context = {"text": data[:TEXT_BYTES].decode("utf-8-sig", "replace"), "is_cut": len(data) > TEXT_BYTES}
-    return render(request, "admin/jobs/whole.html", context)
+    return render(request, "jobs/whole.html", context)
 
 
 @piece
@@ -119,7 +117,7 @@ def files(request: HttpRequest, job: Job) -> HttpResponse:
     changes, start = job.workspace().changes(), _number(request, "start")
     end = start + PAGE_FILES
     context = {"job": job, "changes": changes[start:end], "more": end if len(changes) > end else None}
-    return render(request, "admin/jobs/files.html", context)
+    return render(request, "jobs/files.html", context)
 
 
 @piece
@@ -131,7 +129,7 @@ def diff(request: HttpRequest, job: Job) -> HttpResponse:
     if change is None:
         raise Http404
     shown = diff_page(change.path, workspace.patch(change), _number(request, "start"))
-    return render(request, "admin/jobs/diff.html", {"job": job, "change": change, "diff": shown})
+    return render(request, "jobs/diff.html", {"job": job, "change": change, "diff": shown})
 
 
 def _number(request: HttpRequest, name: str) -> int:

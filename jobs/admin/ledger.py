@@ -9,9 +9,9 @@ from django.http import HttpRequest, HttpResponse
 from django.utils.translation import gettext_lazy as _
 
 from ccbridge.core.actors import OWNER
-from ccbridge.core.admin_pages import PageAdmin, number_asked, refusal_as_message
-from jobs.ledger import UNSPECIFIED, Counts, Ledger, read_ledger
+from ccbridge.ui.pages import PageAdmin, number_asked, refusal_as_message
 from jobs.models import FailType, Run, RunStatus
+from jobs.services.ledger import UNSPECIFIED, Counts, Ledger, read_ledger
 
 SHOWN_COUNTS = 12
 _GROUPS = {"fail_type": _("By cause"), "repo": _("By repo"), "label": _("By label")}
@@ -39,7 +39,7 @@ class LedgerAdmin(PageAdmin):
             ledger = read_ledger(**chosen, limit=size, offset=(page - 1) * size, by=OWNER)
             return self.page(
                 request,
-                "ledger",
+                "jobs/records/ledger.html",
                 title=self.menu_label,
                 is_narrowed=bool(chosen),
                 groups=[(title, _chips(ledger.counts, name, chosen)) for name, title in _GROUPS.items()],

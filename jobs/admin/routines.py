@@ -12,20 +12,13 @@ from django.utils import timezone
 from django.utils.translation import gettext_lazy as _
 
 from ccbridge.core.actors import OWNER
-from ccbridge.core.admin_fields import VERBATIM
-from ccbridge.core.admin_pages import (
-    PageAdmin,
-    Section,
-    laid_out,
-    posted,
-    refusal_as_message,
-    refusal_on_form,
-)
-from ccbridge.core.admin_taps import act_once
-from jobs import routines
+from ccbridge.ui.actions import act_once
+from ccbridge.ui.fields import VERBATIM
+from ccbridge.ui.pages import PageAdmin, Section, laid_out, posted, refusal_as_message, refusal_on_form
 from jobs.admin.job_form import JobOptions
-from jobs.attachments import save_attachment
 from jobs.models import Attachment, Routine
+from jobs.services import routines
+from jobs.services.attachments import save_attachment
 
 SHOWN_JOBS = 10
 SECTIONS = (
@@ -88,7 +81,7 @@ class RoutineAdmin(PageAdmin):
     menu_order = 40
     can_add = True
     list_select_related = ["repo"]
-    card_template = "pages/routine_card.html"
+    card_template = "jobs/records/routine_card.html"
     empty_text = _("A routine gives the same brief to a fresh job on a schedule, such as every morning.")
 
     def get_changelist_instance(self, request: HttpRequest) -> Any:
@@ -113,7 +106,7 @@ class RoutineAdmin(PageAdmin):
         if item.pk:
             jobs = item.jobs.defer("brief").order_by("-pk")[:SHOWN_JOBS]
             shown.update(routine=item, next_run=routines.next_runs().get(item.pk), jobs=jobs)
-        return self.page(request, "routine", title=item.name or _("New routine"), **shown)
+        return self.page(request, "jobs/records/routine.html", title=item.name or _("New routine"), **shown)
 
     def run_now(self, request: HttpRequest, pk: int) -> HttpResponse:
         self.item(request, pk)
@@ -128,5 +121,8 @@ class RoutineAdmin(PageAdmin):
             messages.success(request, _("The routine is deleted."))
             return self.go_to("changelist")
         return self.page(
-            request, "routine_remove", title=_("Delete %(name)s?") % {"name": item}, routine=item
+            request,
+            "jobs/records/routine_remove.html",
+            title=_("Delete %(name)s?") % {"name": item},
+            routine=item,
         )

@@ -12,9 +12,9 @@ from django.utils.translation import gettext
 from django.utils.translation import gettext_lazy as _
 
 from ccbridge.core.actors import OWNER
-from ccbridge.core.admin_pages import PageAdmin, number_asked
+from ccbridge.ui.pages import PageAdmin, number_asked
 from jobs.models import Job, Usage
-from jobs.usage import MAX_DAYS, Spent, UsageReport, cost_today, read_usage
+from jobs.services.usage import MAX_DAYS, Spent, UsageReport, read_usage
 
 PERIODS = (7, 30, 90, 365)
 
@@ -54,12 +54,12 @@ class UsageAdmin(PageAdmin):
         bars = _bars(report)
         return self.page(
             request,
-            "usage",
+            "jobs/records/usage.html",
             title=self.menu_label,
             periods=PERIODS,
             days=report.days,
             total=Row("", report.total),
-            today=cost_today(),
+            today=Usage.objects.cost_today(),
             bars=bars,
             peak=max(bars, key=lambda bar: bar.cost_usd),
             tables=_tables(report) if report.by_day else [],

@@ -7,8 +7,8 @@ from pydantic import Field
 
 from ccbridge.core.api.routes import Request, needs, once
 from ccbridge.core.api.schemas import Page, Paging
-from jobs import decisions, reading
 from jobs.api.schemas import AnswerIn, DecisionKind, DecisionOut, DecisionStatus
+from jobs.services import decisions, reading
 
 router = Router(tags=["decisions"])
 

@@ -8,10 +8,11 @@ from pydantic import Field
 
 from ccbridge.core.api.routes import Request, needs, once
 from ccbridge.core.api.schemas import MAX_PAGE, Input, Page, PageSize, Paging, Position
-from jobs import control, conversation, merging, reading, submit
+from jobs import merging
 from jobs.api import schemas
 from jobs.api.schemas import DiffOut, EventOut, JobItem, JobOut
 from jobs.models import Job
+from jobs.services import control, reading, replies, submit
 
 router = Router(tags=["jobs"])
 
@@ -93,7 +94,7 @@ def reply_to_job(request: Request, id: int, body: schemas.ReplyIn) -> Any:
     A reply answers all open questions unless `keep_open` is set. It never grants a permission: it declines
     it. The job is `queued` or `running` on return.
     """
-    return _act(request, conversation.reply, body, job_id=id)
+    return _act(request, replies.reply, body, job_id=id)
 
 
 @router.post("/jobs/{id}/close", **needs("write", JobOut))

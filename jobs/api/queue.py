@@ -8,9 +8,9 @@ from ninja import Router
 from ccbridge.core.actors import Actor
 from ccbridge.core.api.routes import Request, needs, once
 from ccbridge.core.api.schemas import Input
-from jobs import reading
 from jobs.api.schemas import StatusOut
 from jobs.queue import holds
+from jobs.services import reading
 
 router = Router(tags=["queue"])
 

@@ -8,7 +8,7 @@ from pydantic import Field
 
 from ccbridge.core.api.routes import Request, needs
 from ccbridge.core.api.schemas import Output, Paging
-from jobs import ledger, usage
+from jobs.services import ledger, usage
 
 router = Router(tags=["records"])
 

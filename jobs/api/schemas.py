@@ -10,7 +10,7 @@ from pydantic import Field
 from artifacts.api import ArtifactOut
 from ccbridge.core.api.schemas import Id, Input, OptionalText, Output
 from jobs.models import Decision, Job
-from jobs.reading import BRIEF_IN_LISTS, EVENT_TEXT_IN_LISTS, FileDiff, JobDetail, detail_of
+from jobs.services.reading import BRIEF_IN_LISTS, EVENT_TEXT_IN_LISTS, FileDiff, JobDetail, detail_of
 
 JobStatus = Literal["queued", "running", "waiting_decision", "done", "failed", "cancelled", "merged"]
 DecisionKind = Literal["question", "permission", "request"]

@@ -4,10 +4,11 @@ import hashlib
 
 from ninja import File, Form, Router, Status, UploadedFile
 
-from ccbridge.core import receipts
+from ccbridge.core import idempotency
 from ccbridge.core.api.routes import Request, needs, once
-from jobs import attachments, merging
+from jobs import merging
 from jobs.api.schemas import AttachmentOut, NoteIn, NoteOut
+from jobs.services import attachments
 
 router = Router()
 
@@ -15,7 +16,7 @@ router = Router()
 @router.post("/attachments", tags=["jobs"], **needs("write", AttachmentOut, 201))
 def upload_attachment(request: Request, file: File[UploadedFile], request_id: Form[str] = "") -> Status:
     """Stores a file of up to 500 MB. Pass its `id` in the `attachments` of a job or a reply."""
-    saved = receipts.once(
+    saved = idempotency.once(
         lambda by: AttachmentOut.model_validate(attachments.save_attachment(file=file, by=by)).model_dump(),
         by=request.auth,
         route=request.path,

@@ -7,9 +7,9 @@ from django.utils.translation import gettext as _
 from ccbridge.core.actors import Actor
 from ccbridge.core.errors import Refusal
 from jobs import lifecycle
-from jobs.merging.intents import Attempt, Intent, attempt, not_at_rest
+from jobs.merging.intents import Intent, MergeSession, merge_session, not_at_rest
 from jobs.models import Job, Status
-from repos.landing import Landing, make_commit
+from repos.git.landing import Landing, make_commit
 from repos.workspaces.base import MergeReview
 
 # What the job must mend comes before what the owner must.
@@ -22,9 +22,9 @@ def merge_job(*, job_id: int, expect_head: str | None = None, by: Actor) -> Job:
     job = lifecycle.get_job(job_id)
     if not job.workspace().mergeable:
         raise merge_blockers(job)[0]
-    with attempt(job, Intent("merge", by.name)) as held:
-        if held.job.status != Status.MERGED:
-            _merge(held, expect_head)
+    with merge_session(job, Intent("merge", by.name)) as session:
+        if session.job.status != Status.MERGED:
+            _merge(session, expect_head)
     return lifecycle.get_job(job_id)
 
 
@@ -33,14 +33,14 @@ def merge_blockers(job: Job) -> list[Refusal]:
     return [] if job.status == Status.MERGED else _review(job).obstacles
 
 
-def _merge(held: Attempt, expect_head: str | None) -> None:
-    job, review = held.job, _review(held.job)
+def _merge(session: MergeSession, expect_head: str | None) -> None:
+    job, review = session.job, _review(session.job)
     if review.obstacles:
         raise review.obstacles[0]
     _require_head(review.head, (expect_head or "").strip().lower())
     message = f"Merge job {job.pk}: {' '.join(job.title.split())}"
-    commit = make_commit(held.git, review.tree, [review.base, review.head], message)
-    held.land(Landing(job.base_branch, review.base, commit), head=review.head)
+    commit = make_commit(session.git, review.tree, [review.base, review.head], message)
+    session.land(Landing(job.base_branch, review.base, commit), head=review.head)
 
 
 def _review(job: Job) -> MergeReview:
@@ -52,7 +52,7 @@ def _review(job: Job) -> MergeReview:
         return MergeReview([Refusal("reverted", _("This job's merge was reverted; submit a new job."))])
     review = workspace.review_merge()
     obstacles = list(review.obstacles)
-    if review.base and workspace.site.settings.check and job.passed_head != review.head:
+    if review.base and workspace.context.settings.check and job.passed_head != review.head:
         detail = _(
             "The repo's check has not passed on commit %(head)s; reply and ask the job to make it pass."
         )

@@ -17,11 +17,10 @@ from ccbridge.core.actors import Actor
 from ccbridge.core.errors import Refusal
 from ccbridge.core.language import in_owners_language
 from jobs import lifecycle, wakeups
-from jobs.decisions import close_open_decisions
 from jobs.merging.pushes import queue_push
 from jobs.models import AT_REST, EventKind, Job, Merge, Status
-from repos import landing
-from repos.git import Git
+from repos.git import landing
+from repos.git.command import Git
 from repos.settings import settings_of
 
 
@@ -41,7 +40,7 @@ class Intent:
 
 
 @dataclass(frozen=True)
-class Attempt:
+class MergeSession:
     """A job that is held at rest, in a repo that is locked."""
 
     job: Job
@@ -60,12 +59,12 @@ def not_at_rest() -> Refusal:
 
 
 @contextmanager
-def attempt(job: Job, intent: Intent) -> Iterator[Attempt]:
+def merge_session(job: Job, intent: Intent) -> Iterator[MergeSession]:
     with landing.repo_lock(job.repo_id) as lock:
         _settle(job.pk, interrupted=True)
         job = _declare(job.pk, intent)
         try:
-            yield Attempt(job, intent, _checkout(job), lock)
+            yield MergeSession(job, intent, _checkout(job), lock)
         finally:
             _settle(job.pk, interrupted=False)
 
@@ -133,7 +132,7 @@ def _record_revert(job: Job, intent: Intent) -> None:
 def _conclude(job: Job, intent: Intent, status: Status, news: str) -> None:
     news %= {"branch": intent.branch, "commit": intent.commit[:12]}
     if job.at_rest:
-        close_open_decisions(job.pk, by=intent.actor)
+        job.decisions.close(by=intent.actor)
         lifecycle.move(job.pk, leaving=AT_REST, to=status, note=news, by=intent.actor)
     else:
         text = _("%(news)s A reply came in meanwhile, so the job goes on.") % {"news": news}

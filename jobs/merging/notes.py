@@ -6,9 +6,9 @@ from django.utils import timezone
 
 from ccbridge.core.actors import Actor
 from jobs.merging.pushes import queue_push
-from repos import landing
-from repos.checkout import find_base, open_checkout
-from repos.notes import Note, plan_note
+from repos.git import landing
+from repos.git.checkout import find_base, open_checkout
+from repos.git.notes import Note, plan_note
 from repos.settings import repo_named, settings_of
 
 

@@ -4,23 +4,23 @@ from django.db import transaction
 from django.utils import timezone
 from django.utils.translation import gettext as _
 
-from ccbridge.core import chores
+from ccbridge.core import tasks
 from ccbridge.core.actors import Actor
 from ccbridge.core.errors import Refusal, find
 from ccbridge.core.language import in_owners_language
-from ccbridge.core.notify import notify
+from ccbridge.core.notifications.outbox import notify
 from ccbridge.core.text import storable
 from jobs import lifecycle
 from jobs.models import EventKind, Job, Push
+from repos.git.pushing import push_branch
 from repos.models import Repo
-from repos.pushing import push_branch
 from repos.settings import settings_of
 
 
 def queue_push(repo: Repo, branch: str, job: Job | None = None) -> None:
     if settings_of(repo).auto_push:
         Push.objects.create(repo=repo, job=job, branch=branch)
-        chores.wake(push_due)
+        tasks.wake(push_due)
 
 
 def retry_push(*, push_id: int, by: Actor) -> Push:
@@ -28,7 +28,7 @@ def retry_push(*, push_id: int, by: Actor) -> Push:
     by.require("merge")
     failed = Push.objects.filter(pk=push_id, state=Push.State.FAILED)
     if failed.update(state=Push.State.DUE, error="", at=timezone.now()):
-        chores.wake(push_due)
+        tasks.wake(push_due)
     return find(Push.objects.all(), push_id)
 
 

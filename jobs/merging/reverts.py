@@ -5,10 +5,10 @@ from django.utils.translation import gettext as _
 from ccbridge.core.actors import Actor
 from ccbridge.core.errors import Refusal
 from jobs import lifecycle
-from jobs.merging.intents import Intent, attempt
+from jobs.merging.intents import Intent, merge_session
 from jobs.models import Job, Status
-from repos.checkout import find_base, open_checkout
-from repos.landing import plan_revert
+from repos.git.checkout import find_base, open_checkout
+from repos.git.landing import plan_revert
 from repos.models import Mode
 from repos.settings import settings_of
 from repos.workspaces import ResetHint
@@ -16,12 +16,12 @@ from repos.workspaces import ResetHint
 
 def revert_job(*, job_id: int, by: Actor) -> Job:
     by.require("merge")
-    with attempt(lifecycle.get_job(job_id), Intent("revert", by.name)) as held:
-        commits = _require_revertible(held.job)
-        _require_free_checkout(held.job)
-        branch, tip = find_base(held.git, held.job.base_branch)
-        plan = plan_revert(held.git, branch, tip, commits, keep=held.job.workspace().queue_files())
-        held.land(plan, undone=commits)
+    with merge_session(lifecycle.get_job(job_id), Intent("revert", by.name)) as session:
+        commits = _require_revertible(session.job)
+        _require_free_checkout(session.job)
+        branch, tip = find_base(session.git, session.job.base_branch)
+        plan = plan_revert(session.git, branch, tip, commits, keep=session.job.workspace().queue_files())
+        session.land(plan, undone=commits)
     return lifecycle.get_job(job_id)
 
 

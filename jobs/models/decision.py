@@ -2,9 +2,13 @@ from django.db import models
 from django.utils import timezone
 from django.utils.translation import gettext_lazy as _
 
+from ccbridge.core.actors import Actor
 from jobs.models.job import Job
 from jobs.models.run import Run
 from repos.models import Repo
+
+ALLOW, DECLINE = "Allow", "Decline"
+"""These are the options of every permission."""
 
 
 class DecisionKind(models.TextChoices):
@@ -33,6 +37,22 @@ class DecisionQuerySet(models.QuerySet["Decision"]):
     def requests(self) -> "DecisionQuerySet":
         """The human queue: open, done and declined requests."""
         return self.filter(kind=DecisionKind.REQUEST).exclude(status=DecisionStatus.REJECTED)
+
+    def settle(self, status: str, *, answer: str = "", passed_on: bool = False, by: Actor) -> int:
+        """Gives the open decisions an outcome, and returns how many there were."""
+        return self.filter(status=DecisionStatus.OPEN).update(
+            status=status, answer=answer, answered_by=by.name, answered_at=timezone.now(), passed_on=passed_on
+        )
+
+    def close(self, *, by: Actor, answer: str = "") -> None:
+        """Ends the open questions and permissions without resuming their job."""
+        if answer:
+            questions = self.filter(kind=DecisionKind.QUESTION)
+            questions.settle(DecisionStatus.ANSWERED, answer=answer, passed_on=True, by=by)
+        self.holding().settle(DecisionStatus.CLOSED, by=by)
+        # An approval that was never used must not let its call run after some later reply.
+        unused = self.filter(kind=DecisionKind.PERMISSION, status=DecisionStatus.ANSWERED, passed_on=False)
+        unused.update(status=DecisionStatus.CLOSED)
 
 
 class Decision(models.Model):

@@ -6,9 +6,9 @@ from django.db import models
 from django.utils import timezone
 from django.utils.translation import gettext_lazy as _
 
+from repos.context import WorkspaceContext
 from repos.models import Mode, Repo
 from repos.settings import settings_of
-from repos.site import Site
 from repos.workspaces import Prepared, Workspace, open_workspace
 
 
@@ -159,7 +159,7 @@ class Job(models.Model):
 
     def workspace(self) -> Workspace:
         """Built from this row and `repo` as they were loaded."""
-        site = Site(
+        context = WorkspaceContext(
             job_id=self.pk,
             key=self.key,
             mode=self.mode,
@@ -171,7 +171,7 @@ class Job(models.Model):
             keeps_memory=self.routine_id is not None,
             state=self.workspace_state,
         )
-        return open_workspace(site)
+        return open_workspace(context)
 
     def remember(self, prepared: Prepared) -> None:
         self.workspace_state = prepared.state

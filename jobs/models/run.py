@@ -2,6 +2,7 @@ from django.db import models
 from django.utils import timezone
 from django.utils.translation import gettext_lazy as _
 
+from ccbridge.core.clock import start_of_today
 from jobs.models.job import Job
 from repos.models import Repo
 
@@ -43,6 +44,11 @@ class Run(models.Model):
         return f"#{self.job_id}.{self.number}"
 
 
+class UsageQuerySet(models.QuerySet["Usage"]):
+    def cost_today(self) -> float:
+        return self.filter(at__gte=start_of_today()).aggregate(cost=models.Sum("cost_usd"))["cost"] or 0.0
+
+
 class Usage(models.Model):
     """What one turn spent on one model. It outlives its job, so that a day's total stays true."""
 
@@ -56,6 +62,8 @@ class Usage(models.Model):
     cache_write_tokens = models.BigIntegerField(default=0)
     cost_usd = models.FloatField(default=0)
     session_totals = models.JSONField(default=dict, help_text="Claude Code's running totals at this point.")
+
+    objects = UsageQuerySet.as_manager()
 
     def __str__(self) -> str:
         return f"{self.model}: ${self.cost_usd:.4f}"

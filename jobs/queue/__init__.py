@@ -1,0 +1,1 @@
+"""This package decides which jobs start, and records how their Runs end."""

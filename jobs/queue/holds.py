@@ -10,7 +10,7 @@ from django.utils.translation import gettext as _
 from ccbridge.core import paths, version
 from ccbridge.core.actors import Actor
 from ccbridge.core.language import in_owners_language
-from ccbridge.core.notify import notify
+from ccbridge.core.notifications.outbox import notify
 from jobs import alerts, wakeups
 from jobs.models import ACTIVE, Hold, Job, Wait
 from repos.models import Repo

@@ -11,7 +11,7 @@ from django.utils import timezone
 from django.utils.translation import gettext as _
 from django.utils.translation import gettext_lazy
 
-from jobs import alerts, lifecycle, usage
+from jobs import alerts, lifecycle
 from jobs.models import EventKind, Job, Status, Wait
 from jobs.queue import holds
 from jobs.queue.terminals import claude_processes_in
@@ -91,7 +91,7 @@ class _Room:
             repo.pk: budget
             for repo in repos
             if (budget := settings_of(repo, defaults).daily_budget_usd) is not None
-            and usage.cost_today(repo) >= budget
+            and repo.usage.cost_today() >= budget
         }
 
     def admit(self, job: Job) -> Waiting | None:

@@ -11,10 +11,10 @@ from django.utils.translation import gettext as _
 from ccbridge.core import disk, locks, processes, version
 from ccbridge.core.paths import log_file, run_file
 from jobs import lifecycle, wakeups
-from jobs.endings import Ending, end_run, failure
 from jobs.models import EventKind, FailType, Job, Run, RunStatus, Status
 from jobs.queue.claim import deadline_for
 from jobs.queue.dispatch import start_runner
+from jobs.queue.endings import Ending, end_run, failure
 from jobs.reports import read_report
 
 MAX_RECOVERIES = 2

@@ -7,8 +7,8 @@ from django.utils import timezone
 from django.utils.translation import gettext as _
 
 from ccbridge.core import paths
-from jobs.endings import Ending, Stall, failure
 from jobs.models import FailType, RunStatus, Wait
+from jobs.queue.endings import Ending, HoldRequest, failure
 
 LOGIN_ERRORS = ("authentication_failed", "billing_error")
 PASSING_ERROR = "server_error"
@@ -32,7 +32,7 @@ def ending_for(error: str | None, said: str, resets_at: int | None = None) -> En
 
 
 def _held(reason: Wait, detail: str, until: datetime | None = None) -> Ending:
-    return Ending(RunStatus.HELD, reason=detail, stall=Stall(reason, until))
+    return Ending(RunStatus.HELD, reason=detail, hold=HoldRequest(reason, until))
 
 
 def _limit_advice(said: str, until: datetime | None) -> str:

@@ -6,50 +6,51 @@ from django.utils.translation import gettext as _
 
 from ccbridge.core import disk
 from ccbridge.core.errors import Refusal
-from jobs import lifecycle, routines
-from jobs.endings import Ending, failure
+from jobs import lifecycle
 from jobs.models import FailType, Run, RunStatus
+from jobs.queue.endings import Ending, failure
 from jobs.runner import prompt
-from jobs.runner.dialogue import Dialogue, Interrupted, UnreadableTranscript
-from jobs.runner.gate import Gate
-from jobs.runner.journal import Journal
+from jobs.runner.delivery import MessageDelivery
+from jobs.runner.event_log import EventLog
 from jobs.runner.launch import Launch
-from jobs.runner.mail import Mail
-from jobs.runner.review import Review
+from jobs.runner.permissions import ToolPermissions
 from jobs.runner.secrets import Mask
 from jobs.runner.session import Session
-from jobs.runner.watch import Bell, Watch
+from jobs.runner.stop_hook import StopHook
+from jobs.runner.turn_loop import Interrupted, TurnLoop, UnreadableTranscript
+from jobs.runner.watchdog import WakeupPipe, Watchdog
+from jobs.services import routines
 
 _MAY_LINGER = (RunStatus.DONE, RunStatus.PARTIAL)
 
 
 class Attempt:
-    def __init__(self, run: Run, session: Session, bell: Bell) -> None:
+    def __init__(self, run: Run, session: Session, wakeup: WakeupPipe) -> None:
         self.run, self.session = run, session
         self.job = run.job = lifecycle.get_job(run.job_id)
         self.workspace = self.job.workspace()
-        self.journal = Journal(run, Mask(self.workspace.site.settings))
-        self.review = Review(self.job, self.workspace, self.journal)
-        self.watch = Watch(run, session, bell)
+        self.log = EventLog(run, Mask(self.workspace.context.settings))
+        self.stop_hook = StopHook(self.job, self.workspace, self.log)
+        self.watchdog = Watchdog(run, session, wakeup)
 
     def make(self) -> Ending:
         """Returns with the job's commands ended. Raises Interrupted if the Run should be tried again."""
-        with self.watch:
+        with self.watchdog:
             try:
                 ending = self._work()
             except Refusal as refusal:
                 ending = failure(refusal.code if refusal.code in FailType else FailType.SETUP, refusal.detail)
             except Interrupted as interruption:
-                if not self.watch.ending:
-                    raise Interrupted(self.journal.mask(str(interruption))) from None
-                ending = self.watch.ending
-        ending = self.watch.ending or ending
+                if not self.watchdog.ending:
+                    raise Interrupted(self.log.mask(str(interruption))) from None
+                ending = self.watchdog.ending
+        ending = self.watchdog.ending or ending
         # A repo's own hooks and servers could go on working, unwatched, in a Claude Code left open.
-        if ending.status in _MAY_LINGER and not self.workspace.site.settings.trust_repo_settings:
+        if ending.status in _MAY_LINGER and not self.workspace.context.settings.trust_repo_settings:
             self.session.end_commands()
         else:
             self.session.close()
-        return self._explained(self.review.complete(ending))
+        return self._explained(self.stop_hook.complete(ending))
 
     def _work(self) -> Ending:
         self._prepare()
@@ -68,37 +69,37 @@ class Attempt:
         is_first = not self.job.workspace_state
         self.workspace.prepare(self.job.remember)
         if is_first and (start := self.workspace.starting_point()):
-            self.journal.notice(start)
-        for folder in (self.workspace.site.scratch, self.workspace.site.attachments):
+            self.log.notice(start)
+        for folder in (self.workspace.context.scratch, self.workspace.context.attachments):
             folder.mkdir(parents=True, exist_ok=True)
 
     def _keep_up_with_sandbox(self) -> None:
         """A repo that asks for the sandbox never has a job run bare, even one submitted earlier."""
-        if self.job.sandboxed or not self.workspace.site.settings.sandbox:
+        if self.job.sandboxed or not self.workspace.context.settings.sandbox:
             return
         if self.job.workspace_state:
             reason = _("The repo now uses the sandbox, and this job began without it; submit a new job.")
             raise Refusal(FailType.SANDBOX, reason)
         self.job.sandboxed = True
         self.job.save(update_fields=["sandboxed"])
-        self.workspace = self.review.workspace = self.job.workspace()
+        self.workspace = self.stop_hook.workspace = self.job.workspace()
 
     def _converse(self, launch: Launch) -> Ending:
-        if self.watch.ending:
-            return self.watch.ending
+        if self.watchdog.ending:
+            return self.watchdog.ending
         claude, remembers = self.session.open(self.job, launch)
-        mail = Mail(self.job, claude, self.workspace.site.attachments)
-        notes = [] if remembers else self._introduction(mail)
-        has_sent = mail.send(*notes, prompt.INTERRUPTED if self.run.recoveries else "")
-        gate = Gate(self.job.pk, self.journal)
+        delivery = MessageDelivery(self.job, claude, self.workspace.context.attachments)
+        notes = [] if remembers else self._introduction(delivery)
+        has_sent = delivery.send(*notes, prompt.INTERRUPTED if self.run.recoveries else "")
+        permissions = ToolPermissions(self.job.pk, self.log)
         # A session that stopped at a call takes it up again by itself.
-        if not has_sent and not gate.settled:
-            mail.send(prompt.CONTINUE)
-        return Dialogue(self.job, mail, gate, self.review, self.watch).follow()
+        if not has_sent and not permissions.settled:
+            delivery.send(prompt.CONTINUE)
+        return TurnLoop(self.job, delivery, permissions, self.stop_hook, self.watchdog).follow()
 
-    def _introduction(self, mail: Mail) -> list[str]:
-        if recap := mail.recap():
-            self.journal.notice(
+    def _introduction(self, delivery: MessageDelivery) -> list[str]:
+        if recap := delivery.recap():
+            self.log.notice(
                 _("The transcript was lost. This is a fresh session, given the brief and reports.")
             )
         return [routines.handover(self.job), *recap]
@@ -109,4 +110,4 @@ class Attempt:
             disk.tend_reserve()
             if ending.status == RunStatus.FAILED and disk.full_advice() not in reason:
                 reason = f"{disk.full_advice()}\n{reason}"
-        return replace(ending, reason=self.journal.mask(reason))
+        return replace(ending, reason=self.log.mask(reason))

@@ -43,7 +43,7 @@ _REQUEST_SCHEMA = {
 
 
 @dataclass(frozen=True)
-class Call:
+class Callback:
     """Claude Code waits until `answer` is set."""
 
     kind: Literal["tool", "confirm", "stop", "request"]
@@ -146,7 +146,7 @@ class Claude:
 
     async def _ask(self, kind: Any, data: Any) -> Any:
         await asyncio.sleep(0)  # Lets the messages that came before it into the inbox first.
-        self.inbox.put(call := Call(kind, data))
+        self.inbox.put(call := Callback(kind, data))
         return await asyncio.shield(asyncio.wrap_future(call.answer))
 
     async def _before_tool(self, data: Any, _id: str | None, _context: Any) -> Any:

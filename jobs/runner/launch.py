@@ -50,7 +50,7 @@ class Launch:
 
     @classmethod
     def of(cls, job: Job, workspace: Workspace) -> "Launch":
-        repo = workspace.site.settings
+        repo = workspace.context.settings
         return cls(
             start=workspace.launcher().claude(),
             cwd=workspace.path,

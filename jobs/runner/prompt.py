@@ -3,7 +3,7 @@
 from dataclasses import replace
 
 from ccbridge.core.text import storable
-from jobs.human import briefing
+from jobs.human_queue import briefing
 from jobs.models import Job
 from repos.policy import describe_allowed
 from repos.workspaces import Workspace
@@ -70,10 +70,10 @@ LOST_TRANSCRIPT = (
 
 
 def system_prompt(job: Job, workspace: Workspace) -> str:
-    repo, rules = workspace.site.settings, replace(workspace.rules(), planning=job.planning)
+    repo, rules = workspace.context.settings, replace(workspace.rules(), planning=job.planning)
     text = _RULES.format(
         place=workspace.instructions(),
-        scratch=workspace.site.scratch,
+        scratch=workspace.context.scratch,
         allowed=describe_allowed(rules) + _UNLISTED.get(unlisted_setting(workspace), ""),
         default=min(repo.bash_default_minutes, repo.bash_max_minutes),
         most=repo.bash_max_minutes,
@@ -91,5 +91,5 @@ _UNLISTED = {
 
 def unlisted_setting(workspace: Workspace) -> str:
     """`allow` needs this very job to be in the sandbox, whatever the repo says by now."""
-    setting = workspace.site.settings.unlisted
-    return "deny" if setting == "allow" and not workspace.site.sandboxed else setting
+    setting = workspace.context.settings.unlisted
+    return "deny" if setting == "allow" and not workspace.context.sandboxed else setting

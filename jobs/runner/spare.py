@@ -9,7 +9,7 @@ from ccbridge.core import locks
 from ccbridge.core.language import in_owners_language
 from jobs import wakeups
 from jobs.queue.dispatch import startable_jobs
-from jobs.runner.watch import Bell
+from jobs.runner.watchdog import WakeupPipe
 
 
 def wait_for_job(lock: BinaryIO, is_wanted: Callable[[], bool]) -> tuple[int, BinaryIO] | None:
@@ -18,16 +18,16 @@ def wait_for_job(lock: BinaryIO, is_wanted: Callable[[], bool]) -> tuple[int, Bi
     The spare itself has no thread and never opens the database, which is what makes forking it safe.
     """
     signal.signal(signal.SIGCHLD, signal.SIG_IGN)  # The kernel reaps the runners.
-    bell, was_rung = Bell(wakeups.SPARE), True
+    wakeup, was_rung = WakeupPipe(wakeups.SPARE), True
     while is_wanted():
         if was_rung and os.fork() == 0:
             os.setsid()
             signal.signal(signal.SIGCHLD, signal.SIG_DFL)
             lock.close()
-            bell.leave_to_parent()
+            wakeup.leave_to_parent()
             return _take_job()
-        was_rung = bell.wait(1)
-    bell.close()
+        was_rung = wakeup.wait(1)
+    wakeup.close()
     return None
 
 

@@ -9,7 +9,7 @@ from django.utils.functional import cached_property
 from django.utils.text import capfirst
 from django.utils.translation import gettext as _
 
-from ccbridge.core.admin_fields import VERBATIM, LinesField, NumberField, PairsField, code_box
+from ccbridge.ui.fields import VERBATIM, LinesField, NumberField, PairsField, code_box
 from repos import config
 from repos.admin.layout import HELP, SECTIONS
 from repos.models import Repo, RepoDefaults

@@ -2,7 +2,7 @@
 
 from django.utils.translation import gettext_lazy as _
 
-from ccbridge.core.admin_pages import Section
+from ccbridge.ui.pages import Section
 
 SECTIONS = (
     Section("repo", _("Where jobs work"), ("name", "path", "mode", "base_branch", "model")),

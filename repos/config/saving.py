@@ -13,6 +13,7 @@ from ccbridge.core import paths
 from ccbridge.core.actors import CONFIGURE, Actor
 from ccbridge.core.errors import invalid
 from ccbridge.core.text import storable
+from ccbridge.core.unicode_paths import as_on_disk
 from repos.config.changes import describe_changes, table_of
 from repos.config.places import identity, real
 from repos.config.problems import require_valid
@@ -20,7 +21,6 @@ from repos.config.values import UNSAFE_IN_NAME, BadValue, folded, path_text, sho
 from repos.models import Repo, RepoDefaults
 from repos.policy import PRESETS, Preset, presets_for
 from repos.settings import settings_of
-from repos.spelling import as_on_disk
 
 
 @transaction.atomic

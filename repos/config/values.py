@@ -12,11 +12,11 @@ from django.utils.translation import gettext as _
 
 from ccbridge.core import processes
 from ccbridge.core.text import shorten, storable
+from ccbridge.core.unicode_paths import as_on_disk
 from repos.launcher import NEVER_INHERITED
 from repos.models import Mode, Unlisted
 from repos.policy import shape_problem
 from repos.settings import PATH_LISTS, SINGLE_PATHS
-from repos.spelling import as_on_disk
 
 UNSAFE_IN_NAME = re.compile(r'[/\\?#%:*"<>|\x00-\x1f\x7f]')
 _VARIABLE = re.compile(r"[A-Za-z_][A-Za-z0-9_]*")

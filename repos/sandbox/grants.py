@@ -14,8 +14,8 @@ from django.utils.translation import gettext as _
 
 from ccbridge.core import paths
 from ccbridge.core.errors import Refusal
+from repos.context import WorkspaceContext
 from repos.launcher import inherited_environment
-from repos.site import Site
 
 _KEY_FOLDERS = (".ssh", ".aws", ".gnupg")
 _MAX_LINKS = 40
@@ -30,7 +30,7 @@ class Access(IntEnum):
 
 
 @dataclass(frozen=True, kw_only=True)
-class Reach:
+class SandboxGrants:
     """What a workspace asks for."""
 
     writable: tuple[Path, ...] = ()
@@ -64,9 +64,9 @@ class Grants:
             yield from path.parents[: path.parents.index(self.around(path))]
 
 
-def grants_for(site: Site, reach: Reach) -> Grants:
+def grants_for(context: WorkspaceContext, reach: SandboxGrants) -> Grants:
     """Refuses a grant that would open the home folder, keys or the bridge's data."""
-    repo = site.settings
+    repo = context.settings
     profile = [repo.sandbox_profile] if repo.sandbox_profile else []
     wanted = [
         *((path, Access.WRITE) for path in (*reach.writable, *repo.sandbox_write)),
@@ -76,8 +76,8 @@ def grants_for(site: Site, reach: Reach) -> Grants:
     changeable += [real(repo.path), *map(real, repo.extra_paths)]
     links = {}
     for path, _access in wanted:
-        links.update(_trusted_links(site, path, changeable))
-        _require_harmless(site, path)
+        links.update(_trusted_links(context, path, changeable))
+        _require_harmless(context, path)
     links.update(links_along(home()))
     wanted += [(path, Access.HIDDEN) for path in (*reach.hidden, *_secrets())]
     strictest_last = sorted((real(path), access) for path, access in wanted)
@@ -119,10 +119,10 @@ def _secrets() -> list[Path]:
     return [home(), paths.data_folder()]
 
 
-def _trusted_links(site: Site, path: Path, changeable: list[Path]) -> dict[Path, str]:
+def _trusted_links(context: WorkspaceContext, path: Path, changeable: list[Path]) -> dict[Path, str]:
     links = links_along(path)
     for link in links:
-        if is_within(link, [*changeable, real(site.folder)]):
+        if is_within(link, [*changeable, real(context.folder)]):
             detail = _(
                 "The sandbox will not follow %(link)s, a link that a job could have made; "
                 "remove it, or name the real path in the repo's settings."
@@ -131,7 +131,7 @@ def _trusted_links(site: Site, path: Path, changeable: list[Path]) -> dict[Path,
     return links
 
 
-def _require_harmless(site: Site, path: Path) -> None:
+def _require_harmless(context: WorkspaceContext, path: Path) -> None:
     granted, data = real(path), real(paths.data_folder())
     closed = [real(home() / name) for name in _KEY_FOLDERS]
     held = [*map(real, _secrets()), *closed, real(home() / ".claude" / ".credentials.json")]
@@ -139,7 +139,7 @@ def _require_harmless(site: Site, path: Path) -> None:
         held.append(real(Path(database)))
     exposed = [secret for secret in held if secret.is_relative_to(granted)]
     exposed += [folder for folder in closed if granted.is_relative_to(folder)]
-    if granted.is_relative_to(data) and not _is_the_jobs_own(site, granted):
+    if granted.is_relative_to(data) and not _is_the_jobs_own(context, granted):
         exposed.append(data)
     if exposed:
         detail = _(
@@ -149,8 +149,8 @@ def _require_harmless(site: Site, path: Path) -> None:
         raise Refusal("sandbox", detail % {"path": path, "secret": exposed[0]})
 
 
-def _is_the_jobs_own(site: Site, path: Path) -> bool:
-    repo = site.settings
+def _is_the_jobs_own(context: WorkspaceContext, path: Path) -> bool:
+    repo = context.settings
     if path in map(real, repo.bridge_files):
         return path.is_relative_to(real(paths.data_folder() / "repos"))
-    return is_within(path, [real(site.folder), real(repo.path)])
+    return is_within(path, [real(context.folder), real(repo.path)])

@@ -9,11 +9,11 @@ from django.utils.translation import gettext as _
 
 from ccbridge.core import paths
 from ccbridge.core.errors import Refusal
+from repos.context import WorkspaceContext
 from repos.launcher import ClaudeStart, Launcher, claude_program, claude_variables, inherited_environment
 from repos.sandbox.backend import digest, save
 from repos.sandbox.backends import TRIAL, native_backend, require_start
-from repos.sandbox.grants import Grants, Reach, grants_for, real
-from repos.site import Site
+from repos.sandbox.grants import Grants, SandboxGrants, grants_for, real
 
 _KEYS = ("ANTHROPIC_API_KEY", "ANTHROPIC_AUTH_TOKEN", "CLAUDE_CODE_OAUTH_TOKEN", "AWS_BEARER_TOKEN_BEDROCK")
 _CERTIFICATES = (
@@ -32,14 +32,16 @@ def require_key() -> None:
 
 
 class SandboxLauncher(Launcher):
-    def __init__(self, site: Site, cwd: Path, git_identity: Mapping[str, str], reach: Reach) -> None:
-        super().__init__(site, cwd, git_identity)
+    def __init__(
+        self, context: WorkspaceContext, cwd: Path, git_identity: Mapping[str, str], reach: SandboxGrants
+    ) -> None:
+        super().__init__(context, cwd, git_identity)
         self.reach = reach
-        self.backend = native_backend()(site.folder / "sandbox", site.settings)
-        self.config_folder = site.folder / "claude"
+        self.backend = native_backend()(context.folder / "sandbox", context.settings)
+        self.config_folder = context.folder / "claude"
 
     def environment(self) -> dict[str, str]:
-        temporary = "/tmp" if self.backend.can_mount else str(self.site.scratch / "tmp")
+        temporary = "/tmp" if self.backend.can_mount else str(self.context.scratch / "tmp")
         return {**super().environment(), "TMPDIR": temporary, "CLAUDE_CODE_TMPDIR": temporary}
 
     def grants(self, *programs: Path) -> Grants:
@@ -50,7 +52,7 @@ class SandboxLauncher(Launcher):
             writable=(*self.reach.writable, self.config_folder),
             read_only=(*self.reach.read_only, *filter(Path.is_absolute, certificates), *programs),
         )
-        return grants_for(self.site, reach)
+        return grants_for(self.context, reach)
 
     def wrap(self, command: Sequence[str], *programs: Path) -> list[str]:
         return [*self.backend.prefix(self.grants(*programs), self.cwd), *command]
@@ -67,8 +69,8 @@ class SandboxLauncher(Launcher):
             detail = _("The sandbox could not be set up (%(error)s); check the paths in the repo's settings.")
             raise Refusal("sandbox", detail % {"error": error}) from None
         # In the scratch folder, since the workspace may be yet to make.
-        command = [*self.backend.prefix(self.grants(), self.site.scratch), *TRIAL]
-        require_start(self.backend, command, self.site.scratch, self.environment())
+        command = [*self.backend.prefix(self.grants(), self.context.scratch), *TRIAL]
+        require_start(self.backend, command, self.context.scratch, self.environment())
 
     def claude(self) -> ClaudeStart:
         self.require_start()
@@ -80,14 +82,19 @@ class SandboxLauncher(Launcher):
 
     def _make_granted_paths(self, grants: Grants) -> None:
         """Only what exists can be mounted."""
-        site = self.site
-        for folder in (site.scratch, site.attachments, self.config_folder, *site.settings.sandbox_write):
+        context = self.context
+        for folder in (
+            context.scratch,
+            context.attachments,
+            self.config_folder,
+            *context.settings.sandbox_write,
+        ):
             if not folder.exists():
                 folder.mkdir(parents=True, exist_ok=True)
-        files = [site.settings.memory_file] if site.keeps_memory else []
+        files = [context.settings.memory_file] if context.keeps_memory else []
         if self.backend.can_mount:
             files += filter(grants.lies_in_writable, grants.guarded_files)
-        elif not (temporary := site.scratch / "tmp").is_symlink():
+        elif not (temporary := context.scratch / "tmp").is_symlink():
             temporary.mkdir(exist_ok=True)
         for file in files:
             if not file.exists():

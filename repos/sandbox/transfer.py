@@ -10,8 +10,8 @@ from pathlib import Path
 
 from django.utils.translation import gettext as _
 
-from repos.git import Git, GitError
-from repos.nofollow import open_regular
+from ccbridge.core.nofollow import open_regular
+from repos.git.command import Git, GitError
 
 _SECONDS = 1800
 _OBJECT_ID = re.compile(r"[0-9a-f]{40}|[0-9a-f]{64}")

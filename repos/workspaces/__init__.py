@@ -1,7 +1,7 @@
 """Where jobs work: one interface, and an implementation for each mode."""
 
+from repos.context import WorkspaceContext
 from repos.sandbox.backends import native_backend
-from repos.site import Site
 from repos.workspaces.base import Commit, FileChange, Prepared, ResetHint, Workspace
 from repos.workspaces.direct import DirectWorkspace
 from repos.workspaces.sandboxed_direct import MountedDirectWorkspace, SandboxedDirectWorkspace
@@ -31,5 +31,5 @@ def workspace_class(mode: str, *, sandboxed: bool = False) -> type[Workspace]:
     )
 
 
-def open_workspace(site: Site) -> Workspace:
-    return workspace_class(site.mode, sandboxed=site.sandboxed)(site)
+def open_workspace(context: WorkspaceContext) -> Workspace:
+    return workspace_class(context.mode, sandboxed=context.sandboxed)(context)

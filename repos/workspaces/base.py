@@ -10,18 +10,18 @@ from django.utils.translation import gettext as _
 
 from ccbridge.core import paths
 from ccbridge.core.errors import Refusal
-from repos.history import Commit, FileChange
+from repos.context import WorkspaceContext
+from repos.git.history import Commit, FileChange
 from repos.launcher import Launcher, inherited_environment
 from repos.policy import Rules
 from repos.settings import RepoSettings
-from repos.site import Site
 
 __all__ = ["Commit", "FileChange", "MergeReview", "Prepared", "ResetHint", "Workspace"]
 
 
 @dataclass(frozen=True)
 class Prepared:
-    """Stored on the job, and handed back in its next `Site`."""
+    """Stored on the job, and handed back in its next `WorkspaceContext`."""
 
     state: dict[str, Any]
     branch: str = ""
@@ -54,8 +54,8 @@ class Workspace(ABC):
     """Whether the job works in the owner's checkout, so that one may run there at a time."""
     mergeable = False
 
-    def __init__(self, site: Site) -> None:
-        self.site = site
+    def __init__(self, context: WorkspaceContext) -> None:
+        self.context = context
         self.warnings: list[str] = []
         """What `release` has to tell the owner."""
 
@@ -79,7 +79,7 @@ class Workspace(ABC):
 
     def release(self) -> dict[str, Any]:
         """After every Run, once its processes have ended: the state to store."""
-        return dict(self.site.state)
+        return dict(self.context.state)
 
     @abstractmethod
     def instructions(self) -> str:
@@ -90,20 +90,20 @@ class Workspace(ABC):
         return ""
 
     def launcher(self) -> Launcher:
-        return Launcher(self.site, self.path, {})
+        return Launcher(self.context, self.path, {})
 
     def rules(self, *, reported: Collection[Path] = ()) -> Rules:
         """For the command policy. `reported` are the files that the job's reports have listed."""
-        settings = self.site.settings
+        settings = self.context.settings
         return Rules(
-            mode=self.site.mode,
+            mode=self.context.mode,
             workspace=self.path,
             data_folder=paths.data_folder(),
             home=Path(inherited_environment().get("HOME") or Path.home()),
-            writable=self.site.writable,
-            read_only=self.site.read_only,
+            writable=self.context.writable,
+            read_only=self.context.read_only,
             allow=settings.allow,
-            base_branch=self.site.base_branch,
+            base_branch=self.context.base_branch,
             web=settings.web,
             trusted_mcp=settings.trust_repo_settings,
         )
@@ -147,7 +147,7 @@ class Workspace(ABC):
 
     def queue_files(self) -> list[str]:
         """Those in the checkout. They hold the owner's answers, so no merge or revert changes them."""
-        settings = self.site.settings
+        settings = self.context.settings
         files = (settings.human_queue, settings.rejected_requests)
         return [str(file.relative_to(settings.path)) for file in files if settings.path in file.parents]
 
@@ -157,7 +157,7 @@ class Workspace(ABC):
 
     def after_merge(self, commit: str) -> dict[str, Any]:
         """The state to store once the merge `commit` is on the base."""
-        return dict(self.site.state)
+        return dict(self.context.state)
 
     def revertible(self, merges: Sequence[str]) -> list[str]:
         """What a revert would undo on the base, oldest first. `merges` are the job's unreverted ones."""
@@ -165,7 +165,7 @@ class Workspace(ABC):
 
     def after_revert(self, undone: Sequence[str]) -> dict[str, Any]:
         """The state to store once those commits are undone."""
-        return dict(self.site.state)
+        return dict(self.context.state)
 
     def was_reverted(self) -> bool:
         """Whether `after_revert` has marked any commit as undone."""

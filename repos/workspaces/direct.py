@@ -12,14 +12,14 @@ from django.utils.translation import gettext as _
 
 from ccbridge.core.errors import Refusal, invalid
 from ccbridge.core.text import listing_for_model, shorten
-from repos.checkout import Status, detached_head, fingerprint, open_checkout, read_status
-from repos.git import GitError
-from repos.history import LogEntry, Span, read_log, spans_of
+from repos.git.checkout import CheckoutStatus, detached_head, fingerprint, open_checkout, read_status
+from repos.git.command import GitError
+from repos.git.history import LogEntry, Span, read_log, spans_of
 from repos.policy import Rules
 from repos.settings import RepoSettings
 from repos.workspaces.base import ResetHint
-from repos.workspaces.births import born_during
-from repos.workspaces.versioned import Save, VersionedWorkspace, looking
+from repos.workspaces.file_times import born_during
+from repos.workspaces.versioned import Save, VersionedWorkspace, empty_on_git_error
 
 # A job is not pressed to commit sound or video, nor any other file of this size.
 _RECORDINGS = {
@@ -54,16 +54,16 @@ class DirectWorkspace(VersionedWorkspace):
 
     @property
     def path(self) -> Path:
-        return self.site.settings.path
+        return self.context.settings.path
 
     def instructions(self) -> str:
         text = (
-            f"You work in the owner's own checkout, {self.path}, on the branch {self.site.base_branch}."
+            f"You work in the owner's own checkout, {self.path}, on the branch {self.context.base_branch}."
             " What you change and commit takes effect at once: there is no merge. Files that git ignores"
             " may be the only copy, so never overwrite or remove one that you did not make. Commit your"
             " own files by name, and leave large media uncommitted. Undo a commit with `git revert`."
         )
-        if owner := self.site.state.get("owner"):
+        if owner := self.context.state.get("owner"):
             names = listing_for_model([shorten(repr(name), 200) for name in owner], _NAMED_FILES)
             text += (
                 " These files hold the owner's unfinished work. Do not stage or commit them, so do not use"
@@ -72,9 +72,9 @@ class DirectWorkspace(VersionedWorkspace):
         return text
 
     def starting_point(self) -> str:
-        if not (before := self.site.state.get("before")):
+        if not (before := self.context.state.get("before")):
             return _("The repo has no commit yet, so there is no starting point to go back to.")
-        facts = {"commit": before[:12], "ref": self.site.state["before_ref"]}
+        facts = {"commit": before[:12], "ref": self.context.state["before_ref"]}
         return _("The starting point, %(commit)s, is kept as %(ref)s.") % facts
 
     # The start and end of a Run
@@ -85,9 +85,9 @@ class DirectWorkspace(VersionedWorkspace):
             status = read_status(self.git)
             if not status.branch:
                 raise detached_head(self.path)
-            state = dict(self.site.state) if self._has_begun else self._begin(status)
+            state = dict(self.context.state) if self._has_begun else self._begin(status)
         except GitError as error:
-            open_checkout(self.site.settings)
+            open_checkout(self.context.settings)
             raise Refusal("setup", error.detail) from None
         # After a crash the Run goes on, and what has become dirty since it began is the job's.
         if not state.get("run_at"):
@@ -98,35 +98,35 @@ class DirectWorkspace(VersionedWorkspace):
 
     @property
     def _has_begun(self) -> bool:
-        return "before" in self.site.state
+        return "before" in self.context.state
 
-    def _begin(self, status: Status) -> dict[str, Any]:
-        self.site.scratch.mkdir(parents=True, exist_ok=True)
+    def _begin(self, status: CheckoutStatus) -> dict[str, Any]:
+        self.context.scratch.mkdir(parents=True, exist_ok=True)
         self.verify_inputs()
-        job, key = self.site.job_id, self.site.key[:8]
+        job, key = self.context.job_id, self.context.key[:8]
         names = [f"refs/cc-bridge/{name}/before" for name in (job, f"{job}-{key}", f"{job}-{time.time_ns()}")]
         ref = self.main.create_ref(names, status.head) if status.head else None
-        return {**self.site.state, "before": status.head, "before_ref": ref}
+        return {**self.context.state, "before": status.head, "before_ref": ref}
 
     def release(self) -> dict[str, Any]:
-        state = dict(self.site.state)
+        state = dict(self.context.state)
         if state.get("run_at"):
             state["left"] = {name: fingerprint(self.path / name) for name in self.uncommitted()}
             state["periods"] = [*state.get("periods", ()), [state["run_at"], time.time()]]
             state["run_at"] = None
-            self.site = replace(self.site, state=state)
+            self.context = replace(self.context, state=state)
         return state
 
     # Whose files are whose
 
-    def _still_left(self, status: Status) -> list[str]:
+    def _still_left(self, status: CheckoutStatus) -> list[str]:
         """A file that someone has touched since the job left it is the job's no longer."""
-        left = self.site.state.get("left", {})
+        left = self.context.state.get("left", {})
         return [name for name in status.dirty if name in left and left[name] == fingerprint(self.path / name)]
 
-    @looking(list)
+    @empty_on_git_error(list)
     def uncommitted(self) -> list[str]:
-        state = self.site.state
+        state = self.context.state
         if not state.get("run_at"):
             return self._still_left(read_status(self.git)) if state.get("left") else []
         owner = set(state["owner"])
@@ -144,9 +144,9 @@ class DirectWorkspace(VersionedWorkspace):
             made_by_job=lambda path: self._made(path, reported),
         )
 
-    def _owner_files(self, which: Callable[[Status], list[str]], *, unsure: bool = True) -> list[str]:
+    def _owner_files(self, which: Callable[[CheckoutStatus], list[str]], *, unsure: bool = True) -> list[str]:
         """`unsure` is whether all of them count when git cannot say."""
-        if not (owner := self.site.state.get("owner")):
+        if not (owner := self.context.state.get("owner")):
             return []
         try:
             status = read_status(self.git)
@@ -154,9 +154,9 @@ class DirectWorkspace(VersionedWorkspace):
             return owner if unsure else []
         return sorted(set(owner).intersection(which(status)))
 
-    @looking(bool)
+    @empty_on_git_error(bool)
     def _made(self, path: Path, reported: Collection[Path]) -> bool:
-        state, root = self.site.state, self.path.resolve()
+        state, root = self.context.state, self.path.resolve()
         spared = [*reported, *(root / name for name in state.get("owner", ()))]
         if not self._has_begun or any(file.is_relative_to(path) for file in spared):
             return False
@@ -167,12 +167,12 @@ class DirectWorkspace(VersionedWorkspace):
 
     def _was_tracked(self, name: str) -> bool:
         """An editor may replace a file as it saves it, so that an old one looks newly made."""
-        before = self.site.state["before"]
+        before = self.context.state["before"]
         return bool(before and self.main.run("ls-tree", before, "--", name).data)
 
     # History
 
-    @looking(lambda: None)
+    @empty_on_git_error(lambda: None)
     def head(self) -> str | None:
         if not self._has_begun:
             return None
@@ -181,43 +181,45 @@ class DirectWorkspace(VersionedWorkspace):
 
     def own_log(self) -> list[LogEntry]:
         # On every branch, since the owner may have switched between Runs.
-        return self._log(self.site.state["before"], "--branches") if self._has_begun else []
+        return self._log(self.context.state["before"], "--branches") if self._has_begun else []
 
     def _log(self, since: str | None, tips: str) -> list[LogEntry]:
         self.sync()
-        by_job = ("--fixed-strings", "--no-mailmap", f"--committer=<{self.site.committer[1]}>")
+        by_job = ("--fixed-strings", "--no-mailmap", f"--committer=<{self.context.committer[1]}>")
         return read_log(self.main, *by_job, tips, *([f"^{since}"] if since else []))
 
     def spans(self) -> list[Span]:
         return spans_of(self.main, self.own_log())
 
-    @looking(bool)
+    @empty_on_git_error(bool)
     def has_work_to_check(self) -> bool:
-        return self._has_begun and bool(self._log(self.site.state["run_head"], "HEAD"))
+        return self._has_begun and bool(self._log(self.context.state["run_head"], "HEAD"))
 
-    @looking(list)
+    @empty_on_git_error(list)
     def revertible(self, merges: Sequence[str]) -> list[str]:
         if not self._has_begun:
             return []
-        entries = self._log(self.site.state["before"], f"refs/heads/{self.site.base_branch}")
-        return [entry.sha for entry in entries if entry.sha not in self.site.state.get("reverted", ())]
+        entries = self._log(self.context.state["before"], f"refs/heads/{self.context.base_branch}")
+        return [entry.sha for entry in entries if entry.sha not in self.context.state.get("reverted", ())]
 
     def after_revert(self, undone: Sequence[str]) -> dict[str, Any]:
-        return {**self.site.state, "reverted": [*self.site.state.get("reverted", ()), *undone]}
+        return {**self.context.state, "reverted": [*self.context.state.get("reverted", ()), *undone]}
 
     def was_reverted(self) -> bool:
-        return bool(self.site.state.get("reverted"))
+        return bool(self.context.state.get("reverted"))
 
-    @looking(lambda: None)
+    @empty_on_git_error(lambda: None)
     def reset_hint(self) -> ResetHint | None:
-        if not (before := self.site.state.get("before")):
+        if not (before := self.context.state.get("before")):
             return None
         self.sync()
         erased = read_log(self.main, f"{before}..HEAD")
-        others = [entry.commit for entry in erased if entry.committer != self.site.committer[1]]
+        others = [entry.commit for entry in erased if entry.committer != self.context.committer[1]]
         if len(others) == len(erased):
             return None
-        command = shlex.join(["git", "-C", str(self.path), "reset", "--hard", self.site.state["before_ref"]])
+        command = shlex.join(
+            ["git", "-C", str(self.path), "reset", "--hard", self.context.state["before_ref"]]
+        )
         return ResetHint(command, others, read_status(self.git, "--untracked-files=no").dirty)
 
 

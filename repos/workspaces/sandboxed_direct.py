@@ -13,15 +13,15 @@ from django.utils.translation import gettext as _
 
 from ccbridge.core import locks
 from ccbridge.core.errors import Refusal
-from repos import landing
-from repos.checkout import detached_head, open_checkout
-from repos.git import Git, identity_variables
-from repos.history import empty_tree
+from repos.git import landing
+from repos.git.checkout import detached_head, open_checkout
+from repos.git.command import Git, identity_variables
+from repos.git.history import empty_tree
+from repos.sandbox.alternates import copy_refs
 from repos.sandbox.backend import save as save_file
-from repos.sandbox.grants import Reach
-from repos.sandbox.lending import copy_refs
+from repos.sandbox.grants import SandboxGrants
 from repos.sandbox.transfer import bring_commits, bring_large_files, tip_of
-from repos.workspaces import furnishing
+from repos.workspaces import provisioning
 from repos.workspaces.direct import DirectWorkspace
 from repos.workspaces.sandboxed_versioned import SandboxedVersionedWorkspace, failing_as_setup
 from repos.workspaces.versioned import Save
@@ -37,10 +37,10 @@ _LANDING_TRIES = 10
 class SandboxedDirectWorkspace(SandboxedVersionedWorkspace, DirectWorkspace):
     """Where nothing can be mounted, the job commits to the real `.git`, with parts of it closed by name."""
 
-    def reach(self) -> Reach:
+    def reach(self) -> SandboxGrants:
         folders, entry = {self.folders.own, self.folders.common}, self.path / ".git"
         closed = [folder / name for folder in sorted(folders) for name in _DANGEROUS]
-        return Reach(
+        return SandboxGrants(
             writable=(self.path, *sorted(folders)),
             read_only=(*closed, *self.folders.object_stores()[1:], *([entry] if entry.is_file() else [])),
         )
@@ -49,9 +49,9 @@ class SandboxedDirectWorkspace(SandboxedVersionedWorkspace, DirectWorkspace):
     def git(self) -> Git:
         """The checkout as the owner's git sees it."""
         real_git = (self.path / ".git", self.folders.own, self.folders.common, *self.folders.object_stores())
-        git = self.git_in(self.launcher_for(Reach(writable=(self.path,), read_only=real_git)))
+        git = self.git_in(self.launcher_for(SandboxGrants(writable=(self.path,), read_only=real_git)))
         # Git LFS writes to its store even for a status.
-        elsewhere = ["-c", f"lfs.storage={self.site.scratch / 'lfs'}"]
+        elsewhere = ["-c", f"lfs.storage={self.context.scratch / 'lfs'}"]
         return Git(
             self.path,
             wrap=lambda command: git.wrap([command[0], *elsewhere, *command[1:]]),
@@ -59,9 +59,9 @@ class SandboxedDirectWorkspace(SandboxedVersionedWorkspace, DirectWorkspace):
         )
 
     def prepare(self, save: Save) -> None:
-        open_checkout(self.site.settings)
+        open_checkout(self.context.settings)
         with failing_as_setup():
-            self.shelf.stock(self.main, [self.folders])
+            self.alternates.stock(self.main, [self.folders])
             self.make_git_ready()
         super().prepare(save)
 
@@ -77,21 +77,25 @@ class MountedDirectWorkspace(SandboxedDirectWorkspace):
     shown  the branch and the head that the job was shown when the present Run began
     """
 
-    def reach(self) -> Reach:
-        entry, shelf, (store, *borrowed) = self.path / ".git", self.shelf, self.folders.object_stores()
-        stand_ins = {shelf.objects: store}
+    def reach(self) -> SandboxGrants:
+        entry, alternates, (store, *borrowed) = (
+            self.path / ".git",
+            self.alternates,
+            self.folders.object_stores(),
+        )
+        stand_ins = {alternates.objects: store}
         if self.folders.large_files.is_dir():
-            stand_ins[shelf.large_files] = self.folders.large_files
+            stand_ins[alternates.large_files] = self.folders.large_files
         # A submodule's `.git` points there. Nothing is mounted on a link that the job has put in its place.
         modules = [] if (self._private / "modules").is_symlink() else [self.folders.own / "modules"]
         read_only = (*stand_ins, *borrowed, *modules)
         if entry.is_dir():
-            return Reach(
+            return SandboxGrants(
                 writable=(self.path, entry),
                 read_only=read_only,
                 stand_ins={**stand_ins, entry: self._private},
             )
-        return Reach(
+        return SandboxGrants(
             writable=(self.path, self._private),
             read_only=(*read_only, entry),
             hidden=(self.folders.common,),
@@ -100,11 +104,11 @@ class MountedDirectWorkspace(SandboxedDirectWorkspace):
 
     @property
     def _private(self) -> Path:
-        return self.site.folder / "git"
+        return self.context.folder / "git"
 
     @property
     def _pointer(self) -> Path:
-        return self.shelf.folder / "gitdir"
+        return self.alternates.folder / "gitdir"
 
     @cached_property
     def _jobs_git(self) -> Git:
@@ -117,7 +121,7 @@ class MountedDirectWorkspace(SandboxedDirectWorkspace):
     # The start of a Run
 
     def make_git_ready(self) -> None:
-        self.shelf.large_files.mkdir(parents=True, exist_ok=True)
+        self.alternates.large_files.mkdir(parents=True, exist_ok=True)
         save_file(self._pointer, f"gitdir: {self._private}\n")
         if not self._private.exists():
             self._make_private()
@@ -125,14 +129,14 @@ class MountedDirectWorkspace(SandboxedDirectWorkspace):
         if not (branch := self.main.current_branch()):
             raise detached_head(self.path)
         # After a crash the Run goes on as it was.
-        if not self.site.state.get("shown"):
-            self.site = replace(self.site, state={**self.site.state, "shown": self._show(branch)})
+        if not self.context.state.get("shown"):
+            self.context = replace(self.context, state={**self.context.state, "shown": self._show(branch)})
 
     def _make_private(self) -> None:
         """No job has touched it yet, so this needs no sandbox."""
-        draft = self.site.folder / "git-draft"
-        furnishing.delete_folder(draft)
-        self.main.run(*self.shelf.init_options(self.folders.object_format), str(draft))
+        draft = self.context.folder / "git-draft"
+        provisioning.delete_folder(draft)
+        self.main.run(*self.alternates.init_options(self.folders.object_format), str(draft))
         for key, value in self.main.config(r"^core\.(filemode|symlinks|ignorecase)$").items():
             Git(draft).run("config", key, value)
         # The index knows which files are unchanged, and which a sparse checkout leaves out.
@@ -164,19 +168,19 @@ class MountedDirectWorkspace(SandboxedDirectWorkspace):
     def release(self) -> dict[str, Any]:
         with suppress(Refusal):  # The files are in the checkout, and will count as uncommitted.
             self._bring_over(is_last=True)
-        self.site = replace(self.site, state={**self.site.state, "shown": None})
+        self.context = replace(self.context, state={**self.context.state, "shown": None})
         return super().release()
 
     def _bring_over(self, *, is_last: bool = False) -> None:
-        if not (shown := self.site.state.get("shown")):
+        if not (shown := self.context.state.get("shown")):
             return
         branch, start = shown["branch"], shown["head"]
-        with locks.locked(f"git-{self.site.folder.name}"):
+        with locks.locked(f"git-{self.context.folder.name}"):
             tip = tip_of(self._jobs_git, branch)
             if not tip or tip == start or landing.has_landed(self.main, branch, tip):
                 return
             bring_large_files(self._private, Path("lfs/objects"), self.folders.large_files)
-            bring_commits(self._jobs_git, self.main, tip, known=[start], folder=self.site.folder)
+            bring_commits(self._jobs_git, self.main, tip, known=[start], folder=self.context.folder)
             if is_last:
                 self._land_or_set_aside(branch, start, tip)
             else:
@@ -190,7 +194,7 @@ class MountedDirectWorkspace(SandboxedDirectWorkspace):
                 if refusal.code == "conflict":
                     break
                 time.sleep(0.2)  # The owner's editor may hold index.lock for a moment.
-        names = (f"cc-bridge/{self.site.job_id}", f"cc-bridge-{self.site.job_id}-{tip[:8]}")
+        names = (f"cc-bridge/{self.context.job_id}", f"cc-bridge-{self.context.job_id}-{tip[:8]}")
         ref = self.main.create_ref([f"refs/heads/{name}" for name in names], tip)
         self.warnings.append(f"{_clash(branch).detail} ({ref.removeprefix('refs/heads/')})")
         return None
@@ -203,14 +207,14 @@ class MountedDirectWorkspace(SandboxedDirectWorkspace):
             raise _clash(branch)
         new = tip if not old or main.contains(tip, old) else self._joined(branch, old, tip)
         main.run("read-tree", "-m", "-i", old or empty_tree(main), new)
-        main.run("update-ref", "-m", self.site.committer[0], f"refs/heads/{branch}", new, old or "")
+        main.run("update-ref", "-m", self.context.committer[0], f"refs/heads/{branch}", new, old or "")
 
     def _joined(self, branch: str, owners: str, jobs: str) -> str:
         """The owner has committed during the Run."""
         tree, conflicts = landing.merge_trees(self.main, owners, jobs)
         if conflicts is not None:
             raise _clash(branch)
-        owner, message = self.main.identity(), f"Merge the commits of {self.site.committer[0]}"
+        owner, message = self.main.identity(), f"Merge the commits of {self.context.committer[0]}"
         command = ("commit-tree", "--no-gpg-sign", "-p", owners, "-p", jobs, "-m", message, tree)
         return self.main.run(*command, env=identity_variables(owner, owner)).text
 

@@ -3,7 +3,7 @@
 from collections.abc import Callable
 
 from repos.sandbox import SandboxLauncher
-from repos.sandbox.grants import Reach
+from repos.sandbox.grants import SandboxGrants
 from repos.workspaces.base import Prepared
 from repos.workspaces.staged import StagedWorkspace
 
@@ -14,5 +14,7 @@ class SandboxedStagedWorkspace(StagedWorkspace):
         self.launcher().require_start()
 
     def launcher(self) -> SandboxLauncher:
-        reach = Reach(writable=self.writable, read_only=self.read_only, hidden=(self.site.settings.path,))
-        return SandboxLauncher(self.site, self.path, super().launcher().git_identity, reach)
+        reach = SandboxGrants(
+            writable=self.writable, read_only=self.read_only, hidden=(self.context.settings.path,)
+        )
+        return SandboxLauncher(self.context, self.path, super().launcher().git_identity, reach)

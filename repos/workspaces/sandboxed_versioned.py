@@ -10,10 +10,10 @@ from django.utils.translation import gettext as _
 
 from ccbridge.core import processes
 from ccbridge.core.errors import Refusal
-from repos.git import Git, GitError
+from repos.git.command import Git, GitError
 from repos.sandbox import SandboxLauncher
-from repos.sandbox.grants import Reach
-from repos.sandbox.lending import GitFolders, Shelf
+from repos.sandbox.alternates import Alternates, GitFolders
+from repos.sandbox.grants import SandboxGrants
 from repos.workspaces.versioned import VersionedWorkspace
 
 
@@ -21,7 +21,7 @@ class SandboxedVersionedWorkspace(VersionedWorkspace):
     """A job can plant settings that git would run, so `git` starts in the sandbox and only `main` outside."""
 
     @abstractmethod
-    def reach(self) -> Reach:
+    def reach(self) -> SandboxGrants:
         """What the job is granted for its workspace and its git."""
 
     def launcher(self) -> SandboxLauncher:
@@ -36,17 +36,17 @@ class SandboxedVersionedWorkspace(VersionedWorkspace):
         return GitFolders.of(self.main)
 
     @property
-    def shelf(self) -> Shelf:
-        return Shelf(self.site.folder / "lent")
+    def alternates(self) -> Alternates:
+        return Alternates(self.context.folder / "lent")
 
-    def launcher_for(self, reach: Reach) -> SandboxLauncher:
+    def launcher_for(self, reach: SandboxGrants) -> SandboxLauncher:
         reach = replace(
             reach,
-            writable=(*reach.writable, *self.site.writable),
-            read_only=(*reach.read_only, *self.site.read_only, self.shelf.folder),
+            writable=(*reach.writable, *self.context.writable),
+            read_only=(*reach.read_only, *self.context.read_only, self.alternates.folder),
         )
-        variables = {**self.git_identity(), "GIT_CONFIG_GLOBAL": str(self.shelf.config)}
-        return SandboxLauncher(self.site, self.path, variables, reach)
+        variables = {**self.git_identity(), "GIT_CONFIG_GLOBAL": str(self.alternates.config)}
+        return SandboxLauncher(self.context, self.path, variables, reach)
 
     def git_in(self, launcher: SandboxLauncher) -> Git:
         environment = launcher.environment()

@@ -9,13 +9,13 @@ from django.utils.translation import gettext as _
 
 from ccbridge.core import locks
 from ccbridge.core.errors import Refusal
-from repos import landing
-from repos.checkout import open_checkout
-from repos.git import Git
-from repos.sandbox.grants import Reach, is_within, real
-from repos.sandbox.lending import GitFolders, copy_refs
+from repos.git import landing
+from repos.git.checkout import open_checkout
+from repos.git.command import Git
+from repos.sandbox.alternates import GitFolders, copy_refs
+from repos.sandbox.grants import SandboxGrants, is_within, real
 from repos.sandbox.transfer import bring_commits, bring_large_files, tip_of
-from repos.workspaces import furnishing
+from repos.workspaces import provisioning
 from repos.workspaces.base import MergeReview
 from repos.workspaces.sandboxed_versioned import SandboxedVersionedWorkspace, failing_as_setup
 from repos.workspaces.versioned import Save
@@ -25,8 +25,8 @@ from repos.workspaces.worktree import WorktreeWorkspace
 class SandboxedWorktreeWorkspace(SandboxedVersionedWorkspace, WorktreeWorkspace):
     """The job's branch exists twice: in the clone, and in `main`, where it follows the clone's."""
 
-    def reach(self) -> Reach:
-        settings, entry = self.site.settings, self.site.settings.path / ".git"
+    def reach(self) -> SandboxGrants:
+        settings, entry = self.context.settings, self.context.settings.path / ".git"
         stores = [store for repository in self._repositories for store in repository.object_stores()]
         listed = (
             *settings.extra_paths,
@@ -35,7 +35,7 @@ class SandboxedWorktreeWorkspace(SandboxedVersionedWorkspace, WorktreeWorkspace)
             *settings.sandbox_write,
         )
         is_listed = is_within(real(settings.path), map(real, listed))
-        return Reach(
+        return SandboxGrants(
             writable=(self.path,),
             read_only=(
                 *stores,
@@ -48,13 +48,13 @@ class SandboxedWorktreeWorkspace(SandboxedVersionedWorkspace, WorktreeWorkspace)
 
     @cached_property
     def _repositories(self) -> list[GitFolders]:
-        inner = map(self.main.within, furnishing.submodule_folders(self.main))
+        inner = map(self.main.within, provisioning.submodule_folders(self.main))
         return [self.folders, *map(GitFolders.of, inner)]
 
     # Making and restoring
 
     def prepare(self, save: Save) -> None:
-        open_checkout(self.site.settings)
+        open_checkout(self.context.settings)
         with failing_as_setup():
             self._lend()
             # First, or a sandbox that cannot start would look like a broken folder.
@@ -64,8 +64,8 @@ class SandboxedWorktreeWorkspace(SandboxedVersionedWorkspace, WorktreeWorkspace)
             self._take_in_owners_commits()
 
     def _lend(self) -> None:
-        self.shelf.stock(self.main, self._repositories)
-        link = self.shelf.large_files
+        self.alternates.stock(self.main, self._repositories)
+        link = self.alternates.large_files
         link.parent.mkdir(exist_ok=True)
         link.unlink(missing_ok=True)
         link.symlink_to(self.folders.large_files)
@@ -79,13 +79,13 @@ class SandboxedWorktreeWorkspace(SandboxedVersionedWorkspace, WorktreeWorkspace)
 
     @property
     def _init(self) -> tuple[str, ...]:
-        return self.shelf.init_options(self.folders.object_format)
+        return self.alternates.init_options(self.folders.object_format)
 
     def _check_out(self, git: Git, *target: str) -> None:
         """With submodules. A local clone of the owner's copy would share its files through hard links."""
-        seconds = max(600, self.site.settings.bash_max_minutes * 60)
+        seconds = max(600, self.context.settings.bash_max_minutes * 60)
         git.run("checkout", "--quiet", *target, "--", seconds=seconds)
-        for folder in furnishing.submodules(git).values():
+        for folder in provisioning.submodules(git).values():
             commit = git.run("rev-parse", f"HEAD:{folder}").text
             if git.attempt("cat-file", "-e", commit).ok:
                 git.run(*self._init, "--", folder)
@@ -99,7 +99,7 @@ class SandboxedWorktreeWorkspace(SandboxedVersionedWorkspace, WorktreeWorkspace)
         """The clone finds the repository through the shelf, which `prepare` has renewed."""
 
     def remove_folder(self) -> None:
-        furnishing.delete_folder(self.path)
+        provisioning.delete_folder(self.path)
         self.main.attempt("update-ref", "-d", self._brought_ref)
 
     def _take_in_owners_commits(self) -> None:
@@ -121,7 +121,7 @@ class SandboxedWorktreeWorkspace(SandboxedVersionedWorkspace, WorktreeWorkspace)
     @property
     def _brought_ref(self) -> str:
         """The clone's head as last seen. It also keeps `git gc` off what the clone borrows."""
-        return f"refs/cc-bridge/{self.site.folder.name}/brought"
+        return f"refs/cc-bridge/{self.context.folder.name}/brought"
 
     def _brought(self) -> str | None:
         return self.main.answer("show-ref", "--verify", "--hash", self._brought_ref)
@@ -129,7 +129,9 @@ class SandboxedWorktreeWorkspace(SandboxedVersionedWorkspace, WorktreeWorkspace)
     @property
     def _is_made(self) -> bool:
         return bool(
-            self.site.state.get("begun") and not self.site.state.get("furnishing") and self.path.exists()
+            self.context.state.get("begun")
+            and not self.context.state.get("furnishing")
+            and self.path.exists()
         )
 
     def sync(self) -> None:
@@ -143,13 +145,13 @@ class SandboxedWorktreeWorkspace(SandboxedVersionedWorkspace, WorktreeWorkspace)
     def _bring_over(self) -> None:
         if not self._is_made:
             return
-        with locks.locked(f"git-{self.site.folder.name}"):
+        with locks.locked(f"git-{self.context.folder.name}"):
             tip, brought = tip_of(self.git, self.branch), self._brought()
             if not tip or tip == brought:
                 return
-            known = (brought, self.main.tip(self.site.base_branch))
+            known = (brought, self.main.tip(self.context.base_branch))
             bring_large_files(self.path, Path(".git/lfs/objects"), self.folders.large_files)
-            bring_commits(self.git, self.main, tip, known=known, folder=self.site.folder)
+            bring_commits(self.git, self.main, tip, known=known, folder=self.context.folder)
             self._move_branch(brought, tip)
             self.main.run("update-ref", self._brought_ref, tip)
 
@@ -180,7 +182,7 @@ class SandboxedWorktreeWorkspace(SandboxedVersionedWorkspace, WorktreeWorkspace)
 
     def reasons_to_keep(self) -> list[str]:
         self._bring_over()
-        kept = (self._brought(), self.main.tip(self.site.base_branch))
+        kept = (self._brought(), self.main.tip(self.context.base_branch))
         tips = ("--branches", "--glob=refs/stas[h]", "--not", *filter(None, kept))
         only_here = self.git.run("rev-list", "--max-count=1", *tips, "--").text
         return [

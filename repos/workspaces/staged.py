@@ -13,15 +13,15 @@ from typing import Any
 from django.utils.translation import gettext as _
 
 from ccbridge.core.errors import Refusal
+from ccbridge.core.nofollow import open_regular
 from ccbridge.core.text import listing
-from repos.input_search import Search
-from repos.inputs import MISSING, find_inputs
+from repos.inputs.patterns import MISSING, find_inputs
+from repos.inputs.search import Search
 from repos.launcher import Launcher
-from repos.nofollow import open_regular
 from repos.policy import Rules
 from repos.settings import RepoSettings
 from repos.workspaces.base import Prepared, Workspace
-from repos.workspaces.furnishing import delete_folder, files_in
+from repos.workspaces.provisioning import delete_folder, files_in
 
 RESULT = Path("out/result.json")
 _MAX_RESULT_BYTES = 2 * 1024 * 1024
@@ -45,38 +45,38 @@ class StagedWorkspace(Workspace):
 
     @property
     def path(self) -> Path:
-        return self.site.folder / "work"
+        return self.context.folder / "work"
 
     @property
     def writable(self) -> tuple[Path, ...]:
-        return (self.path / "out", *self._apart_from_checkout(self.site.writable))
+        return (self.path / "out", *self._apart_from_checkout(self.context.writable))
 
     @property
     def read_only(self) -> tuple[Path, ...]:
-        return (self.path, *self._apart_from_checkout(self.site.read_only))
+        return (self.path, *self._apart_from_checkout(self.context.read_only))
 
     def prepare(self, save: Callable[[Prepared], None]) -> None:
         try:
             if not (self.path / "in").is_dir():
                 self._stage(self._find_inputs())
-            for folder in (self.path / "out", self.site.scratch):
+            for folder in (self.path / "out", self.context.scratch):
                 folder.mkdir(exist_ok=True)
         except OSError as error:
             detail = _("The inputs could not be copied (%(error)s); mend that, then reply to try again.")
             raise Refusal("setup", detail % {"error": error}) from None
         # From the end of the last Run, not from now: a Run that crashed may have written its result.
-        state = {**self.site.state, "earlier_result": self.site.state.get("last_result")}
-        self.site = replace(self.site, state=state)
+        state = {**self.context.state, "earlier_result": self.context.state.get("last_result")}
+        self.context = replace(self.context, state=state)
         save(Prepared(state))
 
     def release(self) -> dict[str, Any]:
-        return {**self.site.state, "last_result": self._result_version()}
+        return {**self.context.state, "last_result": self._result_version()}
 
     def instructions(self) -> str:
         return _INSTRUCTIONS.format(path=self.path)
 
     def launcher(self) -> Launcher:
-        return Launcher(self.site, self.path, {"GIT_CEILING_DIRECTORIES": str(self.site.folder)})
+        return Launcher(self.context, self.path, {"GIT_CEILING_DIRECTORIES": str(self.context.folder)})
 
     def rules(self, *, reported: Collection[Path] = ()) -> Rules:
         return replace(super().rules(reported=reported), writable=self.writable, read_only=self.read_only)
@@ -90,7 +90,7 @@ class StagedWorkspace(Workspace):
         return sorted({str(file.relative_to(self.path)) for file in kept} - {str(RESULT)})
 
     def result_file(self) -> bytes | None:
-        if self._result_version() == self.site.state.get("earlier_result"):
+        if self._result_version() == self.context.state.get("earlier_result"):
             return None
         try:
             with open_regular(self.path, RESULT) as file:
@@ -127,7 +127,7 @@ class StagedWorkspace(Workspace):
 
     def _apart_from_checkout(self, granted: tuple[Path, ...]) -> list[Path]:
         """The repo's listed folders, less those that would show the job its checkout."""
-        settings = self.site.settings
+        settings = self.context.settings
         checkout = settings.path.resolve()
         listed = {path: path.resolve() for path in (*settings.extra_paths, *settings.read_only_paths)}
         overlapping = {
@@ -136,7 +136,7 @@ class StagedWorkspace(Workspace):
         return [path for path in granted if path not in overlapping]
 
     def _find_inputs(self) -> Search:
-        search = find_inputs(self.site.settings, self.site.inputs, self.site.settings.path)
+        search = find_inputs(self.context.settings, self.context.inputs, self.context.settings.path)
         if not search.files:
             raise Refusal(
                 MISSING,
@@ -146,7 +146,7 @@ class StagedWorkspace(Workspace):
 
     def _stage(self, search: Search) -> None:
         """`in/` appears last and whole, so that an interrupted copy is made again."""
-        staging = self.site.folder / "staging"
+        staging = self.context.folder / "staging"
         shutil.rmtree(staging, ignore_errors=True)
         self.path.mkdir(parents=True, exist_ok=True)
         try:

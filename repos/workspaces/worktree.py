@@ -11,15 +11,15 @@ from django.utils.translation import gettext as _
 
 from ccbridge.core.errors import Refusal
 from ccbridge.core.text import listing
-from repos import landing
-from repos.checkout import Status, find_base, fingerprint, open_checkout, read_status
-from repos.git import GitError
-from repos.history import LogEntry, Span, read_log, spans_of
+from repos.git import landing
+from repos.git.checkout import CheckoutStatus, find_base, fingerprint, open_checkout, read_status
+from repos.git.command import GitError
+from repos.git.history import LogEntry, Span, read_log, spans_of
 from repos.policy import Rules
 from repos.settings import RepoSettings
-from repos.workspaces import furnishing
+from repos.workspaces import provisioning
 from repos.workspaces.base import MergeReview
-from repos.workspaces.versioned import Save, VersionedWorkspace, looking
+from repos.workspaces.versioned import Save, VersionedWorkspace, empty_on_git_error
 
 _SET_ASIDE = "work-kept-"
 
@@ -42,27 +42,27 @@ class WorktreeWorkspace(VersionedWorkspace):
 
     @property
     def path(self) -> Path:
-        return self.site.folder / "work"
+        return self.context.folder / "work"
 
     @property
     def branch(self) -> str:
-        return self.site.state.get("branch", "")
+        return self.context.state.get("branch", "")
 
     def instructions(self) -> str:
         return (
             f"You work in {self.path}, a git checkout of your own on the branch {self.branch}, made from"
-            f" {self.site.base_branch}. Stay on that branch. Files that git ignores in the owner's checkout"
-            " are not here, unless they were copied in for you. The owner merges your commits after reading"
-            " your report, and one uncommitted file, even an untracked one, refuses the merge: commit what"
-            " belongs to the work and remove the rest. To take in newer work, or when the merge has a"
-            f" conflict, run `git merge {self.site.base_branch}`, resolve it and commit."
+            f" {self.context.base_branch}. Stay on that branch. Files that git ignores in the owner's"
+            " checkout are not here, unless they were copied in for you. The owner merges your commits"
+            " after reading your report, and one uncommitted file, even an untracked one, refuses the merge:"
+            " commit what belongs to the work and remove the rest. To take in newer work, or when the merge"
+            f" has a conflict, run `git merge {self.context.base_branch}`, resolve it and commit."
         )
 
     def rules(self, *, reported: Collection[Path] = ()) -> Rules:
         """A merge would carry an edit of the queue files' copies into the real ones."""
-        rules, settings = super().rules(reported=reported), self.site.settings
+        rules, settings = super().rules(reported=reported), self.context.settings
         # A tick's edit of the memory file's copy would be lost without a word.
-        memory = [settings.memory_file] if self.site.keeps_memory else []
+        memory = [settings.memory_file] if self.context.keeps_memory else []
         files = (settings.human_queue, settings.rejected_requests, *memory)
         copies = [self.path / f.relative_to(settings.path) for f in files if f.is_relative_to(settings.path)]
         return replace(rules, read_only=(*rules.read_only, *copies))
@@ -70,11 +70,11 @@ class WorktreeWorkspace(VersionedWorkspace):
     # Making and restoring
 
     def prepare(self, save: Save) -> None:
-        is_made = self.site.state.get("begun") and not self.site.state.get("furnishing")
+        is_made = self.context.state.get("begun") and not self.context.state.get("furnishing")
         if is_made and self.git.current_branch() == self.branch:
             return
         try:
-            open_checkout(self.site.settings)
+            open_checkout(self.context.settings)
             if not (is_made and self._mend()):
                 self._make(save)
         except GitError as error:
@@ -106,15 +106,15 @@ class WorktreeWorkspace(VersionedWorkspace):
         except (Refusal, OSError):
             self._discard(save)
             raise
-        state = {**self.site.state, "furnishing": False, "begun": True, "copies": copies}
+        state = {**self.context.state, "furnishing": False, "begun": True, "copies": copies}
         self.remember(save, state, branch=self.branch)
 
     def _make_branch(self, save: Save) -> None:
-        state = {**self.site.state, "furnishing": True}
-        base_branch = self.site.base_branch or self.site.settings.base_branch
+        state = {**self.context.state, "furnishing": True}
+        base_branch = self.context.base_branch or self.context.settings.base_branch
         if not self.branch:
             base_branch, state["start"] = find_base(self.main, base_branch)
-            job, key = self.site.job_id, self.site.key[:8]
+            job, key = self.context.job_id, self.context.key[:8]
             # The last is for a repo with a branch named plain `cc-bridge`, which rules out the others.
             names = (f"cc-bridge/{job}", f"cc-bridge/{job}-{key}", f"cc-bridge-{job}-{key}")
             ref = self.main.create_ref([f"refs/heads/{name}" for name in names], state["start"])
@@ -124,18 +124,18 @@ class WorktreeWorkspace(VersionedWorkspace):
         self.remember(save, state, base_branch=base_branch)
 
     def _furnish(self) -> dict[str, str]:
-        settings = self.site.settings
-        self.site.scratch.mkdir(parents=True, exist_ok=True)
+        settings = self.context.settings
+        self.context.scratch.mkdir(parents=True, exist_ok=True)
         self.add_folder()
-        furnishing.copy_files(settings.copy_files, settings.path, self.path)
+        provisioning.copy_files(settings.copy_files, settings.path, self.path)
         copies = read_status(self.git).untracked if settings.copy_files else []
         if settings.setup and not (finished := self.launcher().shell(settings.setup)).ok:
             detail = _("The setup command failed; mend it and reply to try again. Its output:\n%(output)s")
             raise Refusal("setup", detail % {"output": finished.output})
-        if not self.site.state.get("begun"):
+        if not self.context.state.get("begun"):
             self.verify_inputs()
         if settings.setup or settings.copy_files:
-            furnishing.take_inventory(self.git, self._inventory)
+            provisioning.take_inventory(self.git, self._inventory)
         return {name: fingerprint(self.path / name) for name in copies}
 
     def _discard(self, save: Save) -> None:
@@ -143,46 +143,46 @@ class WorktreeWorkspace(VersionedWorkspace):
         if not self.branch:
             return
         self.remove()
-        if not self.site.state.get("begun"):
+        if not self.context.state.get("begun"):
             self.main.attempt("update-ref", "-d", f"refs/heads/{self.branch}")
             self.remember(save, {})
 
     def add_folder(self) -> None:
         """Checks out `branch`, which exists in `main`, at `path`."""
-        seconds = max(600, self.site.settings.bash_max_minutes * 60)
+        seconds = max(600, self.context.settings.bash_max_minutes * 60)
         self.main.run("worktree", "add", "--quiet", str(self.path), self.branch, seconds=seconds)
-        furnishing.add_submodules(self.git, self.site.settings.path, seconds)
+        provisioning.add_submodules(self.git, self.context.settings.path, seconds)
 
     def repair_folder(self) -> None:
         """Links the folder to the repository again, after either has moved."""
         self.main.attempt("worktree", "repair", str(self.path))
 
     def remove_folder(self) -> None:
-        furnishing.delete_folder(self.path)
+        provisioning.delete_folder(self.path)
         # Not `worktree prune`, which would also forget the owner's worktrees on an unplugged disk.
         self.main.attempt("worktree", "remove", "--force", "--force", str(self.path))
 
     # Looking
 
-    @looking(lambda: None)
+    @empty_on_git_error(lambda: None)
     def head(self) -> str | None:
         if not self.branch:
             return None
         self.sync()
-        merges = self.site.state.get("merges")
+        merges = self.context.state.get("merges")
         tip = self.main.tip(self.branch)
         return tip or (self.main.answer("rev-parse", "--verify", f"{merges[-1]}^2") if merges else None)
 
     @property
     def _base(self) -> str:
-        return f"refs/heads/{self.site.base_branch}"
+        return f"refs/heads/{self.context.base_branch}"
 
     def own_log(self) -> list[LogEntry]:
         """Leaves out what came in with a merge of the base, but not what the owner added to the branch."""
         if not (head := self.head()):
             return []
-        entries = read_log(self.main, f"{self.site.state['start']}..{head}")
-        own = {entry.sha for entry in entries if entry.committer == self.site.committer[1]}
+        entries = read_log(self.main, f"{self.context.state['start']}..{head}")
+        own = {entry.sha for entry in entries if entry.committer == self.context.committer[1]}
         if len(own) < len(entries):
             for base, tip in self._stretches(head):
                 own.update((self.main.answer("rev-list", f"{base}..{tip}", "--") or "").split())
@@ -190,7 +190,7 @@ class WorktreeWorkspace(VersionedWorkspace):
 
     def _stretches(self, head: str) -> list[Span]:
         """What each merge brought to the base, and what the next would."""
-        merged = [(f"{merge}^1", f"{merge}^2") for merge in self.site.state.get("merges", ())]
+        merged = [(f"{merge}^1", f"{merge}^2") for merge in self.context.state.get("merges", ())]
         return [*merged, (self._base, head)]
 
     def spans(self) -> list[Span]:
@@ -201,18 +201,18 @@ class WorktreeWorkspace(VersionedWorkspace):
         # There are none if the owner has merged the branch by hand, or deleted the base.
         return spans or spans_of(self.main, self.own_log())
 
-    @looking(list)
+    @empty_on_git_error(list)
     def uncommitted(self) -> list[str]:
-        return self._own_files(read_status(self.git)) if self.site.state.get("begun") else []
+        return self._own_files(read_status(self.git)) if self.context.state.get("begun") else []
 
-    def _own_files(self, status: Status) -> list[str]:
-        copies = self.site.state.get("copies", {})
+    def _own_files(self, status: CheckoutStatus) -> list[str]:
+        copies = self.context.state.get("copies", {})
         untouched = {name for name in status.untracked if copies.get(name) == fingerprint(self.path / name)}
         return self.without_bridge_files(name for name in status.dirty if name not in untouched)
 
     def has_unmerged_commits(self) -> bool:
         head = self.head()
-        return bool(head and head != self.site.state["start"] and not self.main.contains(self._base, head))
+        return bool(head and head != self.context.state["start"] and not self.main.contains(self._base, head))
 
     def has_work_to_check(self) -> bool:
         return self.has_unmerged_commits()
@@ -220,11 +220,11 @@ class WorktreeWorkspace(VersionedWorkspace):
     # Merging
 
     def review_merge(self) -> MergeReview:
-        if not self.site.state.get("begun"):
+        if not self.context.state.get("begun"):
             return MergeReview([self._no_commits()])
-        head, base = self.head(), self.main.tip(self.site.base_branch)
+        head, base = self.head(), self.main.tip(self.context.base_branch)
         if not (head and base):
-            missing = self.site.base_branch if head else self.branch
+            missing = self.context.base_branch if head else self.branch
             detail = _("The branch %(branch)s was not found in %(path)s; put it back, then merge.")
             names = {"branch": missing, "path": self.main.path}
             return MergeReview([Refusal("branch_mismatch", detail % names)])
@@ -255,17 +255,17 @@ class WorktreeWorkspace(VersionedWorkspace):
         tree, conflicts = landing.merge_trees(self.main, base, head, self.queue_files())
         if conflicts is not None:
             detail = _("The job conflicts with %(base)s in %(files)s; reply and ask it to merge %(base)s in.")
-            names = {"base": self.site.base_branch, "files": listing(conflicts)}
+            names = {"base": self.context.base_branch, "files": listing(conflicts)}
             raise Refusal("conflict", detail % names, files=conflicts)
-        landing.check_room(self.main, self.site.base_branch, base, tree)
+        landing.check_room(self.main, self.context.base_branch, base, tree)
         return tree
 
     def _no_commits(self) -> Refusal:
         detail = _("The job has no commit that %(base)s lacks; reply to ask for more, or close it.")
-        return Refusal("no_commits", detail % {"base": self.site.base_branch})
+        return Refusal("no_commits", detail % {"base": self.context.base_branch})
 
     def after_merge(self, commit: str) -> dict[str, Any]:
-        return {**self.site.state, "merges": [*self.site.state.get("merges", ()), commit]}
+        return {**self.context.state, "merges": [*self.context.state.get("merges", ()), commit]}
 
     def revertible(self, merges: Sequence[str]) -> list[str]:
         return [merge for merge in merges if self.main.contains(self._base, merge)]
@@ -274,14 +274,14 @@ class WorktreeWorkspace(VersionedWorkspace):
 
     @property
     def _inventory(self) -> Path:
-        return self.site.folder / "furnished.json"
+        return self.context.folder / "furnished.json"
 
     def removable(self) -> Path | None:
         return self.path if os.path.lexists(self.path) else None
 
     def reasons_to_keep(self) -> list[str]:
         status = read_status(self.git, "--ignore-submodules=untracked")
-        made = furnishing.made_since(self.git, self._inventory)
+        made = provisioning.made_since(self.git, self._inventory)
         uncommitted = self._own_files(status)
         elsewhere = _("a checkout that is not on %(branch)s") % {"branch": self.branch}
         lists = {
@@ -298,12 +298,12 @@ class WorktreeWorkspace(VersionedWorkspace):
     def _submodules_with_commits(self) -> list[str]:
         """A worktree's submodules have repositories of their own, which go when it goes."""
         unshared = ("rev-list", "--max-count=1", "--all", "--reflog", "--not", "--remotes")
-        by_job = ("--fixed-strings", f"--committer=<{self.site.committer[1]}>")
-        folders = furnishing.submodule_folders(self.git)
+        by_job = ("--fixed-strings", f"--committer=<{self.context.committer[1]}>")
+        folders = provisioning.submodule_folders(self.git)
         return [folder for folder in folders if self.git.within(folder).run(*unshared, *by_job).text]
 
     def set_aside(self) -> list[Path]:
-        return sorted(self.site.folder.glob(f"{_SET_ASIDE}*"))
+        return sorted(self.context.folder.glob(f"{_SET_ASIDE}*"))
 
     def remove(self) -> None:
         self.remove_folder()

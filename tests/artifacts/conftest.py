@@ -13,9 +13,9 @@ from artifacts import store
 from artifacts.asgi import serve_files
 from artifacts.keeping import keep_artifacts, record_artifacts
 from jobs.models import Job, Run
+from repos.context import WorkspaceContext
 from repos.models import Repo
 from repos.settings import settings_of
-from repos.site import Site
 from repos.workspaces import Workspace
 from tests.support.helpers import eventually, write
 
@@ -23,8 +23,8 @@ from tests.support.helpers import eventually, write
 class Folder(Workspace):
     """A workspace with no git in it, wherever the test wants it."""
 
-    def __init__(self, site, path):
-        super().__init__(site)
+    def __init__(self, context, path):
+        super().__init__(context)
         self._path = path
 
     @classmethod
@@ -55,10 +55,10 @@ class Studio:
 
     @property
     def workspace(self):
-        site = Site(
+        context = WorkspaceContext(
             job_id=self.job.pk, key="k" * 8, mode="direct", sandboxed=False, settings=settings_of(self.repo)
         )
-        return Folder(replace(site, sandboxed=self.sandboxed), self.path)
+        return Folder(replace(context, sandboxed=self.sandboxed), self.path)
 
     def write(self, files):
         write(self.path, files)

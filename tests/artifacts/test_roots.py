@@ -112,15 +112,15 @@ def test_a_sandboxed_job_cannot_move_a_root_with_a_link(studio):
 
 
 def test_of_the_data_folder_only_the_jobs_own_workspace_is_served(studio, data_dir):
-    site = studio.workspace.site
-    studio.path = site.folder / "workspace"
+    context = studio.workspace.context
+    studio.path = context.folder / "workspace"
     studio.repo.extra_paths = [str(data_dir.parent), str(data_dir / "jobs")]
     write(data_dir, {"secret_key": "s", "jobs/9-other/workspace/a.wav": "s"})
-    write(site.scratch, {"a.wav": "a"})
+    write(context.scratch, {"a.wav": "a"})
     assert content(studio.one("a.wav", "mine")) == b"mine"
     assert studio.one(data_dir / "secret_key").problem == problems.IN_DATA_FOLDER
     assert studio.one("../../9-other/workspace/a.wav").problem == problems.IN_DATA_FOLDER
-    assert studio.one(site.scratch / "a.wav").problem == problems.IN_SCRATCH
+    assert studio.one(context.scratch / "a.wav").problem == problems.IN_SCRATCH
 
 
 def test_a_checkout_that_holds_the_data_folder_does_not_expose_it(studio, data_dir):

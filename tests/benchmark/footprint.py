@@ -9,7 +9,7 @@ from statistics import median
 
 import psutil
 
-from ccbridge.web.demo.model import say
+from ccbridge.demo.model import say
 from tests.benchmark.latency import settle
 from tests.benchmark.rows import milliseconds, row
 from tests.support.bridge import free_port

@@ -10,7 +10,7 @@ import claude_agent_sdk
 import psutil
 from playwright.sync_api import sync_playwright
 
-from ccbridge.web.demo.model import say
+from ccbridge.demo.model import say
 from tests.benchmark.rows import time_limit, time_ratio
 from tests.support.browser import launch_chromium
 from tests.support.steps import Held, bash

@@ -5,7 +5,7 @@ import threading
 import time
 from concurrent.futures import ThreadPoolExecutor
 
-from ccbridge.web.demo.model import say
+from ccbridge.demo.model import say
 from tests.benchmark.rows import row, time_ratio
 from tests.support.bridge import PROJECT
 from tests.support.steps import bash

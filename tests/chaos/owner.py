@@ -7,7 +7,7 @@ from contextlib import suppress
 
 import requests
 
-from ccbridge.web.demo.model import say
+from ccbridge.demo.model import say
 from tests.support.bridge import AT_REST
 from tests.support.steps import bash
 

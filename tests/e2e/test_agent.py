@@ -8,7 +8,7 @@ from pathlib import Path
 
 import pytest
 
-from ccbridge.web.demo.model import call, fail, say
+from ccbridge.demo.model import call, fail, say
 from tests.support.bridge import PATIENCE_SECONDS
 from tests.support.helpers import eventually, git
 from tests.support.steps import bash, commit_file
@@ -41,8 +41,10 @@ def noise_png(side):
 def test_an_api_error_or_no_text_is_never_done(shared_bridge, name):
     bridge = shared_bridge
     bridge.add_repo(name)
-    looking = {**bash("ls"), "text": "Let me look."}
-    job = bridge.submit(name, bridge.script(looking, fail(400, "invalid_request_error", "No such thing")))
+    empty_on_git_error = {**bash("ls"), "text": "Let me look."}
+    job = bridge.submit(
+        name, bridge.script(empty_on_git_error, fail(400, "invalid_request_error", "No such thing"))
+    )
 
     job = bridge.wait(job, "failed")
     assert job["fail_type"] == "agent_error"

@@ -7,7 +7,7 @@ import sys
 import zipfile
 from pathlib import Path
 
-from ccbridge.web.demo.model import fail, say
+from ccbridge.demo.model import fail, say
 from tests.support.bridge import PROJECT, Bridge, free_port, log_in
 from tests.support.helpers import eventually
 from tests.support.steps import bash

@@ -5,7 +5,7 @@ import subprocess
 from concurrent.futures import ThreadPoolExecutor
 from pathlib import Path
 
-from ccbridge.web.demo.model import say
+from ccbridge.demo.model import say
 from tests.support.helpers import eventually
 from tests.support.steps import WAITING, Held, bash, commit_file, wait_for_file
 

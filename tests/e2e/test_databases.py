@@ -5,7 +5,7 @@ from contextlib import ExitStack
 
 import pytest
 
-from ccbridge.web.demo.model import say
+from ccbridge.demo.model import say
 from tests.support.postgres import postgres_server
 from tests.support.steps import bash, commit_file
 

@@ -4,7 +4,7 @@ import shutil
 import subprocess
 from pathlib import Path
 
-from ccbridge.web.demo.model import call, say
+from ccbridge.demo.model import call, say
 from tests.support.helpers import eventually, git, write
 from tests.support.steps import WAITING, bash, commit_file, wait_for_file
 

@@ -3,7 +3,7 @@
 import json
 import time
 
-from ccbridge.web.demo.model import fail, say
+from ccbridge.demo.model import fail, say
 from tests.support.helpers import eventually
 from tests.support.steps import bash
 

@@ -1,6 +1,6 @@
 from pathlib import Path
 
-from ccbridge.web.demo.model import call, say
+from ccbridge.demo.model import call, say
 from tests.support.bridge import PROJECT
 from tests.support.helpers import git
 from tests.support.steps import bash, commit_file

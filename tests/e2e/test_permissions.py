@@ -2,7 +2,7 @@
 
 from pathlib import Path
 
-from ccbridge.web.demo.model import call, say
+from ccbridge.demo.model import call, say
 from tests.support.steps import bash
 
 FILES = {"count.sh": "echo ran >> ran.log", ".gitignore": "ran.log"}

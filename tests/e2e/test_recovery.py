@@ -6,7 +6,7 @@ import sqlite3
 from contextlib import closing
 from pathlib import Path
 
-from ccbridge.web.demo.model import say
+from ccbridge.demo.model import say
 from tests.support.bridge import copy_code
 from tests.support.helpers import eventually
 from tests.support.steps import WAITING, Held, commit_file, wait_for_file

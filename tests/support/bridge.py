@@ -15,7 +15,7 @@ import psutil
 import requests
 import tomli_w
 
-from ccbridge.web.demo.model import ScriptedModel, marker
+from ccbridge.demo.model import ScriptedModel, marker
 from tests.support.helpers import eventually, init_checkout
 
 PROJECT = Path(__file__).resolve().parents[2]

@@ -2,7 +2,7 @@
 
 import threading
 
-from ccbridge.web.demo.model import call
+from ccbridge.demo.model import call
 
 
 def bash(command, **more):

@@ -7,7 +7,7 @@ from django.http import HttpRequest
 from ninja.security import HttpBearer
 from pydantic import BaseModel
 
-from ccbridge.core import receipts, tokens
+from ccbridge.core import idempotency, tokens
 from ccbridge.core.actors import Actor
 from ccbridge.core.api.schemas import Error, Input
 from ccbridge.core.errors import Refusal
@@ -50,7 +50,7 @@ def needs(scope: str, returns: Any, status: int = 200) -> dict[str, Any]:
 
 
 def once(request: Request, body: Input, action: Callable[[Actor], BaseModel]) -> Any:
-    return receipts.once(
+    return idempotency.once(
         lambda by: action(by).model_dump(mode="json"),
         by=request.auth,
         route=request.path,

@@ -87,6 +87,6 @@ allow_swagger = csp_update({"style-src": [SELF, UNSAFE_INLINE], "img-src": [SELF
 
 urlpatterns = [
     path("v1/", v1),
-    path("v1/docs", allow_swagger(TemplateView.as_view(template_name="api/docs.html")), name="api-docs"),
+    path("v1/docs", allow_swagger(TemplateView.as_view(template_name="web/api/docs.html")), name="api-docs"),
     re_path("", errors.unknown_route),
 ]

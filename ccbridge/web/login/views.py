@@ -20,10 +20,10 @@ def by_link(request: HttpRequest, secret: str) -> HttpResponse:
     if request.method == "POST" and links.use_up(secret):
         return _log_in(request)
     if links.is_usable(secret):
-        return render(request, "login/link.html", {"title": _("Log in"), "is_demo": settings.IS_DEMO})
+        return render(request, "web/login/link.html", {"title": _("Log in"), "is_demo": settings.IS_DEMO})
     if request.user.is_authenticated:
         return redirect("admin:index")
-    return render(request, "login/used.html", {"title": _("This link no longer works")}, status=403)
+    return render(request, "web/login/used.html", {"title": _("This link no longer works")}, status=403)
 
 
 def _log_in(request: HttpRequest) -> HttpResponse:
@@ -45,14 +45,14 @@ def password(request: HttpRequest) -> HttpResponse:
         messages.success(request, _("Your password is set."))
         return redirect("admin:index")
     title = _("Change your password") if owner.has_usable_password() else _("Set a password?")
-    return _page(request, "login/password.html", title=title, form=form)
+    return _page(request, "web/login/password.html", title=title, form=form)
 
 
 @require_POST
 def another_device(request: HttpRequest) -> HttpResponse:
     link = links.make_login_link(settings.CONFIGURED_URL or request.build_absolute_uri("/"))
     shown = {"link": link, "qr": mark_safe(links.qr_svg(link)), "minutes": links.LINK_MINUTES}
-    return _page(request, "login/device.html", title=_("Log in on another device"), **shown)
+    return _page(request, "web/login/device.html", title=_("Log in on another device"), **shown)
 
 
 def _page(request: HttpRequest, template: str, **context: Any) -> HttpResponse:

@@ -10,9 +10,9 @@ from starlette.types import Receive, Scope, Send
 from ccbridge.core import tokens
 from ccbridge.core.actors import Actor
 from ccbridge.web.api.errors import BODY_TOO_LARGE
-from ccbridge.web.callers import bearer_secret
+from ccbridge.web.asgi.callers import bearer_secret
+from ccbridge.web.asgi.threads import in_thread
 from ccbridge.web.oauth import addresses, connectors
-from ccbridge.web.threads import in_thread
 
 
 async def serve_mcp(scope: Scope, receive: Receive, send: Send) -> None:

@@ -8,12 +8,12 @@ from ccbridge.core.actors import Actor
 from ccbridge.core.api.schemas import MAX_PAGE, Id, PageSize, Position
 from ccbridge.web.mcp import artifact_content, compact, job_summary
 from ccbridge.web.mcp.toolbox import Arguments, Effect, RepoName, tool
-from jobs import reading
 from jobs.api import schemas
 from jobs.api.schemas import DecisionOut, DiffOut, EventOut, JobItem, JobOut, StatusOut
-from repos import files
-from repos import reading as repo_reading
+from jobs.services import reading
 from repos.api import FileOut, RepoOut
+from repos.git import files
+from repos.services import reading as repo_reading
 
 EVENT_TEXT = 300
 PATCH_AMONG_OTHERS = 2000

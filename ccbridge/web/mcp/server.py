@@ -18,12 +18,12 @@ from starlette.types import Receive, Scope, Send
 from ccbridge.core.actors import Actor
 from ccbridge.core.errors import Refusal, not_found
 from ccbridge.core.text import listing, shorten
+from ccbridge.web.asgi.threads import in_thread
+from ccbridge.web.asgi.waiting import MAX_WAIT_SECONDS, watcher
 from ccbridge.web.mcp import compact, reading_tools, writing_tools  # noqa: F401 (it registers its tools)
 from ccbridge.web.mcp.artifact_content import Picture
 from ccbridge.web.mcp.toolbox import TOOLS, Effect, Tool
 from ccbridge.web.oauth import addresses, connectors
-from ccbridge.web.threads import in_thread
-from ccbridge.web.waiting import MAX_WAIT_SECONDS, watcher
 
 logger = logging.getLogger(__name__)
 

@@ -11,7 +11,7 @@ from typing import Annotated, Any, TypeVar
 from pydantic import AliasChoices, BaseModel, ConfigDict, Field, ValidationError
 from pydantic.json_schema import GenerateJsonSchema, JsonSchemaValue
 
-from ccbridge.core import receipts
+from ccbridge.core import idempotency
 from ccbridge.core.actors import Actor
 from ccbridge.core.api.schemas import Input
 from ccbridge.core.text import storable_json
@@ -106,4 +106,4 @@ def once(
     if not request_id and same_while is not None:
         request_id, within = digest(json.dumps([body, same_while], sort_keys=True)), REPEATS_WITHIN
     route = f"mcp:{route}:{body.get('job_id') or body.get('decision_id')}"
-    return receipts.once(action, by=by, route=route, request_id=request_id, body=body, within=within)
+    return idempotency.once(action, by=by, route=route, request_id=request_id, body=body, within=within)

@@ -7,10 +7,11 @@ from ccbridge.core.actors import Actor
 from ccbridge.core.api.schemas import Id, Input
 from ccbridge.web.mcp import compact, job_summary
 from ccbridge.web.mcp.toolbox import Effect, RepoName, once, tool
-from jobs import control, conversation, decisions, merging, reading, submit
+from jobs import merging
 from jobs.api import schemas
 from jobs.api.schemas import DecisionOut, JobOut, NoteOut
 from jobs.models import Job
+from jobs.services import control, decisions, reading, replies, submit
 
 _REPEAT = "This repeats an earlier call, so nothing was done again. To do it anyway, give a new request_id."
 
@@ -46,7 +47,7 @@ class Reply(schemas.ReplyIn, OnJob):
 def reply_to_job(given: Reply, by: Actor) -> Any:
     """Continues a job with its context, or steers it while it runs. This answers all its open questions
     unless `keep_open` is set, and declines an open permission."""
-    return _act(conversation.reply, given, by, same_while=reading.ended_runs(given.job_id))
+    return _act(replies.reply, given, by, same_while=reading.ended_runs(given.job_id))
 
 
 class Answer(schemas.AnswerIn):

@@ -3,7 +3,7 @@
 from django.conf import settings
 from starlette.types import Scope
 
-from ccbridge.web.sockets import is_public
+from ccbridge.web.asgi.sockets import is_public
 
 
 def issuer() -> str:

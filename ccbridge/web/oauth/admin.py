@@ -16,9 +16,9 @@ from django.views.decorators.http import require_POST
 from oauth2_provider.models import AccessToken
 
 from ccbridge.core.actors import OWNER
-from ccbridge.core.admin_cards import CardAdmin
-from ccbridge.core.admin_fields import LinesField
 from ccbridge.core.errors import Refusal
+from ccbridge.ui.cards import CardAdmin
+from ccbridge.ui.fields import LinesField
 from ccbridge.web.models import Connector
 from ccbridge.web.oauth import addresses, connectors
 
@@ -52,8 +52,8 @@ class ConnectorAdmin(CardAdmin):
     list_display = ["name"]
     list_display_links = None
     ordering = ["name", "pk"]
-    change_list_template = "oauth/connectors.html"
-    card_template = "oauth/connector.html"
+    change_list_template = "web/oauth/connectors.html"
+    card_template = "web/oauth/connector.html"
     empty_text = _("No chat has connected yet.")
     menu_label = _("chats")
     menu_order = 65

@@ -84,7 +84,7 @@ def _ask(request: HttpRequest, asked: Asked, problem: str = "") -> HttpResponse:
     }
     # A browser holds every redirect after a form to `form-action`, also those that the chat host adds.
     may_leave: Any = csp_update({"form-action": [f"{callback.scheme}://{callback.netloc}", "https:"]})
-    return may_leave(_page)(request, "oauth/consent.html", context)
+    return may_leave(_page)(request, "web/oauth/consent.html", context)
 
 
 def _decide(request: HttpRequest, asked: Asked) -> HttpResponse:
@@ -116,7 +116,7 @@ def _explain(request: HttpRequest, error: OAuth2Error) -> str:
 
 def _cannot_connect(request: HttpRequest, problem: str) -> HttpResponse:
     return _page(
-        request, "oauth/refused.html", {"title": _("This chat cannot connect"), "problem": problem}, 400
+        request, "web/oauth/refused.html", {"title": _("This chat cannot connect"), "problem": problem}, 400
     )
 
 

@@ -1,4 +1,4 @@
-"""All but the consent page are on the public socket too; see `ccbridge.web.sockets`."""
+"""All but the consent page are on the public socket too; see `ccbridge.web.asgi.sockets`."""
 
 from django.contrib import admin
 from django.urls import path

@@ -85,7 +85,7 @@ def cause_name(fail_type: str) -> str:
 
 @register.simple_tag
 def icon(name: str) -> SafeString:
-    """One of the symbols in admin/icons.html."""
+    """One of the symbols in ui/icons.html."""
     return format_html('<svg class="icon" aria-hidden="true"><use href="#icon-{}"/></svg>', name)
 
 
@@ -101,13 +101,13 @@ def once(context: template.Context) -> SafeString:
 
 
 @register.simple_tag
-def tap(name: str, pk: int = 0) -> SafeString:
-    """The attributes of a form for one of `ccbridge.web.taps`. It works without scripts too."""
-    url = reverse("admin:tap", args=[name, pk])
-    return format_html('method="post" action="{0}" hx-post="{0}" hx-swap="none" data-tap="{1}"', url, name)
+def action(name: str, pk: int = 0) -> SafeString:
+    """The attributes of a form for one of `ccbridge.web.actions`. It works without scripts too."""
+    url = reverse("admin:action", args=[name, pk])
+    return format_html('method="post" action="{0}" hx-post="{0}" hx-swap="none" data-action="{1}"', url, name)
 
 
-class PartNode(template.Node):
+class FragmentNode(template.Node):
     def __init__(self, names: list[FilterExpression], css_class: str, content: NodeList) -> None:
         self.names = names
         self.css_class = css_class
@@ -117,18 +117,18 @@ class PartNode(template.Node):
         html = self.nodelist.render(context).strip()
         version = hashlib.sha256(_ONE_TIME_VALUES.sub("", html).encode()).hexdigest()[:10]
         name = "-".join(str(value) for name in self.names if (value := name.resolve(context)))
-        element = '<div id="{}" class="{}" data-part="{}">{}</div>'
+        element = '<div id="{}" class="{}" data-fragment="{}">{}</div>'
         return format_html(element, name, self.css_class, version, mark_safe(html))
 
 
 @register.tag
-def part(parser: Parser, token: Token) -> PartNode:
-    """`{% part "player" artifact.pk class="panel" %}…{% endpart %}`: replaced only if it differs.
+def fragment(parser: Parser, token: Token) -> FragmentNode:
+    """`{% fragment "player" artifact.pk class="panel" %}…{% endfragment %}`: replaced only if it differs.
 
-    A part that holds nothing but parts is updated part by part.
+    A fragment that holds nothing but fragments is updated fragment by fragment.
     """
-    content = parser.parse(("endpart",))
+    content = parser.parse(("endfragment",))
     parser.delete_first_token()
     names = token.split_contents()[1:]
     css_class = names.pop().removeprefix("class=").strip('"') if names[-1].startswith("class=") else ""
-    return PartNode([parser.compile_filter(name) for name in names], css_class, content)
+    return FragmentNode([parser.compile_filter(name) for name in names], css_class, content)

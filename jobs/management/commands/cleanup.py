@@ -4,7 +4,7 @@ from django.core.management.base import CommandParser
 
 from ccbridge.core.actors import OWNER
 from ccbridge.core.commands import BridgeCommand
-from jobs.cleanup import DEFAULT_DAYS, clean_up
+from jobs.services.cleanup import DEFAULT_DAYS, clean_up
 
 
 class Command(BridgeCommand):

@@ -7,7 +7,7 @@ from django.core.serializers.json import DjangoJSONEncoder
 
 from ccbridge.core.actors import OWNER
 from ccbridge.core.commands import BridgeCommand
-from jobs.ledger import all_entries, read_ledger
+from jobs.services.ledger import all_entries, read_ledger
 
 
 class Command(BridgeCommand):

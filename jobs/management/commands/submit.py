@@ -10,9 +10,9 @@ from ccbridge.core.actors import OWNER
 from ccbridge.core.commands import BridgeCommand
 from ccbridge.core.errors import invalid
 from ccbridge.core.text import MAX_TEXT_BYTES, checked_text
-from jobs.attachments import save_attachment
-from jobs.following import show_job
-from jobs.submit import submit_job
+from jobs.services.attachments import save_attachment
+from jobs.services.submit import submit_job
+from jobs.services.tail import show_job
 
 _FIELDS = ("repo", "title", "model", "base_branch", "plan_first", "staged", "inputs", "depends_on")
 

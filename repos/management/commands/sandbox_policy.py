@@ -4,7 +4,7 @@ from django.core.management.base import CommandParser
 
 from ccbridge.core.actors import OWNER
 from ccbridge.core.commands import BridgeCommand
-from repos.sandbox.describe import describe_sandbox
+from repos.services.sandbox_policy import describe_sandbox
 
 
 class Command(BridgeCommand):

@@ -4,7 +4,7 @@
 const live = $("#live");
 const POLL_TIMEOUT_MS = 10_000;
 const clockError = Date.now() - Date.parse(live.dataset.now);
-/** Changes that wait until the owner has finished with a part: element → its next version, or null to go. */
+/** Changes that wait until the owner has finished with a fragment: element → its next version, or null to go. */
 const postponed = new Map();
 let failedPolls = 0;
 
@@ -12,38 +12,38 @@ function parse(html) {
   return make("template", { innerHTML: html }).content.firstElementChild;
 }
 
-// Updating parts
+// Updating fragments
 
-function isInUse(part, { leaving }) {
+function isInUse(fragment, { leaving }) {
   const isListenedTo = (media) => !media.paused || (!leaving && media.currentTime > 0 && !media.ended);
   const selection = getSelection();
   const box = document.activeElement;
-  return $$("audio, video", part).some(isListenedTo)
-    || $("form.htmx-request", part)
-    || (part.contains(box) && box.matches("textarea") && box.value !== "")
-    || (!leaving && !selection.isCollapsed && part.id === "report" && part.contains(selection.anchorNode));
+  return $$("audio, video", fragment).some(isListenedTo)
+    || $("form.htmx-request", fragment)
+    || (fragment.contains(box) && box.matches("textarea") && box.value !== "")
+    || (!leaving && !selection.isCollapsed && fragment.id === "report" && fragment.contains(selection.anchorNode));
 }
 
-const holdsOnlyParts = (part) => [...part.childNodes].every((node) =>
-  node.nodeType === Node.TEXT_NODE ? !node.data.trim() : node.dataset?.part);
+const holdsOnlyFragments = (fragment) => [...fragment.childNodes].every((node) =>
+  node.nodeType === Node.TEXT_NODE ? !node.data.trim() : node.dataset?.fragment);
 
-function update(part, next) {
-  postponed.delete(part);
-  if (part.dataset.part === next?.dataset.part) return;
-  if (next && part.hasChildNodes() && holdsOnlyParts(part) && holdsOnlyParts(next)) return updateEach(part, next);
-  if (isInUse(part, { leaving: !next })) return postponed.set(part, next);
-  rescueAnswers(part, next);
-  if (!next) return part.remove();
+function update(fragment, next) {
+  postponed.delete(fragment);
+  if (fragment.dataset.fragment === next?.dataset.fragment) return;
+  if (next && fragment.hasChildNodes() && holdsOnlyFragments(fragment) && holdsOnlyFragments(next)) return updateEach(fragment, next);
+  if (isInUse(fragment, { leaving: !next })) return postponed.set(fragment, next);
+  rescueAnswers(fragment, next);
+  if (!next) return fragment.remove();
   const foldName = (fold) => fold.id || fold.dataset.path || fold.className;
-  const opened = new Set($$("details[open]", part).map(foldName));
-  part.replaceWith(next);
+  const opened = new Set($$("details[open]", fragment).map(foldName));
+  fragment.replaceWith(next);
   adopt(next);
   for (const fold of $$("details", next)) fold.open ||= opened.has(foldName(fold));
 }
 
 /** Words typed for a question that has been settled in another way move to the reply box. */
-function rescueAnswers(part, next) {
-  for (const form of $$("form[data-draft]", part)) {
+function rescueAnswers(fragment, next) {
+  for (const form of $$("form[data-draft]", fragment)) {
     const stays = next && $(`[data-draft="${form.dataset.draft}"]`, next);
     if (stays || !form.elements.text.value || !$("#reply")) continue;
     addToReply(form.elements.text.value);
@@ -54,22 +54,22 @@ function rescueAnswers(part, next) {
 
 function updateEach(group, next) {
   const wanted = [...next.children];
-  const present = new Map([...group.children].map((part) => [part.id, part]));
+  const present = new Map([...group.children].map((fragment) => [fragment.id, fragment]));
   let previous = null;
-  for (const part of wanted) {
-    if (present.has(part.id)) update(present.get(part.id), part);
+  for (const fragment of wanted) {
+    if (present.has(fragment.id)) update(present.get(fragment.id), fragment);
     else {
-      previous ? previous.after(part) : group.prepend(part);
-      adopt(part);
+      previous ? previous.after(fragment) : group.prepend(fragment);
+      adopt(fragment);
     }
-    present.delete(part.id);
-    previous = document.getElementById(part.id);
+    present.delete(fragment.id);
+    previous = document.getElementById(fragment.id);
   }
-  group.dataset.part = next.dataset.part;
-  for (const part of present.values()) {
-    update(part, null);
+  group.dataset.fragment = next.dataset.fragment;
+  for (const fragment of present.values()) {
+    update(fragment, null);
     // A take that is playing must not vanish at the pause in which it is commented on. It goes next time.
-    if ($("audio, video", part) && postponed.delete(part)) group.dataset.part = "outdated";
+    if ($("audio, video", fragment) && postponed.delete(fragment)) group.dataset.fragment = "outdated";
   }
   if (!group.children.length) group.replaceChildren();
 }
@@ -86,7 +86,7 @@ function keepingPlace(change) {
     return bottom > 0 && top < innerHeight && bottom > top;
   };
   const typing = $$("textarea:focus");
-  const reading = scrollY > 0 ? $$("[data-part]:not(:has([data-part])), #reply-box, #log") : [];
+  const reading = scrollY > 0 ? $$("[data-fragment]:not(:has([data-fragment])), #reply-box, #log") : [];
   const marks = [...typing, ...reading].filter(isOnScreen).map((element) => ({
     find: () => (element.isConnected ? element : document.getElementById(element.id)),
     top: element.getBoundingClientRect().top,
@@ -98,9 +98,9 @@ function keepingPlace(change) {
 }
 
 function apply(answer) {
-  for (const [part, next] of [...postponed]) part.isConnected ? update(part, next) : postponed.delete(part);
+  for (const [fragment, next] of [...postponed]) fragment.isConnected ? update(fragment, next) : postponed.delete(fragment);
   if (!answer) return;
-  for (const next of $$(":scope > [data-part]", answer)) update(document.getElementById(next.id), next);
+  for (const next of $$(":scope > [data-fragment]", answer)) update(document.getElementById(next.id), next);
   live.dispatchEvent(new CustomEvent("answer", { detail: answer }));
   live.dataset.stamp = answer.dataset.stamp ?? "";
 }

@@ -182,7 +182,7 @@ on("htmx:afterRequest", "[hx-get]:not(#live), [hx-post]", (element, { detail }) 
   if (!element.matches("form") || !element.elements.request_id) return;
   $("progress", element)?.setAttribute("hidden", "");
   if (succeeded) clearSent(element);
-  if (!element.dataset.tap) return;
+  if (!element.dataset.action) return;
   // Until the page shows what it did, the form stays spent.
   if (succeeded && element.id !== "reply") element.classList.add("sent");
   if (isUpdating()) document.dispatchEvent(new Event("look-again"));

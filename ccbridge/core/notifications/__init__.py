@@ -1,0 +1,1 @@
+"""Notifications are stored in an outbox, then delivered by a background task."""

@@ -1,0 +1,108 @@
+"""Writing backups."""
+
+import hashlib
+import shutil
+import sqlite3
+import tempfile
+from collections.abc import Iterator
+from contextlib import contextmanager
+from pathlib import Path
+
+from django.db import DatabaseError, connection
+from django.db.migrations.recorder import MigrationRecorder
+from django.utils import timezone
+
+from ccbridge.core import paths, schema
+from ccbridge.core.actors import CONFIGURE, Actor
+from ccbridge.core.errors import Refusal, invalid
+from ccbridge.ops import archive
+from ccbridge.ops.databases import current_database
+from ccbridge.ops.files import replacing
+from ccbridge.ops.repo_files import repo_files
+from repos.config.places import real
+from repos.models import Repo
+
+KEPT_BEFORE_MIGRATION = 5
+
+
+def backup(*, file: Path, by: Actor) -> list[str]:
+    """Returns lines for the owner. Never migrates, so it can be run before or after an upgrade."""
+    by.require(CONFIGURE)
+    with explained("The backup was not written"):
+        _require_replaceable(file := real(file))
+        if schema.is_new():
+            schema.require_current()
+        return [*_write(file), f"Wrote {file}."]
+
+
+def backup_before_migration() -> Path:
+    with explained("The database was not backed up, so it is not upgraded"):
+        folder = paths.folder("backups")
+        version = hashlib.sha256(" ".join(_applied_migrations()).encode()).hexdigest()[:8]
+        file = folder / f"before-migration-{timestamp()}-{version}.tar.gz"
+        _write(file)
+        # One for each schema, or a migration that fails at every start would push out all the others.
+        for earlier in set(folder.glob(f"before-migration-*-{version}.tar.gz")) - {file}:
+            earlier.unlink()
+        others = sorted(set(folder.glob("before-migration-*.tar.gz")) - {file}, reverse=True)
+        for earlier in others[KEPT_BEFORE_MIGRATION - 1 :]:
+            earlier.unlink()
+    return file
+
+
+def timestamp() -> str:
+    return f"{timezone.now():%Y%m%dT%H%M%SZ}"
+
+
+@contextmanager
+def explained(outcome: str) -> Iterator[None]:
+    try:
+        yield
+    except OSError as error:
+        raise Refusal("storage", f"{outcome} ({error}); check the path, its rights and free space.") from None
+    except (sqlite3.Error, DatabaseError) as error:
+        cause = " ".join(str(error).split())
+        raise Refusal("database", f"{outcome} ({cause}); check the database and free space.") from None
+
+
+def _require_replaceable(file: Path) -> None:
+    if not file.parent.is_dir():
+        raise invalid(f"There is no folder {file.parent}; make it first.")
+    if file.is_dir():
+        raise invalid(f"{file} is a folder; name a file, such as {file / 'ccbridge.tar.gz'}.")
+    if file.exists() and not (file.is_file() and (file.stat().st_size == 0 or archive.is_backup(file))):
+        raise invalid(f"{file} exists and is not a backup; choose another name.")
+
+
+def _write(file: Path) -> list[str]:
+    database = current_database()
+    with tempfile.TemporaryDirectory(dir=paths.folder("backups"), prefix=".draft-") as name:
+        draft = Path(name)
+        database.dump(draft / database.file_name)
+        shutil.copyfile(paths.data_folder() / "secret_key", draft / "secret_key")
+        left_out = list(_copy_repo_files(draft))
+        with replacing(file) as output:
+            archive.pack(draft, output, database=database.title, migrations=_applied_migrations())
+    return left_out
+
+
+def _copy_repo_files(draft: Path) -> Iterator[str]:
+    """Yields a line for each file left out: one unreadable checkout must not cost the whole backup."""
+    if Repo._meta.db_table not in connection.introspection.table_names():
+        return
+    for file in repo_files():
+        try:
+            content = file.path.read_bytes() if file.path.is_file() else None
+            if not file.is_in_place:
+                yield f"Left out {file.path}: {file.root} is missing, or a link leads out of it."
+                continue
+        except OSError as error:
+            yield f"Left out {file.path}: {error.strerror}."
+            continue
+        if content is not None:
+            (draft / file.member).parent.mkdir(parents=True, exist_ok=True)
+            (draft / file.member).write_bytes(content)
+
+
+def _applied_migrations() -> list[str]:
+    return sorted(f"{app}.{name}" for app, name in MigrationRecorder(connection).applied_migrations())

@@ -1,0 +1,48 @@
+"""A tap on a button in the admin: it acts once, and a refusal comes back as its sentence."""
+
+import json
+from collections.abc import Callable
+
+from django.contrib import messages
+from django.http import HttpRequest, HttpResponse, HttpResponseRedirect
+from django.urls import reverse
+from django.utils.http import url_has_allowed_host_and_scheme
+
+from ccbridge.core import idempotency
+from ccbridge.core.actors import OWNER, Actor
+from ccbridge.core.errors import Refusal
+from ccbridge.core.tokens import digest
+
+
+def act_once(request: HttpRequest, action: Callable[[Actor], int]) -> int:
+    """The same form with the same content acts once; edited, it is a new request. Returns `action`'s id."""
+    fields = [field for field in sorted(request.POST.lists()) if field[0] != "csrfmiddlewaretoken"]
+    files = [(file.name, file.size) for file in request.FILES.getlist("files")]
+    request_id = request.POST.get("request_id") and digest(json.dumps([fields, files]))
+    return idempotency.once(action, by=OWNER, route=request.path, request_id=request_id, body=None)
+
+
+def typed(request: HttpRequest, name: str) -> str:
+    """A browser sends each line break as CRLF."""
+    return request.POST.get(name, "").replace("\r\n", "\n")
+
+
+def done(request: HttpRequest) -> HttpResponse:
+    return HttpResponse(status=204) if "HX-Request" in request.headers else _back(request)
+
+
+def refused(request: HttpRequest, refusal: Refusal) -> HttpResponse:
+    if "HX-Request" in request.headers:
+        return as_sentence(refusal)
+    messages.error(request, refusal.detail)
+    return _back(request)
+
+
+def as_sentence(refusal: Refusal) -> HttpResponse:
+    return HttpResponse(refusal.detail, "text/plain; charset=utf-8", status=refusal.status)
+
+
+def _back(request: HttpRequest) -> HttpResponse:
+    page = request.headers.get("Referer", "")
+    is_ours = url_has_allowed_host_and_scheme(page, request.get_host())
+    return HttpResponseRedirect(page if is_ours else reverse("admin:index"))

@@ -1,0 +1,76 @@
+"""What each button on the inbox and the job page does. `pk` is the row that it acts on."""
+
+from collections.abc import Callable
+
+from django.http import Http404, HttpRequest, HttpResponse
+from django.views.decorators.http import require_POST
+
+from ccbridge.core.actors import Actor
+from ccbridge.core.errors import Refusal
+from ccbridge.ui.actions import act_once, done, refused, typed
+from jobs import merging
+from jobs.queue import holds
+from jobs.services import control, decisions, replies, unread
+from jobs.services.attachments import save_attachment
+
+Action = Callable[[HttpRequest, int, Actor], object]
+
+
+def _reply(request: HttpRequest, pk: int, by: Actor) -> None:
+    files = [save_attachment(file=file, by=by).pk for file in request.FILES.getlist("files")]
+    text, keep_open = typed(request, "text"), "keep_open" in request.POST
+    replies.reply(job_id=pk, text=text, attachments=files, keep_open=keep_open, by=by)
+
+
+def _answer(request: HttpRequest, pk: int, by: Actor) -> None:
+    decline, remember = "decline" in request.POST, "remember" in request.POST
+    text = typed(request, "text")
+    decisions.answer_decision(decision_id=pk, text=text, decline=decline, remember=remember, by=by)
+
+
+def _accept(request: HttpRequest, pk: int, by: Actor) -> None:
+    on_screen = [
+        int(each) for each in request.POST.getlist("decision") if each.isdecimal() and len(each) < 19
+    ]
+    decisions.accept_recommendations(job_id=pk, among=on_screen, by=by)
+
+
+def _merge(request: HttpRequest, pk: int, by: Actor) -> None:
+    merging.merge_job(job_id=pk, expect_head=typed(request, "expect_head") or None, by=by)
+
+
+def _dismiss(request: HttpRequest, pk: int, by: Actor) -> None:
+    unread.dismiss_failures(fail_type=typed(request, "cause"), up_to_job=pk, by=by)
+
+
+ACTIONS: dict[str, Action] = {
+    "reply": _reply,
+    "answer": _answer,
+    "accept": _accept,
+    "merge": _merge,
+    "dismiss": _dismiss,
+    "close": lambda request, pk, by: control.close_job(job_id=pk, by=by),
+    "cancel": lambda request, pk, by: control.cancel_job(job_id=pk, by=by),
+    "run-anyway": lambda request, pk, by: control.run_anyway(job_id=pk, by=by),
+    "revert": lambda request, pk, by: merging.revert_job(job_id=pk, by=by),
+    "allow": lambda request, pk, by: decisions.allow_and_continue(denial_id=pk, by=by),
+    "retry-push": lambda request, pk, by: merging.retry_push(push_id=pk, by=by),
+    "pause": lambda request, pk, by: holds.pause_queue(by=by),
+    "resume": lambda request, pk, by: holds.resume_queue(by=by),
+}
+
+
+@require_POST
+def perform(request: HttpRequest, name: str, pk: int) -> HttpResponse:
+    if name not in ACTIONS:
+        raise Http404
+
+    def act(by: Actor) -> int:
+        ACTIONS[name](request, pk, by)
+        return pk  # A receipt cannot hold None.
+
+    try:
+        act_once(request, act)
+    except Refusal as refusal:
+        return refused(request, refusal)
+    return done(request)

@@ -1,0 +1,160 @@
+"""Making a repo's requests and its two files agree.
+
+`Decision.in_file` is the status that the file last showed, which tells whose change a difference is.
+"""
+
+from dataclasses import dataclass, field
+
+from django.db import transaction
+from django.db.models import F
+from django.utils import timezone
+from django.utils.translation import gettext as _
+
+from jobs.human_queue import files
+from jobs.human_queue.document import (
+    all_headings,
+    entry_text,
+    heading_text,
+    inert,
+    read_entries,
+    with_blocks,
+    with_marks,
+)
+from jobs.human_queue.matching import Item, first_reason, match, reason, stamp
+from jobs.human_queue.spelling import one_line
+from jobs.models import Decision, DecisionStatus
+from repos.settings import RepoSettings
+
+BY_HAND = "owner (in the file)"
+
+
+@dataclass
+class Arrears:
+    """What the queue file has yet to show."""
+
+    unmarked: list[tuple[Item, Decision]] = field(default_factory=list)
+    absent: list[Decision] = field(default_factory=list)
+
+    def __bool__(self) -> bool:
+        return bool(self.unmarked or self.absent)
+
+    @property
+    def has_lost_entries(self) -> bool:
+        return any(request.in_file for request in self.absent)
+
+
+@transaction.atomic
+def take_edits(settings: RepoSettings, text: str) -> Arrears:
+    requests = list(Decision.objects.filter(repo_id=settings.id).requests().select_for_update())
+    items, arrears = match(read_entries(text), requests), Arrears()
+    for item in items:
+        if item.request and _is_behind(item, item.request):
+            arrears.unmarked.append((item, item.request))
+        elif item.request:
+            _follow(item, item.request)
+    Decision.objects.bulk_create([_adopted(settings, item) for item in items if not item.request], 500)
+    arrears.absent = _absent(requests, items, text)
+    return arrears
+
+
+def _absent(requests: list[Decision], items: list[Item], text: str) -> list[Decision]:
+    """The owner may tidy settled entries away, but a file with nothing in it is written again whole."""
+    shown = {item.request.pk for item in items if item.request}
+    unshown = [request for request in requests if request.pk not in shown]
+    if not unshown or not text.strip():
+        return unshown
+    # A heading that is there but not understood, as in a comment, would be added again for ever.
+    headings = all_headings(text)
+    return [
+        request
+        for request in unshown
+        if request.in_file != request.status
+        or (
+            request.status == DecisionStatus.OPEN and heading_text(request.key, request.title) not in headings
+        )
+    ]
+
+
+def _is_behind(item: Item, request: Decision) -> bool:
+    if request.status == DecisionStatus.OPEN or item.is_settled:
+        return False
+    # An empty box without our line under it is an editor's older copy, not a change of mind.
+    is_old_copy = request.answered_by != BY_HAND and not item.is_stamped
+    return is_old_copy or request.in_file != request.status
+
+
+def _follow(item: Item, request: Decision) -> None:
+    status = item.entry.status or request.status
+    wanted: dict[str, object] = {"status": status, "in_file": status}
+    if status == DecisionStatus.OPEN:
+        wanted.update(answer="", answered_by="", answered_at=None)
+        if not request.uses_allowance:  # The owner's own entry, which is theirs to reword.
+            wanted.update(key=item.key, title=item.title or request.title, body=item.plain_body)
+    elif status != request.status:
+        wanted.update(answer=reason(item, request), answered_by=BY_HAND, answered_at=timezone.now())
+    elif request.answered_by == BY_HAND:
+        wanted["answer"] = reason(item, request) or request.answer
+    if changed := {name: value for name, value in wanted.items() if getattr(request, name) != value}:
+        Decision.objects.filter(pk=request.pk).update(**changed)
+
+
+def _adopted(settings: RepoSettings, item: Item) -> Decision:
+    status = item.entry.status or DecisionStatus.OPEN
+    request = Decision(repo_id=settings.id, kind="request", status=status, in_file=status)
+    request.key, request.title, request.body = item.key, item.title, item.plain_body
+    if item.is_settled:
+        request.title = item.plain_title
+        request.answer = first_reason(item, request)
+        request.answered_by, request.answered_at = BY_HAND, timezone.now()
+    return request
+
+
+def write_arrears(settings: RepoSettings, seen: files.Snapshot, arrears: Arrears) -> bool:
+    """False if the file changed meanwhile, so that nothing was written."""
+    marks = [(item.entry, request.status, stamp(request)) for item, request in arrears.unmarked]
+    preface = [] if seen.text.strip() else [_preface(settings)]
+    text = with_blocks(with_marks(seen.text, marks), [*preface, *map(_block, arrears.absent)])
+    if not files.write(settings, settings.human_queue, seen, text):
+        return False
+    with transaction.atomic():
+        for request in [*arrears.absent, *(request for _item, request in arrears.unmarked)]:
+            Decision.objects.filter(pk=request.pk).update(in_file=request.status)
+    return True
+
+
+def _preface(settings: RepoSettings) -> str:
+    title = _("What only you can do for %(repo)s") % {"repo": settings.name}
+    hint = _("Put x in a box when it is done, or - to decline it, and write any reason under the heading.")
+    return f"# {title}\n\n{hint}"
+
+
+def _block(request: Decision) -> str:
+    text = entry_text(request.status, request.key, request.title, request.body)
+    return text if request.status == DecisionStatus.OPEN else f"{text}\n\n{stamp(request)}"
+
+
+def write_rejected(settings: RepoSettings) -> bool:
+    """Appends what has been refused since the last time. False if it has to be tried again."""
+    rejected = Decision.objects.filter(repo_id=settings.id, status=DecisionStatus.REJECTED)
+    if not (new := list(rejected.filter(in_file=""))):
+        return True
+    seen = files.read(settings, settings.rejected_requests)
+    blocks = map(_rejection, new if seen.identity else rejected.filter(pk__lte=new[-1].pk))
+    preface = [] if seen.text.strip() else ["# " + _("Requests that were refused")]
+    if not files.write(
+        settings, settings.rejected_requests, seen, with_blocks(seen.text, [*preface, *blocks])
+    ):
+        return False
+    rejected.filter(pk__in=[decision.pk for decision in new]).update(in_file=F("status"))
+    return True
+
+
+def _rejection(decision: Decision) -> str:
+    heading = heading_text(decision.key, decision.title)
+    verdict = _("Refused on %(day)s (job %(job)s): %(reason)s") % {
+        "day": timezone.localdate(decision.created_at).isoformat(),
+        "job": decision.job_id or "-",
+        "reason": one_line(decision.answer),
+    }
+    options = "\n".join(f"- {one_line(option)}" for option in decision.options)
+    return "\n\n".join(filter(None, (f"## {heading}", verdict, inert(decision.body), options)))

@@ -1,0 +1,174 @@
+"""What jobs may ask of the owner, and the owner's answers."""
+
+import re
+from collections.abc import Mapping, Sequence
+from dataclasses import dataclass
+from typing import Any
+
+from django.db import transaction
+from django.utils import timezone
+from django.utils.translation import gettext as _
+
+from ccbridge.core.actors import BRIDGE, Actor
+from ccbridge.core.clock import start_of_today
+from ccbridge.core.errors import Refusal
+from ccbridge.core.language import in_owners_language
+from ccbridge.core.text import shorten, storable
+from jobs import alerts, lifecycle
+from jobs.human_queue.matching import MAX_KEY
+from jobs.human_queue.spelling import fold, one_line
+from jobs.human_queue.sync import sync_repo
+from jobs.models import Decision, DecisionKind, DecisionStatus, EventKind, Job
+from repos.models import Repo
+from repos.settings import settings_of
+
+MAX_TITLE = 300
+MAX_BODY = 20_000
+_PLACEHOLDERS = {"n/a", "na", "none", "null", "tbd", "todo", "なし", "特になし", "未定"}
+
+
+@dataclass(frozen=True)
+class Filed:
+    accepted: bool
+    sentence: str
+    """For the model."""
+
+
+def file_request(job: Job, arguments: Mapping[str, Any]) -> Filed:
+    """`arguments` are as the model sent them, of any shape."""
+    sync_repo(job.repo)
+    with in_owners_language():
+        request, flaw = _draft(job, arguments if isinstance(arguments, Mapping) else {})
+    with transaction.atomic():
+        _lock_allowance(job)
+        if refusal := flaw or _repeats(request) or _over_limit(job.repo):
+            _reject(job, request, refusal)
+        else:
+            _accept(job, request)
+    sync_repo(job.repo)
+    if refusal:
+        return Filed(False, f"Refused: {refusal}")
+    return Filed(
+        True,
+        f"Filed as `{request.key}`. Do not wait for it: do what you can without it, and mention it in your "
+        "report. Later jobs are told what the owner answers.",
+    )
+
+
+def admit_questions(job: Job, questions: Sequence[Decision]) -> None:
+    """Saves a report's questions. A routine's count toward the day's limit, and the rest are set aside."""
+    with transaction.atomic():
+        if job.routine_id and questions:
+            _lock_allowance(job)
+        for question in questions:
+            # A plan cannot go ahead unless the owner is asked.
+            is_vital = job.planning and question is questions[0]
+            if job.routine_id and not is_vital and (refusal := _over_limit(job.repo)):
+                _reject(job, question, refusal)
+                transaction.on_commit(lambda: sync_repo(job.repo), robust=True)
+            else:
+                question.uses_allowance = job.routine_id is not None
+                question.save()
+
+
+def answer_request(*, decision: Decision, text: str, decline: bool, by: Actor) -> None:
+    by.require("write")
+    sync_repo(decision.repo)
+    status = DecisionStatus.DECLINED if decline else DecisionStatus.ANSWERED
+    still_open = Decision.objects.filter(pk=decision.pk, status=DecisionStatus.OPEN)
+    if not still_open.update(status=status, answer=text, answered_by=by.name, answered_at=timezone.now()):
+        raise Refusal("not_open", _("This request has been answered already; reload to see how."))
+    sync_repo(decision.repo)
+
+
+def allowance_left(repo: Repo) -> int:
+    used = Decision.objects.filter(repo=repo, uses_allowance=True, created_at__gte=start_of_today())
+    return max(0, settings_of(repo).daily_request_limit - used.count())
+
+
+def _lock_allowance(job: Job) -> None:
+    """The job first, as the end of a Run does."""
+    lifecycle.locked_job(job.pk)
+    Repo.objects.select_for_update(no_key=True).get(pk=job.repo_id)
+
+
+def _draft(job: Job, arguments: Mapping[str, Any]) -> tuple[Decision, str]:
+    """The request, and what keeps it from being a real one."""
+    key, title, why = (_text(arguments.get(name)) for name in ("key", "title", "why"))
+    steps, minutes = _steps(arguments.get("steps")), one_line(_text(arguments.get("minutes")))
+    parts = ((_("Why"), why, " "), (_("Steps"), steps, "\n\n"), (_("Minutes"), shorten(minutes, 40), " "))
+    body = "\n\n".join(f"**{label}:**{gap}{text}" for label, text, gap in parts if text)
+    request = Decision(repo=job.repo, job=job, run=job.runs.last(), kind=DecisionKind.REQUEST)
+    request.key = re.sub(r"[\s:：*`~]+", "-", (key or title)[:MAX_KEY]).strip("-") or "request"
+    request.title, request.body = shorten(one_line(title or key), MAX_TITLE), shorten(body, MAX_BODY)
+    given = {"a title": request.title, "why": _substance(why), "steps": _substance(steps)}
+    if lacking := [name for name, text in given.items() if not text]:
+        return request, f"A request needs {' and '.join(lacking)}. Say why a person must do it, and how."
+    if len(body) > MAX_BODY:
+        return request, f"Why and steps may have {MAX_BODY:,} characters in all; shorten them."
+    return request, ""
+
+
+def _text(value: Any) -> str:
+    if isinstance(value, Mapping):
+        value = list(value.values())
+    if isinstance(value, list):
+        return "\n".join(filter(None, map(_text, value)))
+    return "" if value is None or isinstance(value, bool) else storable(str(value)).strip()
+
+
+def _steps(value: Any) -> str:
+    if not isinstance(value, list):
+        return _text(value)
+    steps = (re.sub(r"^\d+[.)]\s+", "", step) for step in map(_text, value) if _substance(step))
+    return "\n".join(f"{number}. {step}" for number, step in enumerate(steps, 1))
+
+
+def _substance(text: str) -> bool:
+    return bool(re.search(r"[^\W_]", text)) and fold(text[:100]) not in _PLACEHOLDERS
+
+
+def _repeats(request: Decision) -> str:
+    key, title = fold(request.key), fold(request.title)
+    for earlier in Decision.objects.filter(repo=request.repo).requests().defer("body").order_by("-pk"):
+        if fold(earlier.key) == key or fold(earlier.title) == title:
+            name = f"`{earlier.key}`" if earlier.key else "This"
+            said = f" The owner said: {shorten(one_line(earlier.answer), 500)}" if earlier.answer else ""
+            if earlier.status == DecisionStatus.OPEN:
+                return f"{name} is already open. Do what you can without it."
+            if earlier.status == DecisionStatus.DECLINED:
+                return f"{name} was declined. Do not ask again; find another way.{said}"
+            return f"{name} is already done. Carry on from there.{said}"
+    return ""
+
+
+def _over_limit(repo: Repo) -> str:
+    if allowance_left(repo):
+        return ""
+    limit = settings_of(repo).daily_request_limit
+    return (
+        f"The daily limit of {limit} for this repo is reached. Do what you can without it; ask another day."
+    )
+
+
+def _accept(job: Job, request: Decision) -> None:
+    request.uses_allowance = True
+    request.save()
+    with in_owners_language():
+        notice = _("request: %(key)s: %(title)s") % {"key": request.key, "title": request.title}
+        title = _("A request for you: %(title)s") % {"title": request.title}
+    lifecycle.log(job.pk, EventKind.NOTICE, notice)
+    key, page = f"request-{job.key}-{request.pk}", f"/admin/jobs/decision/{request.pk}/change/"
+    alerts.alert(job.repo, "decision", key=key, title=title, body=request.body.replace("**", ""), page=page)
+
+
+def _reject(job: Job, decision: Decision, refusal: str) -> None:
+    same = {"key": decision.key, "title": decision.title, "body": decision.body, "answer": refusal}
+    if job.decisions.filter(status=DecisionStatus.REJECTED, **same).exists():
+        return
+    decision.status, decision.answer = DecisionStatus.REJECTED, refusal
+    decision.answered_by, decision.answered_at = BRIDGE.name, timezone.now()
+    decision.save()
+    with in_owners_language():
+        notice = _("rejected: %(title)s (%(why)s)") % {"title": shorten(decision.title, 200), "why": refusal}
+    lifecycle.log(job.pk, EventKind.NOTICE, notice)

@@ -1,0 +1,158 @@
+"""How a Run ends: the one exit from `running`."""
+
+from dataclasses import dataclass, field
+from datetime import datetime
+from typing import Any
+
+from django.db import transaction
+from django.utils import timezone
+from django.utils.translation import gettext as _
+
+from artifacts.keeping import record_artifacts
+from artifacts.models import Artifact
+from ccbridge.core.actors import BRIDGE, Actor
+from ccbridge.core.text import storable, storable_json, tail
+from jobs import alerts, lifecycle, wakeups
+from jobs.human_queue import admit_questions
+from jobs.models import Decision, DecisionKind, DecisionStatus, EventKind, Job, Run, RunStatus, Status
+from jobs.models.decision import ALLOW, DECLINE
+from jobs.queue import holds
+from jobs.reports import Question
+from repos.workspaces import Workspace
+
+
+@dataclass(frozen=True)
+class HoldRequest:
+    """A cause that would stop every job, so that it holds the queue instead of failing this one."""
+
+    reason: str
+    until: datetime | None = None
+
+
+@dataclass
+class Ending:
+    status: RunStatus
+    fail_type: str = ""
+    reason: str = ""
+    report: str = ""
+    questions: tuple[Question, ...] = ()
+    artifacts: list[Artifact] = field(default_factory=list)
+    result: dict[str, Any] | None = None
+    permission: Decision | None = None
+    """Unsaved: the call that Claude Code stopped at."""
+    hold: HoldRequest | None = None
+
+
+def failure(fail_type: str, reason: str) -> Ending:
+    return Ending(RunStatus.FAILED, fail_type, reason)
+
+
+def end_run(run: Run, ending: Ending) -> None:
+    """Call it under the job's file lock, once the job's processes have ended."""
+    job = lifecycle.get_job(run.job_id)
+    released = job.workspace()
+    job.workspace_state = released.release()
+    fields = {"workspace_state": job.workspace_state, "has_unmerged_commits": _has_unmerged(job.workspace())}
+    with transaction.atomic():
+        job = lifecycle.locked_job(run.job_id)
+        if job.status == Status.RUNNING:
+            for warning in released.warnings:
+                lifecycle.log(job.pk, EventKind.ERROR, warning)
+            _store(job, run, ending)
+            _leave_running(job, run, ending, fields)
+
+
+def _has_unmerged(workspace: Workspace) -> bool:
+    return workspace.mergeable and bool(workspace.has_unmerged_commits() or workspace.uncommitted())
+
+
+def _store(job: Job, run: Run, ending: Ending) -> None:
+    run.status = RunStatus.CANCELLED if job.cancel_requested_by else ending.status
+    run.fail_type, run.reason = storable(ending.fail_type)[:100], storable(ending.reason)
+    if run.status == RunStatus.FAILED:
+        run.reason += _last_words(job, run)
+    run.report, run.ended_at, run.activity, run.drafts = storable(ending.report), timezone.now(), None, []
+    run.save(update_fields=["status", "fail_type", "reason", "report", "ended_at", "activity", "drafts"])
+    record_artifacts(run, ending.artifacts)
+    _ask(job, run, ending)
+    if ending.permission:
+        _ask_permission(job, run, ending.permission)
+    if run.status in (RunStatus.FAILED, RunStatus.BLOCKED, RunStatus.HELD):
+        lifecycle.log(job.pk, EventKind.ERROR, run.reason)
+    if ending.hold:
+        holds.hold_queue(ending.hold.reason, run.reason, until=ending.hold.until, repo=job.repo)
+
+
+def _last_words(job: Job, run: Run) -> str:
+    """From the log, since the runner that heard them may be gone."""
+    said = job.events.filter(kind=EventKind.AGENT, at__gte=run.started_at).order_by("seq").last()
+    return "\n\n" + _("The last thing it said: %(words)s") % {"words": tail(said.text, 1000)} if said else ""
+
+
+def _ask(job: Job, run: Run, ending: Ending) -> None:
+    still_open = {decision.title: decision for decision in job.decisions.holding()}
+    questions = list(ending.questions)
+    if job.planning and ending.status == RunStatus.DONE and not questions and not still_open:
+        questions = [_plan_question()]
+    asked = []
+    for question in questions:
+        # A question that was kept open and is asked again stays one question.
+        decision = still_open.pop(question.title, None) or Decision(repo=job.repo, job=job)
+        decision.kind, decision.run = DecisionKind.QUESTION, run
+        decision.title, decision.body = question.title, question.body
+        decision.options, decision.recommended = list(question.options), question.recommended or ""
+        if decision.pk:
+            decision.save()
+        else:
+            asked.append(decision)
+    admit_questions(job, asked)
+
+
+def _plan_question() -> Question:
+    yes = _("Go ahead")
+    return Question(_("Go ahead with this plan?"), "", (yes,), yes)
+
+
+def _ask_permission(job: Job, run: Run, decision: Decision) -> None:
+    decision.repo, decision.job, decision.run, decision.kind = job.repo, job, run, DecisionKind.PERMISSION
+    decision.options = [ALLOW, DECLINE]
+    if job.messages.filter(seen=False).exists():  # A reply has just come in, and a reply declines.
+        decision.status, decision.answered_at = DecisionStatus.DECLINED, timezone.now()
+    decision.save()
+
+
+def _leave_running(job: Job, run: Run, ending: Ending, fields: dict[str, Any]) -> None:
+    status = _next_status(job, run, fields["has_unmerged_commits"])
+    by = Actor(job.cancel_requested_by, frozenset()) if job.cancel_requested_by else None
+    if status == Status.CANCELLED:
+        job.decisions.close(by=by or BRIDGE)
+    elif status == Status.FAILED:
+        fields.update(fail_type=run.fail_type, error=run.reason)
+    if ending.result is not None:
+        fields["result"] = storable_json(ending.result)
+    if ending.hold and status == Status.QUEUED:
+        fields.update(waiting_on=ending.hold.reason, waiting_detail=run.reason)
+    else:
+        fields["run_anyway"] = False
+    quiet_tick = job.routine_id is not None and status == Status.DONE and run.number == 1
+    fields["unread"] = status not in (Status.QUEUED, Status.CANCELLED) and not quiet_tick
+    lifecycle.move(job.pk, leaving=[Status.RUNNING], to=status, by=by, **fields)
+    alerts.announce_rest(lifecycle.get_job(job.pk), run)
+    if Job.objects.filter(status=Status.QUEUED).exists():
+        wakeups.wake_queue()
+
+
+def _next_status(job: Job, run: Run, has_unmerged: bool) -> Status:
+    if run.status == RunStatus.CANCELLED:
+        return Status.CANCELLED
+    unseen = job.messages.filter(seen=False)
+    if run.status in (RunStatus.FAILED, RunStatus.BLOCKED):
+        # Only a new message earns another try, or a failing setup would loop on the brief.
+        return Status.QUEUED if unseen.filter(created_at__gt=run.started_at).exists() else Status.FAILED
+    if run.status == RunStatus.HELD or unseen.exists():
+        return Status.QUEUED
+    if job.decisions.holding().exists():
+        return Status.WAITING_DECISION
+    if not has_unmerged and job.merges.filter(reverted_by_commit="").exists():
+        return Status.MERGED
+    return Status.DONE

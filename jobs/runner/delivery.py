@@ -1,0 +1,83 @@
+"""Hands the owner's messages to Claude Code, and records how far each has got."""
+
+import uuid
+from collections.abc import Iterable, Iterator, Sequence
+from pathlib import Path
+
+from django.db.models import QuerySet
+from django.utils import timezone
+
+from ccbridge.core.text import tail
+from jobs.models import Job, Message
+from jobs.runner import prompt
+from jobs.runner.claude import Claude
+from jobs.services.attachments import place
+
+_RECAP_CHARACTERS = 100_000
+
+
+class MessageDelivery:
+    def __init__(self, job: Job, claude: Claude, attachments: Path) -> None:
+        self.job = job
+        self.claude = claude
+        self.attachments = attachments
+        self.in_flight: dict[str, list[int]] = {}
+        """By uuid, what no result has listed yet. A uuid is never used twice: that could double the text."""
+        self.echoed: set[str] = set()
+        self._answered: set[str] = set()
+
+    @property
+    def is_unanswered(self) -> bool:
+        """Whether something was sent that the model has not had in view."""
+        return not self._answered.issuperset(self.in_flight)
+
+    def send(self, *notes: str) -> bool:
+        """Sends `notes` and all new messages as one. Whether there was anything to send."""
+        sent = [pk for ids in self.in_flight.values() for pk in ids]
+        messages = list(self.job.messages.filter(seen=False).exclude(pk__in=sent))
+        texts = [*notes, *(text for message in messages for text in self._texts(message))]
+        if not (texts := [text for text in texts if text.strip()]):
+            return False
+        key = str(uuid.uuid4())
+        self.in_flight[key] = [message.pk for message in messages]
+        self._messages([key]).update(sent_at=timezone.now())
+        self.claude.send(key, texts)
+        return True
+
+    def note_delivered(self, uuids: Iterable[str]) -> None:
+        """The model has replied, with these in view, and all that was echoed before."""
+        if keys := (self.in_flight.keys() & {*uuids, *self.echoed}) - self._answered:
+            self._answered.update(keys)
+            self._messages(keys).filter(delivered_at=None).update(delivered_at=timezone.now())
+
+    def note_seen(self, uuids: Sequence[str]) -> None:
+        self._messages(uuids).update(seen=True)
+        for key in uuids:
+            self.in_flight.pop(key, None)
+
+    def note_turn_over(self) -> None:
+        """A result lists 64 messages at most, and none for some turns that we stop ourselves."""
+        self.note_seen(list(self._answered))
+
+    def recap(self) -> list[str]:
+        """The conversation so far, for a session that has lost it: the brief, and the end of the rest."""
+        if not (seen := list(self.job.messages.filter(seen=True))):
+            return []
+        said = [(each.created_at, "\n".join(["The owner wrote:", *self._content(each)])) for each in seen]
+        reports = self.job.runs.exclude(report="").exclude(ended_at=None).values_list("ended_at", "report")
+        said += [(at, f"You reported:\n{report}") for at, report in reports if at]
+        brief, *rest = (text for _, text in sorted(said))
+        return [prompt.LOST_TRANSCRIPT, brief, tail("\n\n".join(rest), _RECAP_CHARACTERS)]
+
+    def _messages(self, keys: Iterable[str]) -> QuerySet[Message]:
+        return Message.objects.filter(pk__in=[pk for key in keys for pk in self.in_flight.get(key, ())])
+
+    def _texts(self, message: Message) -> Iterator[str]:
+        if message.sent_at:
+            yield prompt.POSSIBLE_REPEAT
+        yield from self._content(message)
+
+    def _content(self, message: Message) -> Iterator[str]:
+        yield message.text
+        for attachment in message.attachments.all():
+            yield f"[cc-bridge] The owner attached {place(attachment, self.attachments)}"

@@ -1,0 +1,108 @@
+"""Turns what Claude Code says and does into the job's log."""
+
+import json
+from collections.abc import Mapping
+from typing import Any
+
+from claude_agent_sdk import AssistantMessage, TextBlock, ToolResultBlock, ToolUseBlock, UserMessage
+from django.utils import timezone
+
+from ccbridge.core.text import shorten, storable
+from jobs import lifecycle
+from jobs.models import Denial, EventKind, Run
+from jobs.runner.secrets import Mask
+from repos.policy import Verdict
+
+MAX_TOOL_CHARACTERS = 100_000
+_SUBJECTS = ("command", "file_path", "notebook_path", "pattern", "url", "query", "title", "description")
+
+
+class EventLog:
+    def __init__(self, run: Run, mask: Mask) -> None:
+        self.run = run
+        self.mask = mask
+        self._tools: dict[str, str] = {}
+        self._refusals: dict[str, str] = {}
+        self._commands: dict[str, dict[str, Any]] = {}
+
+    def log(self, kind: EventKind, text: str, **data: Any) -> None:
+        lifecycle.log(self.run.job_id, kind, self.mask(text), **data)
+
+    def notice(self, text: str) -> None:
+        self.log(EventKind.NOTICE, text)
+
+    def record_reply(self, message: AssistantMessage) -> None:
+        for block in message.content:
+            if isinstance(block, TextBlock) and block.text.strip():
+                self.log(EventKind.AGENT, block.text)
+            elif isinstance(block, ToolUseBlock):
+                self._tools[block.id] = block.name
+                self.log(EventKind.TOOL_CALL, self._abridged(_in_full(block)), tool=block.name)
+
+    def record_results(self, message: UserMessage) -> None:
+        for block in message.content:
+            if not isinstance(block, ToolResultBlock):
+                continue
+            tool = self._tools.pop(block.tool_use_id, "")
+            if refusal := self._refusals.pop(block.tool_use_id, None):
+                self.log(EventKind.DENIAL, self._abridged(refusal), tool=tool)
+            else:
+                text = self._abridged(_as_text(block.content))
+                self.log(EventKind.TOOL_RESULT, text, tool=tool, is_error=bool(block.is_error))
+            self.end_command(block.tool_use_id)
+
+    def record_refusal(self, call_id: str, command: str, verdict: Verdict) -> None:
+        """Its event follows with the call's result, so that it stands after the call."""
+        self._refusals[call_id] = f"{command}\n{verdict.reason}"
+        Denial.objects.create(
+            job_id=self.run.job_id,
+            command=storable(self._abridged(command)),
+            reason=storable(self.mask(verdict.reason)),
+            shape=storable(self.mask(verdict.shape)),
+            folder=storable(verdict.folder),
+        )
+
+    def begin_command(self, call_id: str, command: str, limit_seconds: float) -> None:
+        text, now = storable(shorten(self.mask(command), 500)), timezone.now().isoformat()
+        self._commands[call_id] = {"text": text, "started_at": now, "limit_seconds": limit_seconds}
+        self._show_activity()
+
+    def end_command(self, call_id: str) -> None:
+        if self._commands.pop(call_id, None):
+            self._show_activity()
+
+    @property
+    def command_seconds(self) -> float:
+        """How long the commands now running may keep Claude Code silent."""
+        return max((command["limit_seconds"] for command in self._commands.values()), default=0)
+
+    def _show_activity(self) -> None:
+        Run.objects.filter(pk=self.run.pk).update(activity=next(iter(self._commands.values()), None))
+
+    def _abridged(self, text: str) -> str:
+        text = self.mask(text)  # First, or the cut could leave half a secret.
+        if (surplus := len(text) - MAX_TOOL_CHARACTERS) <= 0:
+            return text
+        half = MAX_TOOL_CHARACTERS // 2
+        return f"{text[:half]}\n… {surplus:,} characters left out …\n{text[-half:]}"
+
+
+def describe_call(name: str, tool_input: Mapping[str, Any]) -> str:
+    """A Bash call is its command; any other is the tool and what it acts on."""
+    subject = str(next((tool_input[key] for key in _SUBJECTS if key in tool_input), ""))
+    return subject if name == "Bash" else f"{name} {subject}".strip()
+
+
+def _in_full(call: ToolUseBlock) -> str:
+    subject = next((key for key in _SUBJECTS if key in call.input), None)
+    rest = {} if call.name == "Bash" else {key: item for key, item in call.input.items() if key != subject}
+    details = (f"{key}: {_as_text(item)}" for key, item in rest.items())
+    return "\n".join([describe_call(call.name, call.input), *details])
+
+
+def _as_text(content: Any) -> str:
+    if content is None or isinstance(content, str):
+        return content or ""
+    if isinstance(content, list) and all(isinstance(part, dict) and "type" in part for part in content):
+        return "\n".join(str(part.get("text", f"[{part['type']}]")) for part in content)
+    return json.dumps(content, ensure_ascii=False)

@@ -1,0 +1,143 @@
+"""Rules on each tool call: the command policy, the repo's `unlisted` setting, and the owner's permissions."""
+
+import json
+import shlex
+from collections.abc import Mapping
+from dataclasses import dataclass, replace
+from pathlib import Path
+from typing import Any, Literal
+
+from artifacts.models import Artifact
+from ccbridge.core.text import shorten, storable, storable_json
+from jobs import lifecycle
+from jobs.models import Decision, DecisionKind, DecisionStatus
+from jobs.runner.event_log import EventLog, describe_call
+from jobs.runner.prompt import MESSAGE_FOLLOWS, unlisted_setting
+from repos.policy import Rules, Verdict, judge_tool, refusal_text
+
+
+@dataclass(frozen=True)
+class Ruling:
+    decision: Literal["allow", "deny", "defer"]
+    words: str = ""
+    """For the model."""
+    tool_input: dict[str, Any] | None = None
+    """What runs in place of the call's own."""
+
+    @property
+    def allows(self) -> bool:
+        return self.decision == "allow"
+
+
+class ToolPermissions:
+    def __init__(self, job_id: int, log: EventLog) -> None:
+        self.job_id = job_id
+        self.log = log
+        self.deferred: dict[str, Decision] = {}
+        """By call id, the unsaved permission that a deferred call asks for."""
+        self._allowed: set[str] = set()
+        permissions = Decision.objects.filter(job_id=job_id, kind=DecisionKind.PERMISSION, passed_on=False)
+        self.settled = list(permissions.exclude(status=DecisionStatus.OPEN))
+        """The owner's answers that no call has used up."""
+        self.reload()
+
+    def reload(self) -> None:
+        """The owner may widen the repo's rights, or accept the plan, while the job runs."""
+        job = lifecycle.get_job(self.job_id)
+        workspace = job.workspace()
+        reported = Artifact.objects.filter(job_id=self.job_id).exclude(source="")
+        rules = workspace.rules(reported={Path(path) for path in reported.values_list("source", flat=True)})
+        self.rules, self.unlisted = replace(rules, planning=job.planning), unlisted_setting(workspace)
+
+    def rule(self, call: Mapping[str, Any], *, may_defer: bool) -> Ruling:
+        if call["tool_use_id"] in self._allowed:
+            return Ruling("allow")
+        ruling = self._rule(call, may_defer)
+        if ruling.allows:
+            self._allowed.add(call["tool_use_id"])
+        return ruling
+
+    def _rule(self, call: Mapping[str, Any], may_defer: bool) -> Ruling:
+        answered = self._use_answer(call)
+        folder = (answered.call if answered and answered.call else call).get("cwd")
+        cwd = Path(folder) if folder else None
+        verdict = judge_tool(call["tool_name"], call["tool_input"], self._rules_for(call), cwd)
+        if answered:
+            if answered.status != DecisionStatus.ANSWERED:
+                reason = f"The owner declined it. {answered.answer}".strip()
+                refusal = self._refuse(call, Verdict("never", reason))
+                return refusal if may_defer else replace(refusal, words=f"{reason} {MESSAGE_FOLLOWS}")
+            if verdict.kind != "never":
+                words = answered.answer and f"The owner permitted it: {answered.answer}"
+                return Ruling("allow", words, self._back_in(cwd, call))
+        if verdict.kind == "allow" or (verdict.kind == "unlisted" and self.unlisted == "allow"):
+            return Ruling("allow")
+        if verdict.kind == "unlisted" and self.unlisted == "ask":
+            # Deferring would silently end a subagent, or be overtaken by the message on its way.
+            if may_defer and not call.get("agent_id"):
+                self.deferred[call["tool_use_id"]] = self._permission(call, verdict)
+                return Ruling("defer")
+            why = "The owner cannot be asked from a subagent, or while a message of theirs is on its way."
+            verdict = replace(verdict, reason=f"{verdict.reason} {why}")
+        return self._refuse(call, verdict)
+
+    def _back_in(self, cwd: Path | None, call: Mapping[str, Any]) -> dict[str, Any] | None:
+        """A resumed session has forgotten its `cd`, and the same command elsewhere is another command."""
+        if call["tool_name"] != "Bash" or not cwd or cwd.resolve() == self.rules.workspace.resolve():
+            return None
+        command = f"cd {shlex.quote(str(cwd))} || exit\n{call['tool_input'].get('command')}"
+        return {**call["tool_input"], "command": command}
+
+    def _rules_for(self, call: Mapping[str, Any]) -> Rules:
+        if not call.get("transcript_path"):
+            return self.rules
+        # Claude Code saves long output beside the transcript, and tells the model to read it there.
+        spilled = Path(call["transcript_path"]).with_suffix("") / "tool-results"
+        return replace(self.rules, read_only=(*self.rules.read_only, spilled))
+
+    def _use_answer(self, call: Mapping[str, Any]) -> Decision | None:
+        """Spent before the call runs, so that not even a crash lets it run twice."""
+        this = _identity(call)
+        for decision in self.settled:
+            asked = decision.call or {}
+            if asked.get("id") == this["id"] or all(
+                asked.get(key) == this[key] for key in ("name", "input", "cwd")
+            ):
+                self.settled.remove(decision)
+                Decision.objects.filter(pk=decision.pk).update(passed_on=True)
+                return decision
+        return None
+
+    def forget_answers(self) -> None:
+        """At the end of a turn: a permission is for the call it was given for, not for some later one."""
+        if self.settled:
+            Decision.objects.filter(pk__in=[each.pk for each in self.settled]).update(passed_on=True)
+            self.settled = []
+
+    def _refuse(self, call: Mapping[str, Any], verdict: Verdict) -> Ruling:
+        command = describe_call(call["tool_name"], call["tool_input"])
+        self.log.record_refusal(call["tool_use_id"], command, verdict)
+        return Ruling("deny", refusal_text(verdict, self.rules))
+
+    def _permission(self, call: Mapping[str, Any], verdict: Verdict) -> Decision:
+        command = self.log.mask(describe_call(call["tool_name"], call["tool_input"]))
+        # The owner must be able to see all that they permit.
+        whole = command if call["tool_name"] == "Bash" else json.dumps(call["tool_input"], ensure_ascii=False)
+        if moved := self._back_in(Path(call["cwd"]) if call.get("cwd") else None, call):
+            whole = moved["command"]
+        title = shorten(command, 500)
+        body = verdict.reason if whole == title else f"{verdict.reason}\n\n{_as_code(whole)}"
+        return Decision(
+            title=storable(title),
+            body=storable(self.log.mask(body)),
+            call={**_identity(call), "shape": storable(verdict.shape), "folder": storable(verdict.folder)},
+        )
+
+
+def _identity(call: Mapping[str, Any]) -> dict[str, Any]:
+    fields = {"id": "tool_use_id", "name": "tool_name", "input": "tool_input", "cwd": "cwd"}
+    return storable_json({ours: call.get(theirs) for ours, theirs in fields.items()})
+
+
+def _as_code(text: str) -> str:
+    return "\n".join(f"    {line}" for line in text.splitlines())

@@ -1,0 +1,159 @@
+"""Answering what a job has put to the owner."""
+
+from collections.abc import Collection
+
+from django.db import transaction
+from django.utils.translation import gettext as _
+
+from ccbridge.core.actors import BRIDGE, CONFIGURE, Actor
+from ccbridge.core.errors import Refusal, find
+from ccbridge.core.language import in_owners_language
+from ccbridge.core.text import checked_text, shorten
+from jobs import lifecycle
+from jobs.human_queue import answer_request
+from jobs.models import Decision, DecisionKind, DecisionStatus, Denial, EventKind, Job
+from jobs.models.decision import DecisionQuerySet
+from jobs.services import messages
+from repos.services.grants import grant
+
+_WAYS_TO_SAY_NO = {
+    "decline",
+    "declined",
+    "deny",
+    "no",
+    "reject",
+    "いいえ",
+    "だめ",
+    "ダメ",
+    "拒否",
+    "却下",
+    "見送り",
+    "見送る",
+}
+
+
+def answer_decision(
+    *, decision_id: int, text: str = "", decline: bool = False, remember: bool = False, by: Actor
+) -> Decision:
+    """Answering a job's last open question or permission resumes it."""
+    by.require("write")
+    decision = find(Decision.objects.select_related("repo"), decision_id)
+    needs_text = decision.kind == DecisionKind.QUESTION and not decline
+    text = checked_text(text, "answer", may_be_empty=not needs_text)
+    if decision.kind == DecisionKind.PERMISSION:
+        by.require("approve")
+        # A caller who writes "No" and forgets the flag must not grant anything.
+        decline = decline or text.strip(" .!。！\n").casefold() in _WAYS_TO_SAY_NO
+    if decision.kind == DecisionKind.REQUEST:
+        _require_open(decision)
+        answer_request(decision=decision, text=text, decline=decline, by=by)
+    else:
+        if remember and not decline:
+            _remember(decision, by)
+        _answer(decision, text, decline, by)
+    return find(Decision.objects.all(), decision_id)
+
+
+@transaction.atomic
+def accept_recommendations(*, job_id: int, among: Collection[int], by: Actor) -> Job:
+    """`among` are the questions that the owner has seen; one asked since stays open."""
+    by.require("write")
+    job = lifecycle.locked_job(job_id)
+    questions = (
+        job.decisions.holding().filter(kind=DecisionKind.QUESTION, pk__in=among).exclude(recommended="")
+    )
+    if not questions:
+        raise Refusal("nothing_recommended", _("No open question has a recommendation; answer each one."))
+    for question in questions:
+        _answer(question, question.recommended, False, by)
+    return lifecycle.get_job(job_id)
+
+
+def allow_and_continue(*, denial_id: int, by: Actor) -> Job:
+    """Widens the repo's rights by what a refusal suggested, and tells the job."""
+    denial = find(Denial.objects.select_related("job__repo"), denial_id)
+    _widen(denial.job, denial.shape, denial.folder, denial.command, by)
+    with transaction.atomic():
+        if denial.shape:
+            lead = _("I have allowed `%(shape)s`. Try this again and continue:") % {"shape": denial.shape}
+        else:
+            lead = _("I have let you read %(path)s. Try this again and continue:") % {"path": denial.folder}
+        text = f"{lead}\n\n{denial.command}"
+        job = lifecycle.locked_job(denial.job_id)
+        decline_permissions(job, by=by)
+        messages.post(job, text, by=by)
+    return lifecycle.get_job(denial.job_id)
+
+
+def decline_permissions(job: Job, *, by: Actor) -> None:
+    """Before a message resumes the session, which cannot go on with a call left waiting."""
+    settle(job.decisions.filter(kind=DecisionKind.PERMISSION), DecisionStatus.DECLINED, by=by)
+
+
+def close_open_decisions(job_id: int, *, by: Actor = BRIDGE, answer: str = "") -> None:
+    """Ends a job's open questions and permissions without resuming it."""
+    Decision.objects.filter(job_id=job_id).close(by=by, answer=answer)
+
+
+def settle(
+    decisions: DecisionQuerySet, status: str, *, answer: str = "", passed_on: bool = False, by: Actor
+) -> int:
+    return decisions.settle(status, answer=answer, passed_on=passed_on, by=by)
+
+
+def pass_on_answers(job: Job, *, by: Actor) -> bool:
+    """Sends the answers that the job has not had yet, as one message. Whether there were any."""
+    given = [DecisionStatus.ANSWERED, DecisionStatus.DECLINED]
+    untold = job.decisions.filter(kind=DecisionKind.QUESTION, status__in=given, passed_on=False)
+    if not (questions := list(untold)):
+        return False
+    untold.update(passed_on=True)
+    if not job.decisions.holding().exists() and all(q.status == DecisionStatus.ANSWERED for q in questions):
+        Job.objects.filter(pk=job.pk).update(planning=False)
+    messages.post(job, "\n\n".join(map(_as_answer, questions)), by=by)
+    return True
+
+
+def _as_answer(question: Decision) -> str:
+    declined = "(declined) " if question.status == DecisionStatus.DECLINED else ""
+    return f"Q: {question.title}\nA: {declined}{question.answer}".strip()
+
+
+@transaction.atomic
+def _answer(decision: Decision, text: str, decline: bool, by: Actor) -> None:
+    if decision.job_id is None:
+        raise Refusal("job_deleted", _("Its job has been deleted; submit a new one."))
+    job = lifecycle.locked_job(decision.job_id)
+    decision.refresh_from_db()
+    _require_open(decision)
+    status = DecisionStatus.DECLINED if decline else DecisionStatus.ANSWERED
+    settle(job.decisions.filter(pk=decision.pk), status, answer=text, by=by)
+    with in_owners_language():
+        notice = _("declined: %(title)s") if decline else _("answered: %(title)s")
+    lifecycle.log(job.pk, EventKind.NOTICE, notice % {"title": shorten(decision.title, 200)}, by=by)
+    if not job.decisions.holding().exists() and not pass_on_answers(job, by=by):
+        messages.requeue(job, by=by)
+
+
+def _require_open(decision: Decision) -> None:
+    if decision.status != DecisionStatus.OPEN:
+        raise Refusal("not_open", _("This is no longer open; reply to the job to say more."))
+
+
+def _remember(decision: Decision, by: Actor) -> None:
+    _require_open(decision)
+    if decision.job and decision.call:
+        _widen(decision.job, decision.call["shape"], decision.call["folder"], decision.title, by)
+
+
+def _widen(job: Job, shape: str, folder: str, command: str, by: Actor) -> None:
+    by.require(CONFIGURE)
+    if not shape and not folder:
+        raise Refusal(
+            "no_suggestion", _("No narrow rule would allow this; edit the repo's settings instead.")
+        )
+    why = _("Job %(id)s needed: %(command)s") % {"id": job.pk, "command": shorten(command, 500)}
+    if shape:
+        grant(repo=job.repo, setting="allow", value=shape, why=why, by=by)
+    if folder:
+        grant(repo=job.repo, setting="read_only_paths", value=folder, why=why, by=by)

@@ -1,0 +1,70 @@
+"""Deleting a job's or a repo's records. Checkouts, branches and unmerged work stay."""
+
+from django.db import transaction
+from django.utils.translation import gettext as _
+
+from ccbridge.core.actors import CONFIGURE, Actor
+from ccbridge.core.errors import Refusal, find
+from jobs import lifecycle
+from jobs.models import ACTIVE, Job, Status
+from jobs.services.cleanup import Outcome, reasons_to_keep, undisturbed
+from jobs.services.decisions import close_open_decisions
+from repos.models import Repo
+from repos.workspaces.provisioning import delete_folder
+
+
+def delete_job(*, job_id: int, by: Actor) -> list[Outcome]:
+    """Returns the folder that was kept, with the reasons, if it holds something that would be lost."""
+    by.require(CONFIGURE)
+    job = lifecycle.get_job(job_id)
+    _require_idle(job)
+    with undisturbed(job):
+        job = lifecycle.get_job(job_id)
+        workspace = job.workspace()
+        folder, reasons = workspace.context.folder, _reasons(job)
+        with transaction.atomic():
+            _require_idle(lifecycle.locked_job(job_id))
+            close_open_decisions(job_id, by=by)  # Decisions outlive their job.
+            Job.objects.filter(pk=job_id).delete()
+        if reasons:
+            return [Outcome(job_id, folder, reasons)]
+        try:
+            if workspace.removable():
+                workspace.remove()
+            delete_folder(folder)
+        except (Refusal, OSError) as error:
+            return [Outcome(job_id, folder, [_("it could not be removed: %(error)s") % {"error": error}])]
+    return []
+
+
+def delete_repo(*, repo_id: int, by: Actor) -> list[Outcome]:
+    """With all its jobs. Returns the folders that were kept."""
+    by.require(CONFIGURE)
+    repo = find(Repo.objects.all(), repo_id)
+    for job in repo.jobs.defer("brief"):
+        _require_idle(job)
+    ids = list(repo.jobs.values_list("pk", flat=True))
+    kept = [outcome for job_id in ids for outcome in delete_job(job_id=job_id, by=by)]
+    with transaction.atomic():
+        for job in find(Repo.objects.select_for_update(), repo_id).jobs.all():
+            _require_idle(job)
+        repo.delete()
+    return kept
+
+
+def _require_idle(job: Job) -> None:
+    if job.status in ACTIVE:
+        raise Refusal("not_at_rest", _("Job %(id)s is still at work; cancel it first.") % {"id": job.pk})
+    if waiting := job.dependents.filter(status=Status.QUEUED, runs=None).first():
+        detail = _("Job %(other)s is queued and depends on job %(id)s; let it start or cancel it first.")
+        raise Refusal("depended_on", detail % {"other": waiting.pk, "id": job.pk})
+
+
+def _reasons(job: Job) -> list[str]:
+    workspace = job.workspace()
+    removable = workspace.removable()
+    return [
+        *(reasons_to_keep(job, removable) if removable else []),
+        *([_("the files that the job made")] if workspace.outputs() else []),
+        *(_("files set aside in %(name)s") % {"name": folder.name} for folder in workspace.set_aside()),
+    ]

@@ -1,0 +1,232 @@
+"""Briefs on a schedule. Each tick is a fresh job, which is handed what the last one left."""
+
+import unicodedata
+from collections.abc import Callable, Iterable
+from contextlib import suppress
+from datetime import datetime
+
+from croniter import CroniterError, croniter
+from django.db import transaction
+from django.utils import timezone
+from django.utils.translation import gettext as _
+from django_q.models import Schedule
+
+from ccbridge.core import locks
+from ccbridge.core.actors import CONFIGURE, Actor
+from ccbridge.core.errors import Refusal, find, invalid
+from ccbridge.core.language import in_owners_language
+from ccbridge.core.nofollow import open_regular
+from ccbridge.core.text import checked_text, shorten, storable
+from jobs import alerts, lifecycle
+from jobs.human_queue import allowance_left, files
+from jobs.models import ACTIVE, EventKind, FailType, Job, Routine, Run, RunStatus, Status
+from jobs.services import messages
+from jobs.services.attachments import find_attachments
+from jobs.services.submit import checked_dependencies, checked_labels, checked_model, submit_job
+from repos.inputs.patterns import check_patterns
+from repos.models import Mode
+from repos.settings import RepoSettings, settings_of
+
+MAX_REPORT = 12_000
+MAX_MEMORY = 20_000
+_TICK = "jobs.services.routines.tick"
+
+
+def save_routine(
+    *, routine: Routine, depends_on: Iterable[int] = (), attachments: Iterable[int] = (), by: Actor
+) -> Routine:
+    by.require(CONFIGURE)
+    if problems := routine_problems(routine):
+        raise invalid(" ".join(problems.values()))
+    routine.cron = _checked_cron(routine.cron)
+    with transaction.atomic():
+        routine.save()
+        routine.depends_on.set(checked_dependencies(depends_on))
+        routine.attachments.set(find_attachments(attachments))
+        schedule = Schedule.objects.filter(func=_TICK, args=str(routine.pk))
+        if not routine.enabled:
+            schedule.delete()
+        elif not schedule.filter(cron=routine.cron).exists():  # Any other edit leaves a due tick due.
+            schedule.delete()
+            _schedule(routine)
+    return routine
+
+
+@transaction.atomic
+def delete_routine(*, routine_id: int, by: Actor) -> None:
+    """Its jobs and the memory file stay."""
+    by.require(CONFIGURE)
+    find(Routine.objects.all(), routine_id).delete()
+    _unschedule(routine_id)
+
+
+def run_routine_now(*, routine_id: int, by: Actor) -> Job:
+    by.require("write")
+    routine = find(Routine.objects.select_related("repo"), routine_id)
+    with locks.locked(f"routine-{routine_id}"):
+        if busy := routine.jobs.filter(status__in=ACTIVE).first():
+            sentence = _("Job %(id)s of this routine has not finished; wait for it, or cancel it.")
+            raise Refusal("tick_running", sentence % {"id": busy.pk})
+        return submit_job(
+            repo=routine.repo.name,
+            brief=routine.brief,
+            title=routine.job_title,
+            model=routine.model,
+            base_branch=routine.base_branch,
+            plan_first=routine.plan_first,
+            inputs=routine.inputs,
+            staged=routine.staged,
+            depends_on=routine.depends_on.values_list("pk", flat=True),
+            labels=routine.labels,
+            attachments=routine.attachments.values_list("pk", flat=True),
+            routine=routine,
+            by=by,
+        )
+
+
+def tick(routine_id: int) -> None:
+    """The scheduler's task."""
+    if not (routine := Routine.objects.filter(pk=routine_id, enabled=True).first()):
+        _unschedule(routine_id)  # Its repo was deleted, and the routine with it.
+        return
+    by = Actor(f"routine:{routine.name}", frozenset({"write"}))
+    try:
+        with in_owners_language():
+            run_routine_now(routine_id=routine_id, by=by)
+    except Refusal as refusal:
+        if refusal.code not in ("tick_running", "not_found"):
+            _record_failed_tick(routine, refusal.detail, by)
+
+
+def routine_problems(routine: Routine) -> dict[str, str]:
+    """By field. What may be mended before the first tick, such as a missing branch, is not one."""
+    checks: dict[str, Callable[[], object]] = {
+        "name": lambda: _check_name(routine),
+        "brief": lambda: checked_text(routine.brief, "brief"),
+        "cron": lambda: _checked_cron(routine.cron),
+        "model": lambda: checked_model(routine.model),
+        "labels": lambda: checked_labels(routine.labels),
+        "inputs": lambda: _check_inputs(routine),
+    }
+    problems = {}
+    for field, check in checks.items():
+        try:
+            check()
+        except Refusal as refusal:
+            problems[field] = refusal.detail
+    return problems
+
+
+def next_runs() -> dict[int, datetime]:
+    """By routine id."""
+    due = Schedule.objects.filter(func=_TICK).values_list("args", "next_run")
+    return {int(routine_id): at for routine_id, at in due}
+
+
+def _check_name(routine: Routine) -> None:
+    if not routine.name.strip() or Routine.objects.filter(name=routine.name).exclude(pk=routine.pk).exists():
+        raise invalid(_("Give the routine a name of its own."))
+
+
+def _check_inputs(routine: Routine) -> None:
+    if routine.repo_id:
+        check_patterns(settings_of(routine.repo), routine.inputs)
+
+
+def _checked_cron(typed: str) -> str:
+    """One schedule that never comes round, such as 30 February, would stop the scheduler for all."""
+    fields = unicodedata.normalize("NFKC", typed).replace("、", ",").split()
+    cron = " ".join(fields)
+    if len(fields) == 5 or (len(fields) == 1 and cron.startswith("@")):
+        with suppress(CroniterError):
+            _next_run(cron)
+            return cron
+    raise invalid(_("Give a minute, hour, day, month and weekday that occur, as in 0 7 * * 1-5."))
+
+
+def _next_run(cron: str) -> datetime:
+    return croniter(cron, timezone.localtime()).get_next(datetime)
+
+
+def _schedule(routine: Routine) -> None:
+    Schedule.objects.create(
+        name=f"routine-{routine.pk}",
+        func=_TICK,
+        args=str(routine.pk),
+        schedule_type=Schedule.CRON,
+        cron=routine.cron,
+        next_run=_next_run(routine.cron),
+    )
+
+
+def _unschedule(routine_id: int) -> None:
+    Schedule.objects.filter(func=_TICK, args=str(routine_id)).delete()
+
+
+@transaction.atomic
+def _record_failed_tick(routine: Routine, reason: str, by: Actor) -> None:
+    """Nobody is there to read a refusal, so it becomes a failed job: in the inbox and in the ledger."""
+    settings = settings_of(routine.repo)
+    job = Job(repo=routine.repo, routine=routine, created_by=by.name)
+    job.title, job.brief = routine.job_title, routine.brief
+    job.mode, job.sandboxed = Mode.STAGED if routine.staged else settings.mode, settings.sandbox
+    job.model, job.labels, job.planning = routine.model, routine.labels, routine.plan_first
+    job.inputs, job.base_branch = routine.inputs or list(settings.inputs), routine.base_branch
+    job.save()
+    job.depends_on.set(routine.depends_on.all())
+    messages.post(job, job.brief, attachments=list(routine.attachments.all()), by=by)
+    cause, reason = FailType.SETUP, storable(reason)
+    lifecycle.log(job.pk, EventKind.ERROR, reason)
+    lifecycle.move(job.pk, leaving=ACTIVE, to=Status.FAILED, fail_type=cause, error=reason, unread=True)
+    run = job.runs.create(number=1, status=RunStatus.FAILED, fail_type=cause, reason=reason)
+    job.runs.update(ended_at=timezone.now())
+    alerts.announce_rest(lifecycle.get_job(job.pk), run)
+
+
+def handover(job: Job) -> str:
+    """What a tick is told before its brief. Nothing for any other job."""
+    if not job.routine:
+        return ""
+    introduction = (
+        f"[cc-bridge] This job is one tick of the routine {job.routine.name!r}, started on"
+        f" {timezone.localtime():%A %Y-%m-%d %H:%M %Z}. Your questions and requests share a daily limit, of"
+        f" which {allowance_left(job.repo)} is left; one beyond it does not reach the owner."
+    )
+    return storable("\n\n".join([introduction, _last_report(job), _memory(settings_of(job.repo))]))
+
+
+def _last_report(job: Job) -> str:
+    earlier = Run.objects.filter(job__routine=job.routine_id).exclude(job=job).exclude(report="")
+    if not (run := earlier.order_by("-pk").first()):
+        return "No earlier tick has left a report."
+    report = run.report
+    if len(report) > MAX_REPORT:  # Its questions are at the end.
+        report = f"{report[: MAX_REPORT // 2]}\n[…]\n{report[-MAX_REPORT // 2 :]}"
+    source = f"job {run.job_id} of {timezone.localtime(run.started_at):%Y-%m-%d %H:%M}, now {run.job.status}"
+    return f"The last report ({source}):\n<report>\n{report}\n</report>{_outcomes(run.job)}"
+
+
+def _outcomes(job: Job) -> str:
+    questions = job.decisions.filter(kind="question").order_by("-pk")[:10]
+    lines = [f"- {shorten(q.title, 150)} ({q.status}) {shorten(q.answer, 300)}".rstrip() for q in questions]
+    return "\n".join(["\nWhat became of its questions:", *reversed(lines)]) if lines else ""
+
+
+def _memory(settings: RepoSettings) -> str:
+    path = settings.memory_file
+    advice = (
+        f"Your memory file is {path}. Before you end, rewrite it at that very path with what the next tick"
+        " must know, and keep it short. It needs no commit and no merge."
+    )
+    try:
+        files.make_folder(settings, path)
+        with open_regular(*files.located(settings, path)) as file:
+            text = file.read(4 * MAX_MEMORY + 4).decode("utf-8-sig", "replace")
+    except FileNotFoundError:
+        text = ""
+    except OSError as error:
+        return f"{advice} It cannot be read now ({error.strerror}); say so in your report."
+    if not text.strip():
+        return f"{advice} It is empty."
+    cut = "\nThat is only its start: read the rest, and shorten it." if len(text) > MAX_MEMORY else ""
+    return f"{advice} It holds:\n<memory>\n{text[:MAX_MEMORY].strip()}\n</memory>{cut}"

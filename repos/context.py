@@ -1,0 +1,55 @@
+"""What a workspace and its launcher know about their job."""
+
+from collections.abc import Mapping
+from dataclasses import dataclass, field
+from pathlib import Path
+from typing import Any
+
+from ccbridge.core import paths
+from repos.settings import RepoSettings
+
+
+@dataclass(frozen=True, kw_only=True)
+class WorkspaceContext:
+    job_id: int
+    key: str
+    """Random, since ids repeat after a restore. Names the job's folder and marks its processes."""
+    mode: str
+    sandboxed: bool
+    settings: RepoSettings
+    base_branch: str = ""
+    branch: str = ""
+    inputs: tuple[str, ...] = ()
+    keeps_memory: bool = False
+    """A routine's job, which may rewrite the repo's `memory_file`."""
+    state: Mapping[str, Any] = field(default_factory=dict)
+    """What the workspace last returned from `prepare` or `release`. Empty before the first Run."""
+
+    @property
+    def folder(self) -> Path:
+        """Holds the folders below. The job itself may not write here."""
+        return paths.data_folder() / "jobs" / f"{self.job_id}-{self.key[:8]}"
+
+    @property
+    def scratch(self) -> Path:
+        return self.folder / "scratch"
+
+    @property
+    def attachments(self) -> Path:
+        return self.folder / "attachments"
+
+    @property
+    def writable(self) -> tuple[Path, ...]:
+        """Beside the workspace itself."""
+        memory = [self.settings.memory_file] if self.keeps_memory else []
+        return (self.scratch, *self.settings.extra_paths, *memory)
+
+    @property
+    def read_only(self) -> tuple[Path, ...]:
+        settings = self.settings
+        return (self.attachments, *settings.read_only_paths, settings.human_queue, settings.rejected_requests)
+
+    @property
+    def committer(self) -> tuple[str, str]:
+        """Name and address. They tell this job's commits from anyone else's."""
+        return f"cc-bridge job {self.job_id}", f"job-{self.job_id}-{self.key[:8]}@cc-bridge.invalid"

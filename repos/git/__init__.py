@@ -1,0 +1,1 @@
+"""This package runs git, reads history and lands commits."""

@@ -1,0 +1,1 @@
+"""This package checks a job's input patterns and finds their files."""

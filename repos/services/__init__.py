@@ -1,0 +1,1 @@
+"""Pages, routes, MCP tools and commands call these to read a repo or change its rights."""

@@ -1,0 +1,35 @@
+"""What the policy would say to a command, without running it."""
+
+from dataclasses import dataclass, replace
+from typing import Literal
+
+from ccbridge.core.actors import CONFIGURE, Actor
+from ccbridge.core.text import checked_text
+from repos.context import WorkspaceContext
+from repos.models import Repo, Unlisted
+from repos.policy import Verdict, judge_command
+from repos.settings import settings_of
+from repos.workspaces import open_workspace
+
+
+@dataclass(frozen=True)
+class DryRun:
+    verdict: Verdict
+    outcome: Literal["runs", "asks", "refused"]
+
+
+def try_command(*, repo: Repo, command: str, by: Actor) -> DryRun:
+    """As a new job in `repo` would find it. The repo need not be saved."""
+    by.require(CONFIGURE)
+    command = checked_text(command, "command")
+    settings = settings_of(repo)
+    base = settings.base_branch or "main"
+    context = WorkspaceContext(
+        job_id=0, key="trial", mode=settings.mode, sandboxed=False, settings=settings, base_branch=base
+    )
+    rules = open_workspace(context).rules()
+    verdict = judge_command(command, rules)
+    # The workspace is made up, so its path would only confuse.
+    verdict = replace(verdict, reason=verdict.reason.replace(f"{rules.workspace}/", ""))
+    rule = settings.unlisted if verdict.kind == "unlisted" else verdict.kind
+    return DryRun(verdict, "runs" if rule == "allow" else "asks" if rule == Unlisted.ASK else "refused")

@@ -1,0 +1,73 @@
+import json
+from io import StringIO
+
+import pytest
+from django.core.management import call_command
+
+from ccbridge.core.actors import OWNER, Actor
+from ccbridge.core.errors import Refusal
+from jobs.services.ledger import read_ledger
+
+
+@pytest.fixture(autouse=True)
+def history(make_repo, make_job):
+    app, blog = make_repo("app"), make_repo("blog")
+    for repo, labels, runs in [
+        (app, {"kind": "記事", "2024": "1"}, [("failed", "timeout"), ("failed", "timeout"), ("done", "")]),
+        (app, {}, [("cancelled", ""), ("held", ""), ("partial", "")]),
+        (blog, {"kind": "記事"}, [("blocked", "blocked_by_input")]),
+    ]:
+        job = make_job(repo, labels=labels)
+        for number, (status, fail_type) in enumerate(runs, 1):
+            job.runs.create(number=number, status=status, fail_type=fail_type, reason="理由\nand more")
+
+
+def test_it_counts_all_runs_whatever_the_page(django_assert_num_queries):
+    with django_assert_num_queries(2):
+        ledger = read_ledger(limit=2, offset=1, by=OWNER)
+
+    assert ledger.count == 4
+    assert [(entry.status, entry.run) for entry in ledger.items] == [("partial", 3), ("failed", 2)]
+    assert list(ledger.counts.fail_type.items()) == [
+        ("timeout", 2),
+        ("blocked_by_input", 1),
+        ("unspecified", 1),
+    ]
+    assert ledger.counts.repo == {"app": 3, "blog": 1}
+    assert ledger.counts.label == {"kind=記事": 3, "2024=1": 2}
+
+
+@pytest.mark.parametrize(
+    ("filters", "count"),
+    [
+        ({"repo": "blog"}, 1),
+        ({"fail_type": "timeout"}, 2),
+        ({"fail_type": "unspecified"}, 1),
+        ({"label": "2024=1"}, 2),
+        ({"label": "kind", "repo": "app"}, 2),
+        ({"label": "kind=other"}, 0),
+    ],
+)
+def test_it_can_be_narrowed(filters, count):
+    ledger = read_ledger(**filters, by=OWNER)
+    assert ledger.count == len(ledger.items) == count
+
+
+def test_it_needs_the_read_scope():
+    with pytest.raises(Refusal, match="read scope"):
+        read_ledger(by=Actor("token:none", frozenset()))
+
+
+def test_the_command_prints_a_line_for_each_run():
+    call_command("ledger", stdout=(output := StringIO()))
+
+    lines = [json.loads(line) for line in output.getvalue().splitlines()]
+
+    assert [line["status"] for line in lines] == ["failed", "failed", "partial", "blocked"]
+    last = {
+        "fail_type": "blocked_by_input",
+        "reason": "理由\nand more",
+        "repo": "blog",
+        "labels": {"kind": "記事"},
+    }
+    assert last.items() <= lines[-1].items() and isinstance(lines[-1]["job"], int)
