@@ -1,4 +1,4 @@
-"""Every file that a report has listed."""
+"""Shows every file that a report has listed."""
 
 from typing import Any
 

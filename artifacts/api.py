@@ -1,4 +1,4 @@
-"""The REST route of artifacts."""
+"""Defines the REST route that serves an artifact's content."""
 
 from django.http.response import HttpResponseBase
 from ninja import Router
@@ -20,20 +20,20 @@ _CONTENT["openapi_extra"]["responses"] = {
 
 
 class ArtifactOut(Output):
-    """A file that a report listed for review."""
+    """Describes a file that a report listed for review."""
 
     id: int
     path: str
-    """As listed."""
+    """Gives the path as the report listed it."""
     kind: str
-    """`audio`, `video`, `image`, `text` or `file`."""
+    """Is `audio`, `video`, `image`, `text` or `file`."""
     size: int | None
     url: str | None
-    """Needs the token. Null with a problem."""
+    """Needs the token, and is null if there is a `problem`."""
     problem: OptionalText
-    """Why it cannot be served."""
+    """Says why the file cannot be served."""
     changed: bool
-    """Too large to copy, and no longer the file that was reported. Always false in a list of jobs."""
+    """Is true if the file was too large to copy and has changed since. Lists of jobs always say false."""
 
     @classmethod
     def of(cls, artifact: Artifact) -> "ArtifactOut":
@@ -41,7 +41,7 @@ class ArtifactOut(Output):
 
     @classmethod
     def as_reported(cls, artifact: Artifact) -> "ArtifactOut":
-        """For lists of jobs, which open no files."""
+        """Describes the artifact without opening its file, for lists of jobs."""
         return cls._with(artifact, artifact.problem, changed=False)
 
     @classmethod
@@ -52,7 +52,7 @@ class ArtifactOut(Output):
 
 @router.get("/artifacts/{id}/content", **_CONTENT)
 def get_artifact_content(request: Request, id: int, download: bool = False) -> HttpResponseBase:
-    """The file's bytes. Takes a `Range` header."""
+    """Returns the file's bytes. Accepts a `Range` header."""
     return serving.content_response(request, artifact_id=id, download=download, by=request.auth)
 
 

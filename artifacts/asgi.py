@@ -22,7 +22,7 @@ _DROPPED = {b"content-length", b"content-encoding", b"transfer-encoding"}
 class Handover:
     file: BinaryIO
     headers: dict[str, str]
-    """These stand, whatever a middleware has set."""
+    """These headers override any that a middleware has set."""
 
     def response(self) -> FileResponse:
         response = FileResponse(

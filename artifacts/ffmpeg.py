@@ -1,4 +1,4 @@
-"""Runs ffmpeg on a file that a job wrote, and so may be anything."""
+"""Runs ffmpeg on a file that a job wrote, whose content cannot be trusted."""
 
 import json
 import os
@@ -37,7 +37,7 @@ class Failed(Exception):
 class Media:
     container: str
     seconds: float
-    """0 where the file does not say."""
+    """The duration is 0 if the file does not state one."""
     audio_codec: str
     video_codec: str
     pixel_format: str

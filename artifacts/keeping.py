@@ -1,4 +1,4 @@
-"""From the paths that a report lists to rows and kept copies."""
+"""Turns the paths that a report lists into Artifact rows and stored copies."""
 
 import os
 import shutil
@@ -23,7 +23,7 @@ MAX_PER_RUN = 200
 
 
 def keep_artifacts(workspace: Workspace, listed: Iterable[str]) -> list[Artifact]:
-    """An unsaved Artifact for each listed file. It copies files: call it outside a transaction."""
+    """Returns an unsaved Artifact for each listed file. It copies files, so call it outside a transaction."""
     roots = Roots(workspace)
     artifacts = _distinct(roots, listed)
     for artifact in artifacts[:MAX_PER_RUN]:
@@ -46,7 +46,7 @@ def record_artifacts(run: "Run", artifacts: Sequence[Artifact]) -> None:
 
 
 def missing_artifacts(workspace: Workspace, listed: Iterable[str]) -> list[str]:
-    """The listed paths at which there is nothing."""
+    """Returns the listed paths that do not exist."""
     roots = Roots(workspace)
     names = [artifact.path for artifact in _distinct(roots, listed)[:MAX_PER_RUN]]
     if workspace.context.sandboxed:
@@ -56,7 +56,7 @@ def missing_artifacts(workspace: Workspace, listed: Iterable[str]) -> list[str]:
 
 
 def latest_artifacts(job_id: int) -> list[Artifact]:
-    """The latest listing of each path, oldest first."""
+    """Returns the latest artifact for each path, oldest first."""
     latest = {row.location or row.path: row for row in Artifact.objects.filter(job_id=job_id)}
     return sorted(latest.values(), key=lambda artifact: artifact.pk)
 
@@ -73,7 +73,7 @@ def remove_orphaned_copies(*, dry_run: bool = False) -> list[Path]:
 
 
 def _distinct(roots: Roots, listed: Iterable[str]) -> list[Artifact]:
-    """One for each path however it is spelled, and one past the limit to stand for the rest."""
+    """Returns one Artifact per path, however it is spelled. One past the limit stands for all the rest."""
     found: dict[str, Artifact] = {}
     for written in listed:
         path = storable(shorten(written, MAX_PATH_LENGTH))

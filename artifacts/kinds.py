@@ -1,4 +1,4 @@
-"""What a file is, by its extension. Our own table: the system's differs between machines."""
+"""Tells a file's kind by its extension, from our own table, since the system's differs between machines."""
 
 from pathlib import PurePosixPath
 

@@ -15,7 +15,7 @@ __all__ = ["Artifact", "Kind"]
 
 
 class Artifact(models.Model):
-    """A file that a report listed, as it was then."""
+    """Records a file that a report listed, as it was at that time."""
 
     job = models.ForeignKey("jobs.Job", models.CASCADE, related_name="artifacts", verbose_name=_("job"))
     run = models.ForeignKey("jobs.Run", models.CASCADE, related_name="artifacts")
@@ -61,7 +61,7 @@ class Artifact(models.Model):
 
     @property
     def is_kept(self) -> bool:
-        """Whether it has a copy of its own, and so outlives its source."""
+        """Says whether the artifact has a stored copy, and so outlives its source."""
         return bool(self.take) and store.copy_path(self.take).exists()
 
     @property
@@ -73,7 +73,7 @@ class Artifact(models.Model):
         return bool(self.take) and self.waveform_path.exists()
 
     def open(self) -> BinaryIO:
-        """The kept copy, or else the source, checked anew. Raises `Unservable`."""
+        """Opens the stored copy, or else the source after checking it again. Raises `Unservable`."""
         if self.problem:
             raise Unservable(self.problem)
         try:
@@ -84,7 +84,7 @@ class Artifact(models.Model):
         return self._open_source()
 
     def current_problem(self) -> str | None:
-        """Why it cannot be served now, in the reader's language."""
+        """Returns the reason why the file cannot be served now, in the active language, or None."""
         try:
             self.open().close()
         except Unservable as refusal:
@@ -92,7 +92,7 @@ class Artifact(models.Model):
         return None
 
     def has_changed(self) -> bool:
-        """Whether it is served in place, and is no longer the file that was reported."""
+        """Says whether the file is served from its source and differs from what was reported."""
         if self.is_kept:
             return False
         try:

@@ -22,7 +22,7 @@ _PROBLEMS = {
 
 
 def open_without_links(path: Path) -> BinaryIO:
-    """The ordinary file at an absolute `path`, no part of which may be a link."""
+    """Opens the regular file at an absolute `path`, and refuses a link at any step of it."""
     try:
         folder = _open_folder(path.parent)
         try:
@@ -34,12 +34,12 @@ def open_without_links(path: Path) -> BinaryIO:
 
 
 def path_of(file: BinaryIO) -> str:
-    """A name for the open file itself, for what takes only a path."""
+    """Returns a path that names the open file itself, for code that accepts only a path."""
     return f"/dev/fd/{file.fileno()}"
 
 
 def fingerprint(file: BinaryIO) -> str:
-    """Changes when the file is rewritten or replaced, but not with its permissions."""
+    """Returns a value that changes when the file is rewritten or replaced, but not with its permissions."""
     status = os.fstat(file.fileno())
     return f"{status.st_size:x}-{status.st_mtime_ns:x}-{status.st_ino:x}"
 

@@ -1,4 +1,4 @@
-"""The chore that adds a waveform, and a copy that a phone can play, to audio and video."""
+"""Makes waveforms and phone-playable copies of audio and video, as a background task."""
 
 import logging
 from typing import BinaryIO
@@ -14,7 +14,7 @@ from ccbridge.core.text import storable
 logger = logging.getLogger(__name__)
 
 TRIES = 2
-"""The second is only for a chore that was killed. A failure is final."""
+"""The second try is only for a background task that was killed. A failure is final."""
 LARGE_BYTES = 10 * 1024**2
 
 # Below these a copy would be little smaller. They are also more than a copy takes.
@@ -45,7 +45,7 @@ def _due() -> QuerySet[Artifact]:
 
 
 def _attempt(artifact: Artifact) -> str:
-    """What went wrong, or ""."""
+    """Makes the previews and returns the error message, which is empty on success."""
     try:
         with artifact.open() as file:
             _make(artifact, file)

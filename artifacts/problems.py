@@ -1,4 +1,4 @@
-"""Why a listed file is not served. Stored in English, and translated when shown."""
+"""Lists the reasons why a file is not served. They are stored in English and translated when shown."""
 
 from django.utils.translation import gettext_noop
 

@@ -1,4 +1,4 @@
-"""Where a listed path leads, and whether a file there may be served."""
+"""Resolves a listed path and decides whether the file there may be served."""
 
 import os
 from contextlib import suppress
@@ -15,7 +15,7 @@ MAX_PATH_LENGTH = 4096
 
 
 class Roots:
-    """The folders from which one job's files may be served."""
+    """Holds the folders from which one job's files may be served."""
 
     def __init__(self, workspace: Workspace) -> None:
         context = workspace.context
@@ -33,7 +33,7 @@ class Roots:
         self._folders = [self._workspace, *(_real(as_on_disk(folder)) for folder in granted)]
 
     def location(self, listed: str) -> str:
-        """The same for each spelling of a path: relative or absolute, NFC or NFD."""
+        """Returns the same text for each spelling of a path: relative or absolute, NFC or NFD."""
         return nfc(os.path.normpath(self._absolute(listed)))
 
     def exists(self, listed: str) -> bool:
@@ -43,7 +43,10 @@ class Roots:
             return False
 
     def resolve(self, listed: str) -> Path:
-        """The real path, if it may be served. Only `open_without_links` keeps that true."""
+        """Returns the real path, or raises `Unservable`.
+
+        Open it with `open_without_links`, or the check may not hold.
+        """
         path = self._find(listed)
         real, as_written = _real(path), Path(os.path.normpath(path))
         problem = problems.IN_GIT if _is_in_git(as_written) else self.problem_at(real)
@@ -84,12 +87,12 @@ def _real(path: Path) -> Path:
 
 
 def _workspace_root(path: Path) -> Path:
-    """The owner's checkout may be reached by a link. A folder of our own making is never one."""
+    """Resolves links to the owner's checkout, but not a link in place of a workspace that we made."""
     return _real(path.parent) / path.name if paths.data_folder() in path.parents else _real(path)
 
 
 def _has_link_in(folder: Path, writable: list[Path]) -> bool:
-    """Whether the way to `folder` takes a link that the job could have planted."""
+    """Says whether the path to `folder` passes through a link that the job could have planted."""
     links = [path for path in (folder, *folder.parents) if os.path.islink(path)]  # noqa: PTH114 (never raises)
     return any(_may_be_inside(_real(link.parent), place) for link in links for place in writable)
 
@@ -103,7 +106,7 @@ def _is_in_git(path: Path) -> bool:
 
 
 def _may_be_inside(path: Path, folder: Path) -> bool:
-    """True also where only a disk that ignores letter case and Unicode form, as a Mac's does, says so."""
+    """Says whether `path` is in `folder` when letter case and Unicode form are ignored, as on a Mac."""
     return _folded(path)[: len(folder.parts)] == _folded(folder)
 
 

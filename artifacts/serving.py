@@ -1,4 +1,4 @@
-"""An artifact's bytes, for a browser, the REST API and the MCP tools."""
+"""Serves an artifact's bytes to a browser, the REST API and the MCP tools."""
 
 import os
 import re
@@ -29,7 +29,7 @@ _CONTROL = re.compile(r"[\x00-\x1f\x7f]")
 
 
 def open_content(*, artifact_id: int, by: Actor) -> BinaryIO:
-    """The file as it was reported. The caller closes it."""
+    """Opens the file as it was reported. The caller closes it."""
     by.require("read")
     return _open(find(Artifact.objects.all(), artifact_id))
 
@@ -93,7 +93,7 @@ def _headers(file: BinaryIO, name: str, download: bool) -> dict[str, str]:
 
 
 def _respond_without_wrapper(request: HttpRequest, handover: Handover) -> HttpResponseBase:
-    """Under WSGI and Django's test client. Starlette still decides the status and the headers."""
+    """Streams the file under WSGI and Django's test client. Starlette still sets status and headers."""
     status, headers = _ask_for_head(request, handover)
     if status >= 400:
         headers["content-length"] = "0"
@@ -121,7 +121,7 @@ def _ask_for_head(request: HttpRequest, handover: Handover) -> tuple[int, dict[s
 
 
 class _Slice:
-    """Part of an open file, which Django closes with the response."""
+    """Iterates over a byte range of an open file, which Django closes with the response."""
 
     def __init__(self, file: BinaryIO, start: int, length: int) -> None:
         file.seek(start)

@@ -1,4 +1,7 @@
-"""Kept copies. Each take of a file has a folder, named by its key, for the copy and its previews."""
+"""Stores copies of artifacts.
+
+Each take (version) of a file has a folder, named by its key, for the copy and its previews.
+"""
 
 import ctypes
 import fcntl
@@ -21,9 +24,9 @@ logger = logging.getLogger(__name__)
 
 MAX_COPY_BYTES = 2 * 1024**3
 SPARE_BYTES = 1024**3
-"""What a copy must leave free on the disk."""
+"""A copy must leave this much free on the disk."""
 ORPHAN_SECONDS = 6 * 3600
-"""A copy is made before its row; a younger one may belong to a Run that is just ending."""
+"""A copy is made before its row, so one younger than this may belong to a Run that is just ending."""
 
 _COMPARED_BYTES = 64 * 1024**2
 _CHUNK = 1024**2
@@ -61,7 +64,7 @@ def keep(file: BinaryIO, source: Path) -> str:
 
 @contextmanager
 def drafting(target: Path) -> Iterator[Path]:
-    """A path to write to. What is there afterwards becomes `target`, whole or not at all."""
+    """Yields a temporary path to write to, and then moves that file to `target` atomically."""
     target.parent.mkdir(parents=True, exist_ok=True)
     draft = target.with_name(f"draft-{secrets.token_hex(8)}-{target.name}")
     try:
@@ -76,7 +79,7 @@ def drafting(target: Path) -> Iterator[Path]:
 
 
 def leftovers(keys_in_use: Collection[str]) -> list[Path]:
-    """The folders of other takes, and drafts that a crash left behind."""
+    """Returns the old folders of takes that are not in use, and drafts that a crash left behind."""
     root = paths.folder("artifacts")
     unused = [folder for folder in root.iterdir() if folder.is_dir() and folder.name not in keys_in_use]
     drafts = [draft for draft in root.glob("*/draft-*") if draft.parent.name in keys_in_use]
@@ -109,7 +112,7 @@ def _store(file: BinaryIO, size: int, target: Path) -> None:
 
 
 def _chunks(file: BinaryIO, size: int) -> Iterator[bytes]:
-    """No more than `size` bytes, though the file may still be growing."""
+    """Yields at most `size` bytes, even if the file is still growing."""
     file.seek(0)
     while chunk := file.read(min(size, _CHUNK)):
         size -= len(chunk)
@@ -117,7 +120,7 @@ def _chunks(file: BinaryIO, size: int) -> Iterator[bytes]:
 
 
 def _clone(file: BinaryIO, target: Path) -> bool:
-    """A copy-on-write clone: on APFS, Btrfs, XFS and ZFS, within one disk."""
+    """Tries a copy-on-write clone, which works within one disk on APFS, Btrfs, XFS and ZFS."""
     if sys.platform == "darwin":
         clone = ctypes.CDLL(None).fclonefileat
         if clone(file.fileno(), _MAC_AT_FDCWD, os.fsencode(target), _MAC_CLONE_NOOWNERCOPY) != 0:

@@ -1,4 +1,4 @@
-"""Who is acting, and what they may do."""
+"""Defines who is acting and which scopes they hold."""
 
 from dataclasses import dataclass, field
 
@@ -13,10 +13,10 @@ CONFIGURE = "configure"
 @dataclass(frozen=True)
 class Actor:
     name: str
-    """As recorded with each action: `owner`, `token:<name>`, `chat:<name>`, `routine:<name>`."""
+    """The name is recorded with each action: `owner`, `token:<name>`, `chat:<name>` or `routine:<name>`."""
     scopes: frozenset[str]
     request_key: str | None = None
-    """Set while a repeatable request is served; see `receipts`."""
+    """The key is set while an idempotent request is served; see `idempotency`."""
     credential: str = field(default="", compare=False)
     """Tells apart two callers of the same name."""
 

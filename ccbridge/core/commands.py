@@ -1,4 +1,4 @@
-"""What all `ccbridge` commands share."""
+"""Defines the base class of all `ccbridge` commands."""
 
 from typing import Any
 
@@ -10,7 +10,7 @@ from ccbridge.core.errors import Refusal
 
 
 class BridgeCommand(BaseCommand):
-    """Works on a new data folder, and ends with one sentence on a refusal."""
+    """Sets up a new database if needed, and turns a refusal into a one-sentence error."""
 
     requires_system_checks = []
     needs_database = True
@@ -31,6 +31,6 @@ class BridgeCommand(BaseCommand):
             raise CommandError(f"The database is damaged ({error}); run `ccbridge restore FILE`.") from None
 
     def say(self, line: str) -> None:
-        """Shown at once, also through a pipe."""
+        """Prints a line at once, even when the output is a pipe."""
         self.stdout.write(line)
         self.stdout.flush()

@@ -1,4 +1,4 @@
-"""A full disk: noticing it, and keeping back enough room to record it."""
+"""Detects a full disk, and reserves enough space to record that it is full."""
 
 import os
 import shutil

@@ -15,11 +15,11 @@ _FALSE_QUOTES = tuple("“”‘’＂＇「")
 
 
 class BadEnvFile(Exception):
-    """Its text is a sentence that names the fix."""
+    """Reports an unusable env file with a sentence that names the fix."""
 
 
 def read_env_file(path: Path) -> dict[str, str]:
-    """Empty if there is no such file. `$` is not expanded."""
+    """Returns the file's variables, or none if there is no such file. `$` is not expanded."""
     values = {}
     for binding in parse_stream(io.StringIO(_text(path))):
         if fix := _fix(binding):

@@ -1,4 +1,4 @@
-"""The one way a service says no."""
+"""Defines `Refusal`, the exception with which every service rejects a request."""
 
 from collections.abc import Iterable
 from typing import TypeVar
@@ -10,7 +10,7 @@ M = TypeVar("M", bound=Model)
 
 
 class Refusal(Exception):
-    """`detail` is a sentence that names the fix; every surface shows it as it is."""
+    """Rejects a request. `detail` names the fix, and pages, REST, MCP and commands show it unchanged."""
 
     def __init__(self, code: str, detail: str, *, status: int = 409, files: Iterable[str] = ()) -> None:
         super().__init__(detail)

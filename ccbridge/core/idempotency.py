@@ -1,4 +1,4 @@
-"""Repeated requests act once."""
+"""Makes a repeated request act only once, by storing its first successful response."""
 
 import json
 from collections.abc import Callable

@@ -1,4 +1,4 @@
-"""The owner's language, for what is stored or sent while no browser is at hand."""
+"""Remembers the owner's language, for text that is stored or sent outside a browser request."""
 
 from contextlib import AbstractContextManager
 from typing import Any

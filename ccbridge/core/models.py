@@ -4,7 +4,7 @@ from django.utils.translation import gettext_lazy as _
 
 
 class Token(models.Model):
-    """A bearer token for REST and MCP. Only its hash is kept."""
+    """Stores the hash of a bearer token for REST and MCP, never the token itself."""
 
     name = models.CharField(_("name"), max_length=100)
     digest = models.CharField(max_length=64, unique=True, editable=False)
@@ -22,7 +22,7 @@ class Token(models.Model):
 
 
 class Receipt(models.Model):
-    """The first success of a repeatable request."""
+    """Stores the first successful response to an idempotent request."""
 
     key = models.CharField(max_length=64, unique=True)
     body_digest = models.CharField(max_length=64)
@@ -34,7 +34,7 @@ class Receipt(models.Model):
 
 
 class Notification(models.Model):
-    """An alert, kept until every target has it."""
+    """Stores an alert and tracks its delivery to every target."""
 
     key = models.CharField(max_length=200, unique=True)
     title = models.TextField(_("title"))

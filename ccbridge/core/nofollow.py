@@ -1,4 +1,4 @@
-"""Opening a file in a folder that a job can change."""
+"""Opens a file without following links, in a folder that a job can change."""
 
 import errno
 import os
@@ -10,7 +10,7 @@ _FOLDER = getattr(os, "O_PATH", os.O_RDONLY) | os.O_DIRECTORY
 
 
 def open_regular(folder: Path, relative: Path) -> BinaryIO:
-    """Raises OSError for a link at any step below `folder`, and for a pipe or a device."""
+    """Opens a regular file. Raises OSError for a link at any step below `folder`, a pipe or a device."""
     parent = os.open(folder, _FOLDER)
     try:
         for name in relative.parts[:-1]:

@@ -1,4 +1,4 @@
-"""A part of a long list."""
+"""Cuts one page out of a long list."""
 
 from collections.abc import Sequence
 from dataclasses import dataclass
@@ -13,7 +13,7 @@ T = TypeVar("T")
 class Slice(Generic[T]):
     items: list[T]
     count: int
-    """The total before paging."""
+    """Counts all items before paging."""
 
 
 def slice_of(rows: Sequence[T] | QuerySet[Any, T], limit: int, offset: int) -> Slice[T]:

@@ -1,4 +1,4 @@
-"""What lives where in the data folder."""
+"""Names the files and folders in the data folder."""
 
 from pathlib import Path
 
@@ -10,14 +10,14 @@ def data_folder() -> Path:
 
 
 def folder(*parts: str) -> Path:
-    """A folder in the data folder, made on first use."""
+    """Returns a folder in the data folder, and creates it on first use."""
     path = data_folder().joinpath(*parts)
     path.mkdir(parents=True, exist_ok=True)
     return path
 
 
 def run_file(name: str) -> Path:
-    """A lock, pipe or record of the running service. None of them is worth a backup."""
+    """Returns the path of a lock, pipe or record of the running service. None of them needs a backup."""
     return folder("run") / name
 
 

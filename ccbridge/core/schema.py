@@ -1,4 +1,4 @@
-"""The state of the database's tables."""
+"""Checks whether the database schema is current, and migrates a new database."""
 
 from django.core.management import call_command
 from django.db import connection
@@ -9,7 +9,7 @@ from ccbridge.core.errors import Refusal
 
 
 def is_new() -> bool:
-    """No tables yet, or the first migration was cut short."""
+    """Says whether the database has no tables yet, or its first migration was interrupted."""
     return paths.run_file("first-migration").exists() or not connection.introspection.table_names()
 
 

@@ -1,4 +1,4 @@
-"""Text from people, models and tools, made safe to store and short enough to show."""
+"""Makes text from people, models and tools safe to store and short enough to show."""
 
 import re
 from collections.abc import Sequence
@@ -21,7 +21,7 @@ _KINDS = {
 
 
 def storable(text: str) -> str:
-    """PostgreSQL refuses NUL, and no database takes a lone surrogate."""
+    """Replaces NUL, which PostgreSQL refuses, and lone surrogates, which every database refuses."""
     return _UNSTORABLE.sub("\ufffd", text)
 
 
@@ -36,7 +36,7 @@ def storable_json(value: Any) -> Any:
 
 
 def checked_text(text: str, name: str, *, may_be_empty: bool = False) -> str:
-    """A brief, reply or note as it will be stored."""
+    """Returns a brief, reply or note as it will be stored, or refuses one that is empty or too large."""
     kind = {"name": _KINDS.get(name, name)}
     if len(text) > MAX_TEXT_BYTES or len((text := storable(text)).encode()) > MAX_TEXT_BYTES:
         raise too_large(

@@ -1,4 +1,4 @@
-"""Making, checking and revoking API tokens."""
+"""Creates, checks and revokes API tokens."""
 
 import hashlib
 import secrets

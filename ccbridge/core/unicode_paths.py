@@ -1,4 +1,4 @@
-"""Finding a file whose name is typed in another Unicode form than the disk has it."""
+"""Finds a file whose name is typed in a different Unicode form from the one on disk."""
 
 import os
 import unicodedata
@@ -11,7 +11,10 @@ def nfc(text: str) -> str:
 
 
 def as_on_disk(path: Path) -> Path:
-    """Linux tells NFC from NFD, and one path may mix them: a folder from a Mac, a file from a model."""
+    """Returns `path` as the disk spells it.
+
+    Linux tells NFC from NFD, and one path may mix them: a folder from a Mac, a file from a model.
+    """
     if str(path).isascii() or os.path.lexists(path):
         return path
     found = Path(path.anchor)

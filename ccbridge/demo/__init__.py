@@ -1,1 +1,1 @@
-"""`ccbridge demo`, and the scripted model that it shares with the tests."""
+"""Holds `ccbridge demo` and the scripted model that it shares with the tests."""

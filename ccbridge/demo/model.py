@@ -1,4 +1,4 @@
-"""A scripted stand-in for the Anthropic Messages API (standard library only).
+"""Imitates the Anthropic Messages API from scripts, using only the standard library.
 
 Point the real Claude Code at it with ANTHROPIC_BASE_URL and a dummy API key.
 
@@ -45,17 +45,17 @@ def marker(name: str) -> str:
 
 
 def say(text: str, **extra: Any) -> Json:
-    """A step that ends the turn with text."""
+    """Returns a step that ends the turn with text."""
     return {"text": text, **extra}
 
 
 def call(name: str, /, **tool_input: Any) -> Json:
-    """A step that calls one tool."""
+    """Returns a step that calls one tool."""
     return {"tools": [{"name": name, "input": tool_input}]}
 
 
 def fail(status: int, error_type: str, message: str, **extra: Any) -> Json:
-    """A step that answers with an HTTP error."""
+    """Returns a step that answers with an HTTP error."""
     return {"error": {"status": status, "type": error_type, "message": message}, **extra}
 
 
@@ -69,7 +69,7 @@ def _text(content: Any) -> str:
 
 @dataclass
 class ToolResult:
-    """What Claude Code told the model about one tool call."""
+    """Holds what Claude Code told the model about one tool call."""
 
     name: str
     input: Json
@@ -79,7 +79,7 @@ class ToolResult:
 
 @dataclass
 class Request:
-    """One recorded HTTP request. Credentials are not recorded."""
+    """Records one HTTP request, without its credentials."""
 
     method: str
     path: str
@@ -94,12 +94,12 @@ class Request:
         return self.body.get("messages", [])
 
     def mentions(self, needle: str) -> bool:
-        """Whether the model can see ``needle`` in the system prompt or conversation."""
+        """Says whether the model can see ``needle`` in the system prompt or conversation."""
         visible = json.dumps([self.body.get("system"), self.messages], ensure_ascii=False)
         return json.dumps(needle, ensure_ascii=False)[1:-1] in visible
 
     def tool_results(self) -> dict[str, ToolResult]:
-        """The conversation's tool results, oldest first, by tool call id."""
+        """Returns the conversation's tool results, oldest first, by tool call id."""
         blocks = [b for message in self.messages for b in _blocks(message["content"])]
         calls = {b["id"]: b for b in blocks if b["type"] == "tool_use"}
         results = {}
@@ -115,7 +115,7 @@ class Request:
         return results
 
     def locate(self) -> None:
-        """Set ``script`` and ``step`` from the newest marker outside tool results."""
+        """Sets ``script`` and ``step`` from the newest marker outside tool results."""
         for message in self.messages:
             if message["role"] == "assistant":
                 self.step += 1
@@ -127,7 +127,7 @@ Step = Json | Callable[[Request], Json]
 
 
 class ScriptedModel:
-    """The server. Use as ``with ScriptedModel({"name": [steps]}) as model: model.env()``."""
+    """Serves the scripts. Use it as ``with ScriptedModel({"name": [steps]}) as model: model.env()``."""
 
     def __init__(
         self,
@@ -157,7 +157,7 @@ class ScriptedModel:
         return f"http://127.0.0.1:{self._server.server_port}"
 
     def env(self) -> dict[str, str]:
-        """The variables that make Claude Code talk to this server."""
+        """Returns the environment variables that make Claude Code talk to this server."""
         return {
             "ANTHROPIC_BASE_URL": self.url,
             "ANTHROPIC_API_KEY": "dummy-key-for-the-mock",
@@ -165,7 +165,7 @@ class ScriptedModel:
         }
 
     def tool_results(self, script: str | None = None) -> list[ToolResult]:
-        """Each tool result seen in requests (for ``script``, if given), once, in order."""
+        """Returns each tool result seen in requests (for ``script``, if given), once and in order."""
         seen: dict[str, ToolResult] = {}
         for request in list(self.requests):
             if script in (None, request.script):

@@ -1,4 +1,4 @@
-"""The demo's two repos: a little code, and an album with two takes that git ignores."""
+"""Creates the demo's two repos: a little code, and an album with two takes that git ignores."""
 
 import math
 import wave

@@ -1,4 +1,4 @@
-"""What the demo's model does, whatever it is told."""
+"""Scripts the steps that the demo's model takes, whatever the brief says."""
 
 from ccbridge.demo.model import Json, Request, call, say
 

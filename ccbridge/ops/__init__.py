@@ -1,1 +1,1 @@
-"""Looking after the service: doctor, backups, the service file, logs and disk."""
+"""Maintains the service: doctor, backups, the service file, logs and disk space."""

@@ -1,4 +1,4 @@
-"""The backup file: a .tar.gz whose first member, the manifest, lists the others with their digests."""
+"""Packs and unpacks a backup: a .tar.gz whose first member, the manifest, lists the others' digests."""
 
 import hashlib
 import io
@@ -26,7 +26,7 @@ _MEMBER = re.compile(r"db\.\w+|secret_key|repos/[^./\0][^/\0]*/[\w-]+\.md")
 class Manifest:
     database: str
     migrations: list[str]
-    """As `app.name`."""
+    """Each migration is written as `app.name`."""
     digests: dict[str, str]
     format: int = FORMAT
 
@@ -54,7 +54,7 @@ def is_backup(file: Path) -> bool:
 
 
 def unpack(file: Path, folder: Path) -> Manifest:
-    """Refuses an archive that is not whole."""
+    """Extracts the archive into `folder`, and refuses one that is damaged or incomplete."""
     with _opened(file) as archive:
         manifest = _read_manifest(archive, file)
         found = {}

@@ -1,4 +1,4 @@
-"""Writing backups."""
+"""Writes backups."""
 
 import hashlib
 import shutil
@@ -26,7 +26,10 @@ KEPT_BEFORE_MIGRATION = 5
 
 
 def backup(*, file: Path, by: Actor) -> list[str]:
-    """Returns lines for the owner. Never migrates, so it can be run before or after an upgrade."""
+    """Writes a backup and returns lines for the owner.
+
+    It never migrates an existing database, so it can be run before or after an upgrade.
+    """
     by.require(CONFIGURE)
     with explained("The backup was not written"):
         _require_replaceable(file := real(file))

@@ -1,4 +1,4 @@
-"""Copying the whole database out and in, whatever its schema."""
+"""Dumps and loads the whole database, whatever its schema."""
 
 import os
 import shutil
@@ -21,7 +21,7 @@ class Database(ABC):
 
     @abstractmethod
     def dump(self, copy: Path) -> None:
-        """One consistent moment, while others go on writing."""
+        """Writes a consistent snapshot to `copy`, while other processes go on writing."""
 
     @abstractmethod
     def keep(self, folder: Path) -> None:
@@ -29,7 +29,7 @@ class Database(ABC):
 
     @abstractmethod
     def load(self, copy: Path) -> None:
-        """All or nothing."""
+        """Replaces the database with `copy` atomically."""
 
 
 class SQLite(Database):

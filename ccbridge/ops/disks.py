@@ -1,4 +1,4 @@
-"""Free space where jobs write."""
+"""Measures the free space on the disks that jobs write to."""
 
 import shutil
 from contextlib import suppress
@@ -28,7 +28,7 @@ class Disk:
 
 
 def disks_in_use() -> list[Disk]:
-    """Each disk once, under the first folder found on it."""
+    """Returns each disk once, named by the first folder found on it."""
     defaults = load_defaults()
     repos = [settings_of(repo, defaults) for repo in Repo.objects.all()]
     disks: dict[int, Disk] = {}

@@ -1,4 +1,4 @@
-"""Writing a file so that it is whole or absent."""
+"""Writes a file atomically."""
 
 import os
 import tempfile
@@ -10,7 +10,7 @@ from typing import IO
 
 @contextmanager
 def replacing(target: Path) -> Iterator[IO[bytes]]:
-    """A private (0600) file that takes the place of `target` if the block succeeds."""
+    """Yields a private (0600) file that replaces `target` if the block succeeds."""
     descriptor, draft = tempfile.mkstemp(dir=target.parent, prefix=".ccbridge-", suffix=".part")
     try:
         with os.fdopen(descriptor, "wb") as file:

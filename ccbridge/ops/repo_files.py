@@ -1,4 +1,4 @@
-"""The queue, rejected and memory files of every repo."""
+"""Lists the queue, rejected and memory files of every repo, for backup and restore."""
 
 from dataclasses import dataclass
 from pathlib import Path
@@ -14,14 +14,14 @@ _NAMES = ("human-queue.md", "human-requests-rejected.md", "memory.md")
 @dataclass(frozen=True)
 class RepoFile:
     member: str
-    """Its name in a backup, which does not depend on where the data folder or the checkout is."""
+    """Names the file in a backup, wherever the data folder or the checkout is."""
     path: Path
     root: Path
-    """The data folder's `repos`, the checkout, or else the file's own folder."""
+    """The root is the data folder's `repos`, the checkout, or else the file's own folder."""
 
     @property
     def is_in_place(self) -> bool:
-        """False if its checkout is gone, or a link leads out of it: a job could have planted that."""
+        """Says whether the root exists and no link, which a job could have planted, leads out of it."""
         return self.root.is_dir() and real(self.path).is_relative_to(real(self.root))
 
 

@@ -1,4 +1,4 @@
-"""Putting a backup in place. All that it replaces is copied aside first."""
+"""Restores a backup, after copying aside everything that it replaces."""
 
 import shutil
 import tempfile
@@ -24,7 +24,10 @@ _OUR_APPS = ("web", "jobs", "artifacts", "repos", "core")
 
 
 def restore(*, file: Path, by: Actor) -> list[str]:
-    """Returns lines for the owner. Jobs that were running are left to the sweep, as after a crash."""
+    """Restores `file` and returns lines for the owner.
+
+    Jobs that were running are left to the sweep, as after a crash.
+    """
     by.require(CONFIGURE)
     database = current_database()
     with (
@@ -55,7 +58,7 @@ def _service_stopped() -> Iterator[None]:
 
 
 def _await_runner(name: str) -> None:
-    """One that is only waiting for a reply leaves soon after the service has stopped."""
+    """Waits for a runner to exit. One that only awaits a reply exits soon after the service stops."""
     if not (lock := locks.try_lock(name, patience=LEAVING_SECONDS)):
         fix = "wait for it to end, or start cc-bridge and cancel it, then restore"
         raise Refusal("running", f"Job {name.removeprefix('job-')} is still running; {fix}.")

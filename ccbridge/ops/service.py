@@ -1,4 +1,4 @@
-"""The launchd agent or systemd user unit that keeps `serve` running."""
+"""Writes the launchd agent or systemd user unit that keeps `serve` running."""
 
 import os
 import plistlib

@@ -1,4 +1,4 @@
-"""A tap on a button in the admin: it acts once, and a refusal comes back as its sentence."""
+"""Handles a button's POST in the admin: the action runs once, and a refusal is shown as its message."""
 
 import json
 from collections.abc import Callable
@@ -15,7 +15,10 @@ from ccbridge.core.tokens import digest
 
 
 def act_once(request: HttpRequest, action: Callable[[Actor], int]) -> int:
-    """The same form with the same content acts once; edited, it is a new request. Returns `action`'s id."""
+    """Runs `action` once for the same form and content, and returns its id.
+
+    An edited form is a new request.
+    """
     fields = [field for field in sorted(request.POST.lists()) if field[0] != "csrfmiddlewaretoken"]
     files = [(file.name, file.size) for file in request.FILES.getlist("files")]
     request_id = request.POST.get("request_id") and digest(json.dumps([fields, files]))
@@ -23,7 +26,7 @@ def act_once(request: HttpRequest, action: Callable[[Actor], int]) -> int:
 
 
 def typed(request: HttpRequest, name: str) -> str:
-    """A browser sends each line break as CRLF."""
+    """Returns a posted field with LF line breaks, since a browser sends each as CRLF."""
     return request.POST.get(name, "").replace("\r\n", "\n")
 
 

@@ -1,4 +1,4 @@
-"""The admin's list as cards, for a phone. Search, filters and actions work as in the stock list."""
+"""Shows the admin's list as cards, for a phone. Search, filters and actions work as in the stock list."""
 
 from dataclasses import dataclass
 from typing import Any
@@ -65,7 +65,7 @@ class CardList(ChangeList):
 
 
 class CardAdmin(admin.ModelAdmin):
-    """The first of `list_display` is a card's title and the rest are its facts.
+    """Lists rows as cards. The first of `list_display` is a card's title and the rest are its facts.
 
     For another layout set `card_template`, which gets `card` and `item`. With `list_display_links = None` a
     card links nowhere. `empty_text` is shown while there are no rows at all.

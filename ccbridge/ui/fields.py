@@ -1,4 +1,4 @@
-"""Form fields for what is stored as JSON but typed as lines."""
+"""Defines form fields for values that are stored as JSON but typed as lines."""
 
 import json
 import re
@@ -24,7 +24,7 @@ def _lines(text: str | None) -> list[str]:
 
 
 class LinesField(forms.Field):
-    """A list, one entry a line."""
+    """Edits a list as one entry per line."""
 
     widget = code_box()
 
@@ -36,7 +36,7 @@ class LinesField(forms.Field):
 
 
 class PairsField(forms.Field):
-    """A map, one NAME=value a line. A value may stand in quotes, as in a `.env` file."""
+    """Edits a map as one NAME=value per line. A value may be quoted, as in a `.env` file."""
 
     widget = code_box()
 

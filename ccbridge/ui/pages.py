@@ -1,4 +1,4 @@
-"""What the settings and record pages share.
+"""Holds the code that the settings and record pages share.
 
 They keep the admin's addresses and lists, but not its form views: those run in a transaction, where git may
 not, and have no place for a service's refusal.
@@ -23,7 +23,7 @@ from ccbridge.ui.cards import CardAdmin
 
 @dataclass(frozen=True)
 class Section:
-    """A group of a form's fields. A folded one opens when it has an error."""
+    """Groups some of a form's fields. A folded group opens when it has an error."""
 
     key: str
     title: Any
@@ -52,7 +52,10 @@ def posted(request: HttpRequest) -> Any:
 
 
 def number_asked(request: HttpRequest, name: str, *, default: int, most: int) -> int:
-    """From the query string, which only a slip of the thumb makes wrong."""
+    """Returns a number from the query string, clamped to 1..`most`.
+
+    A missing or mistyped one gives `default`.
+    """
     try:
         return min(max(int(request.GET[name]), 1), most)
     except (KeyError, ValueError):
@@ -69,7 +72,7 @@ def refusal_as_message(request: HttpRequest) -> Iterator[None]:
 
 @contextmanager
 def refusal_on_form(form: forms.BaseForm) -> Iterator[None]:
-    """The form is shown again, with all that was typed."""
+    """Adds a refusal to the form's errors, so that the form is shown again with all that was typed."""
     try:
         yield
     except Refusal as refusal:
@@ -77,7 +80,10 @@ def refusal_on_form(form: forms.BaseForm) -> Iterator[None]:
 
 
 class PageAdmin(CardAdmin):
-    """Read-only unless a subclass says otherwise. `show` is an item's page, and `remove` deletes it."""
+    """Serves read-only pages by default.
+
+    A subclass overrides `show` for an item's page and `remove` to delete it.
+    """
 
     actions = None
     can_add = False

@@ -1,4 +1,4 @@
-"""What each button on the inbox and the job page does. `pk` is the row that it acts on."""
+"""Maps each button on the inbox and the job page to a service. `pk` is the row that it acts on."""
 
 from collections.abc import Callable
 

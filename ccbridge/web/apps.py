@@ -8,7 +8,7 @@ class WebConfig(AppConfig):
 
 
 class PhoneAdminConfig(SimpleAdminConfig):
-    """The admin without discovery at start-up, which `urls.py` does: runners have no use for it."""
+    """Installs the admin but leaves discovery to `urls.py`, since runners do not need it at start-up."""
 
     default = False
     default_site = "ccbridge.web.site.PhoneAdminSite"

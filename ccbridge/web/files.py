@@ -1,4 +1,4 @@
-"""An artifact's bytes for the logged-in owner, whose browser has a session and no token."""
+"""Serves an artifact's bytes to the logged-in owner, whose browser has a session and no token."""
 
 from django.http import HttpRequest, HttpResponseBase
 from django.views.decorators.http import require_safe

@@ -4,7 +4,7 @@ from oauth2_provider.models import Application
 
 
 class LoginLink(models.Model):
-    """A link that logs the owner in once. Only its hash is kept."""
+    """Stores the hash of a link that logs the owner in once, never the link itself."""
 
     digest = models.CharField(max_length=64, unique=True)
     expires_at = models.DateTimeField()
@@ -14,7 +14,7 @@ class LoginLink(models.Model):
 
 
 class Connector(Application):
-    """A chat host, as an OAuth client."""
+    """Represents a chat host as an OAuth client."""
 
     class Meta:
         proxy = True
@@ -22,4 +22,4 @@ class Connector(Application):
         verbose_name_plural = _("chat connectors")
 
     def clean(self) -> None:
-        """`ccbridge.web.oauth.connectors` checks what is typed, and fills in the rest."""
+        """Does nothing: `ccbridge.web.oauth.connectors` checks what is typed, and fills in the rest."""

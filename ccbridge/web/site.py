@@ -1,4 +1,4 @@
-"""The admin site: the inbox as its home, and a menu of whatever is registered."""
+"""Defines the admin site, with the inbox as its home and a menu of the registered pages."""
 
 from collections.abc import Callable
 from dataclasses import dataclass
@@ -27,7 +27,10 @@ class MenuEntry:
 
 
 class PhoneAdminSite(admin.AdminSite):
-    """A ModelAdmin may set `menu_label`, `menu_order` (lowest first) or `in_menu = False`."""
+    """Builds the menu.
+
+    A ModelAdmin may set `menu_label`, `menu_order` (lowest first) or `in_menu = False`.
+    """
 
     site_title = site_header = "cc-bridge"
     site_url = None

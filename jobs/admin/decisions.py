@@ -1,4 +1,4 @@
-"""Everything that was ever put to the owner, and what became of it."""
+"""Shows every decision that was put to the owner, and its outcome."""
 
 from django.contrib import admin
 from django.db.models import Case, When

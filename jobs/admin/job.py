@@ -1,4 +1,4 @@
-"""Jobs in the admin. There is no form for a job's row: only the services change it."""
+"""Shows jobs in the admin. There is no form for a job's row, because only the services change it."""
 
 from collections.abc import Callable
 from functools import partial
@@ -116,7 +116,7 @@ class JobAdmin(CardAdmin):
     def _confirmed(
         self, request: HttpRequest, jobs: list[Job], service: Callable[..., object], words: dict[str, Any]
     ) -> HttpResponse | None:
-        """The page that asks, or None once it has been answered and `service` has had each job."""
+        """Returns the confirmation page or, once confirmed, calls `service` for each job and returns None."""
         if not request.POST.get("post"):
             context = {**self.admin_site.each_context(request), **words, "jobs": jobs, "opts": self.opts}
             return render(request, "jobs/confirm.html", context)

@@ -1,4 +1,4 @@
-"""One file's patch as numbered, highlighted lines."""
+"""Turns one file's patch into numbered, highlighted lines."""
 
 import re
 from collections.abc import Iterator
@@ -22,10 +22,10 @@ _KINDS = {"+": "added", "-": "removed", " ": "same"}
 @dataclass
 class DiffLine:
     kind: str
-    """added, removed, same, or note: a hunk's heading or one of git's remarks."""
+    """The kind is added, removed, same, or note (a hunk's heading or one of git's remarks)."""
     text: str
     number: int | None = None
-    """In the new file; for a removed line, in the old one."""
+    """The number counts in the new file, or in the old one for a removed line."""
     left_out: int = 0
 
 
@@ -45,7 +45,7 @@ def diff_page(path: str, patch: str, start: int) -> DiffPage:
 
 
 def _read(patch: str) -> Iterator[DiffLine]:
-    """Not a diff library's parser: a patch may be cut off, or hold one file several times."""
+    """Parses a patch by hand, since it may be cut off or hold one file twice, which libraries reject."""
     old = new = 0
     in_hunk = False
     for row in patch.split("\n"):
@@ -64,7 +64,7 @@ def _read(patch: str) -> Iterator[DiffLine]:
 
 
 def _highlight(hunk: list[DiffLine], lexer: Lexer) -> None:
-    """Each side is lexed as one text, so that a string or a comment may span lines."""
+    """Highlights each side of a hunk as one text, so that a string or a comment may span lines."""
     code = [line for line in hunk if line.kind != "note" and len(line.text) <= _HIGHLIGHTED_CHARACTERS]
     sides = [[line for line in code if line.kind != other] for other in ("added", "removed")]
     sources = ["".join(f"{line.text}\n" for line in side) for side in sides]

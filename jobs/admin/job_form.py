@@ -1,4 +1,4 @@
-"""New job."""
+"""Serves the form for a new job."""
 
 import re
 import unicodedata
@@ -39,7 +39,7 @@ class JobNumbersField(forms.Field):
 
 
 class JobOptions(forms.Form):
-    """The arguments of `submit_job` that most briefs do without. A routine has them too."""
+    """Holds the optional arguments of `submit_job`. The routine form uses them too."""
 
     title = forms.CharField(
         label=_("Title"), help_text=_("By default the brief's first line."), required=False

@@ -1,4 +1,4 @@
-"""Stretches of a job's log, for its page. Since `seq` has no gaps, each is one range of an index."""
+"""Reads ranges of a job's log for its page. Since `seq` has no gaps, each is one range of an index."""
 
 from dataclasses import dataclass
 from datetime import datetime
@@ -34,7 +34,7 @@ class Line:
 
     @property
     def note(self) -> str:
-        """What a status event says besides the status."""
+        """Returns the text of a status event without the status itself."""
         return self.text.partition(": ")[2]
 
 

@@ -1,4 +1,4 @@
-"""Artifacts as a page shows them."""
+"""Prepares a job's artifacts for the players on its page."""
 
 from collections.abc import Sequence
 from dataclasses import dataclass, field
@@ -23,7 +23,7 @@ class Player:
     """Names this take in a comparison and in a reply."""
     preload: bool = True
     rivals: list["Player"] = field(default_factory=list)
-    """The audio that it can be compared with. The first is the default."""
+    """Lists the audio that this take can be compared with. The first is the default."""
 
     @property
     def name(self) -> str:
@@ -47,14 +47,14 @@ class Player:
 
 
 class Playlist:
-    """Every file that a job has listed, from one query."""
+    """Loads every file that a job has listed, with one query."""
 
     def __init__(self, job: Job) -> None:
         self._all = list(job.artifacts.annotate(turn=F("run__number")))
         self._latest = {_place(artifact): artifact for artifact in self._all}
 
     def latest(self) -> list[Artifact]:
-        """The last turn's first, in the order of its report."""
+        """Returns the latest take of each file, newest turn first and in the order of its report."""
         return sorted(self._latest.values(), key=lambda artifact: (-artifact.run_id, artifact.pk))
 
     def of_turn(self, number: int) -> Sequence[Artifact]:

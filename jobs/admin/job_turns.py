@@ -1,4 +1,4 @@
-"""A job's conversation as turns: what the owner said, and the Run that answered it."""
+"""Groups a job's conversation into turns, each with the owner's messages and the Run that answered."""
 
 from bisect import bisect_left
 from dataclasses import dataclass, field

@@ -1,4 +1,4 @@
-"""The job page, and the pieces of it that are fetched later."""
+"""Serves the job page and the fragments that it fetches later."""
 
 from collections.abc import Callable
 from contextlib import suppress
@@ -54,7 +54,7 @@ def piece(view: View) -> View:
 
 @piece
 def live(request: HttpRequest, job: Job) -> HttpResponse:
-    """What has changed since the page's `stamp` and its last event, `after`."""
+    """Returns what has changed since the page's `stamp` and its last event, `after`."""
     context, known = _shown(job), request.GET.get("stamp", "")
     lines = job_log.after(job, _number(request, "after"))
     if known == context["stamp"] and not lines:
@@ -97,7 +97,7 @@ def players(request: HttpRequest, job: Job) -> HttpResponse:
 
 
 def _players(job: Job, number: int, start: int) -> dict[str, Any]:
-    """Those of one turn, or with 0 the latest of each file."""
+    """Returns the players of turn `number` or, if that is 0, of the latest take of each file."""
     playlist, end = Playlist(job), start + PAGE_PLAYERS
     artifacts = playlist.of_turn(number) if number else playlist.latest()
     more = end if len(artifacts) > end else None

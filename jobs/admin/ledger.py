@@ -1,4 +1,4 @@
-"""The ledger's page: counts first, each of which narrows the list below it."""
+"""Serves the ledger's page, which starts with counts that each filter the list below."""
 
 from dataclasses import dataclass
 from typing import Any
@@ -51,7 +51,7 @@ class LedgerAdmin(PageAdmin):
 
 
 def _chips(counts: Counts, name: str, chosen: dict[str, str]) -> list[Chip]:
-    """Tapping a chosen one lets go of it."""
+    """Returns one group's filter chips. A chip that is already chosen links to the list without it."""
     others = {key: value for key, value in chosen.items() if key != name}
     return [
         Chip(

@@ -1,4 +1,4 @@
-"""The pages of routines."""
+"""Serves the pages of routines."""
 
 from copy import copy
 from typing import Any, cast

@@ -1,4 +1,4 @@
-"""The usage page: a bar for each day, and tables of where the tokens went."""
+"""Serves the usage page, with a bar for each day and tables of where the tokens went."""
 
 from dataclasses import dataclass
 from datetime import date, timedelta
@@ -24,7 +24,7 @@ class Bar:
     day: date
     cost_usd: float
     height: float
-    """Out of 100, which is the dearest day."""
+    """The height is a percentage of the most expensive day."""
 
 
 @dataclass(frozen=True)
@@ -67,7 +67,7 @@ class UsageAdmin(PageAdmin):
 
 
 def _bars(report: UsageReport) -> list[Bar]:
-    """Days with no use keep their place, and the least use still shows."""
+    """Returns a bar for every day, even one with no use. Any use at all gets a visible height."""
     costs = {date.fromisoformat(spent.name): spent.cost_usd for spent in report.by_day}
     peak, today = max(costs.values(), default=0) or 1, timezone.localdate()
     days = (today - timedelta(days=back) for back in reversed(range(report.days)))

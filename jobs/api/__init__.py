@@ -1,1 +1,1 @@
-"""The REST routes of jobs, decisions and the queue."""
+"""Holds the REST routes of jobs, decisions and the queue."""

@@ -1,4 +1,4 @@
-"""What is put to the owner."""
+"""Defines the REST routes that list and answer decisions."""
 
 from typing import Any
 
@@ -23,7 +23,7 @@ class DecisionFilter(Paging):
 
 @router.get("/decisions", **needs("read", Page[DecisionOut]))
 def list_decisions(request: Request, query: Query[DecisionFilter]) -> Any:
-    """Questions, permissions and requests, oldest first. `status=open` gives those that await the owner."""
+    """Lists questions, permissions and requests, oldest first. Those with `status=open` await the owner."""
     page = reading.list_decisions(**query.model_dump(exclude_none=True), by=request.auth)
     return {"items": [DecisionOut.of(decision) for decision in page.items], "count": page.count}
 

@@ -1,4 +1,4 @@
-"""Submitting jobs, reading them and acting on them."""
+"""Defines the REST routes that submit jobs, read them and act on them."""
 
 from collections.abc import Callable
 from typing import Any
@@ -49,7 +49,7 @@ def submit_job(request: Request, body: schemas.JobIn) -> Status:
 
 @router.get("/jobs", **needs("read", Page[JobItem]))
 def list_jobs(request: Request, query: Query[JobFilter]) -> Any:
-    """Newest first. Items leave out the report and all that needs git."""
+    """Lists jobs, newest first. Items leave out the report and all that needs git."""
     page = reading.list_jobs(**query.model_dump(exclude_none=True), by=request.auth)
     return {"items": [JobItem.listed(job) for job in page.items], "count": page.count}
 
@@ -63,26 +63,29 @@ def get_job(
         0, ge=0, description="Seconds to wait for the job to come to rest; at most 40 count."
     ),
 ) -> JobOut:
-    """The job with its report, decisions, artifacts and commits. Repeat with `wait` until it is at rest."""
+    """Returns the job with its report, decisions, artifacts and commits.
+
+    Repeat with `wait` until it is at rest.
+    """
     return JobOut.of(reading.read_job(job_id=id, by=request.auth))
 
 
 @router.get("/jobs/{id}/events", **needs("read", Page[EventOut]))
 def list_events(request: Request, id: int, query: Query[EventFilter]) -> Any:
-    """The job's log, oldest first. `count` is the number of all its events, and so the last `seq`."""
+    """Returns the job's log, oldest first. `count` is the number of all its events, and so the last `seq`."""
     wanted = {**query.model_dump(), "limit": query.limit or query.tail or 200}
     return reading.list_events(job_id=id, **wanted, by=request.auth)
 
 
 @router.get("/jobs/{id}/events/{seq}", **needs("read", EventOut))
 def get_event(request: Request, id: int, seq: int) -> Any:
-    """One event, uncut."""
+    """Returns one event, uncut."""
     return reading.read_event(job_id=id, seq=seq, by=request.auth)
 
 
 @router.get("/jobs/{id}/diff", **needs("read", Page[DiffOut]))
 def get_diff(request: Request, id: int, query: Query[DiffFilter]) -> Any:
-    """What the job's commits changed, file by file, also after a merge."""
+    """Returns what the job's commits changed, file by file, also after a merge."""
     page = reading.read_diff(job_id=id, **query.model_dump(), by=request.auth)
     return {"items": [DiffOut.of(diff) for diff in page.items], "count": page.count}
 

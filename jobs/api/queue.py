@@ -1,4 +1,4 @@
-"""The queue as a whole."""
+"""Defines the REST routes that read, pause and resume the queue."""
 
 from collections.abc import Callable
 from typing import Any
@@ -27,13 +27,13 @@ def _act(request: Request, service: Callable[..., object], body: Input) -> Any:
 
 @router.get("/status", **needs("read", StatusOut))
 def get_status(request: Request) -> Any:
-    """How many jobs run and wait, and what holds the queue."""
+    """Says how many jobs run and wait, and what holds the queue."""
     return reading.read_status(by=request.auth)
 
 
 @router.post("/queue/pause", **needs("write", StatusOut))
 def pause_queue(request: Request, body: Input = _NO_BODY) -> Any:
-    """No job starts until the queue is resumed. Running jobs go on."""
+    """Stops jobs from starting until the queue is resumed. Running jobs go on."""
     return _act(request, holds.pause_queue, body)
 
 

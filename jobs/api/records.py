@@ -1,4 +1,4 @@
-"""Usage and the ledger."""
+"""Defines the REST routes of usage and the ledger."""
 
 from datetime import datetime
 from typing import Any
@@ -15,7 +15,7 @@ router = Router(tags=["records"])
 
 class SpentOut(Output):
     name: str
-    """The day, repo, model, job id or `job.run`. Empty for the total, and for what has been deleted."""
+    """Names the day, repo, model, job id or `job.run`. It is empty for the total and for what is deleted."""
     input_tokens: int
     output_tokens: int
     cache_read_tokens: int
@@ -27,7 +27,7 @@ class UsageOut(Output):
     days: int
     total: SpentOut
     by_day: list[SpentOut]
-    """Oldest first, in the owner's time zone. Days with no use are left out."""
+    """Lists the days with any use, oldest first, in the owner's time zone."""
     by_repo: list[SpentOut] = Field(description=f"This and the rest: the {usage.TOP_ROWS} dearest.")
     by_model: list[SpentOut]
     by_job: list[SpentOut]
@@ -43,7 +43,7 @@ class LedgerFilter(Paging):
 
 class LedgerEntryOut(Output):
     status: str
-    """`failed`, `blocked` or `partial`."""
+    """Is `failed`, `blocked` or `partial`."""
     fail_type: str
     reason: str
     repo: str
@@ -51,23 +51,23 @@ class LedgerEntryOut(Output):
     labels: dict[str, Any]
     title: str
     run: int
-    """Its number within the job."""
+    """Gives the Run's number within the job."""
     at: datetime | None
 
 
 class CountsOut(Output):
-    """Of all matching Runs, most frequent first."""
+    """Counts all matching Runs, most frequent first."""
 
     fail_type: dict[str, int]
     repo: dict[str, int]
     label: dict[str, int]
-    """By `name=value`."""
+    """Counts by `name=value`."""
 
 
 class LedgerOut(Output):
     items: list[LedgerEntryOut]
     count: int
-    """The total before paging."""
+    """Counts all items before paging."""
     counts: CountsOut
 
 
@@ -75,11 +75,11 @@ class LedgerOut(Output):
 def get_usage(
     request: Request, days: int = Query(30, ge=1, le=usage.MAX_DAYS, description="Today counts as one.")
 ) -> Any:
-    """Tokens and cost by day, repo, model, job and Run. Cost is an estimate at API prices."""
+    """Returns tokens and cost by day, repo, model, job and Run. Cost is an estimate at API prices."""
     return usage.read_usage(days=days, by=request.auth)
 
 
 @router.get("/ledger", **needs("read", LedgerOut))
 def get_ledger(request: Request, query: Query[LedgerFilter]) -> Any:
-    """Failed, blocked and partial Runs, newest first, counted so that a recurring cause shows as one."""
+    """Lists failed, blocked and partial Runs, newest first, with counts that show recurring causes."""
     return ledger.read_ledger(**query.model_dump(exclude_none=True), by=request.auth)

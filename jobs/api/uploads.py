@@ -1,4 +1,4 @@
-"""Attachments and notes: what a caller stores without running Claude Code."""
+"""Defines the REST routes that store attachments and notes without running Claude Code."""
 
 import hashlib
 

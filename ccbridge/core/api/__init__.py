@@ -1,1 +1,1 @@
-"""What the apps' routers share. Only API modules import it: ninja is slow to load."""
+"""Holds the code that the apps' routers share. Only API modules import it, as ninja is slow to load."""

@@ -1,4 +1,4 @@
-"""Tokens, scopes and repeats, as every route needs them."""
+"""Gives every REST route its token check, scope check and idempotency."""
 
 from collections.abc import Callable
 from typing import Any
@@ -41,7 +41,7 @@ class BearerToken(HttpBearer):
 
 
 def needs(scope: str, returns: Any, status: int = 200) -> dict[str, Any]:
-    """The options of a route."""
+    """Returns the options of a route that requires `scope` and answers with the schema `returns`."""
     return {
         "auth": BearerToken(scope),
         "response": {status: returns, _ERRORS: Error},

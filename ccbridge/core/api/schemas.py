@@ -1,4 +1,4 @@
-"""Base schemas, paging and the error shape."""
+"""Defines the base schemas, paging and the shape of an error."""
 
 from typing import Annotated, Any, Generic, TypeVar
 
@@ -24,10 +24,13 @@ class Input(BaseModel):
     model_config = ConfigDict(extra="forbid", strict=True, allow_inf_nan=False, use_attribute_docstrings=True)
 
     request_id: str | None = Field(default=None, max_length=1000)
-    """Any unique text. Repeating the request with it returns the first success and does nothing again."""
+    """Takes any unique text.
+
+    Repeating the request with it returns the first success and does nothing again.
+    """
 
     def arguments(self) -> dict[str, Any]:
-        """For the service, whose own defaults stand in for what is left out or null."""
+        """Returns the service's arguments, without missing or null fields so that its defaults apply."""
         return self.model_dump(exclude={"request_id"}, exclude_none=True)
 
 
@@ -39,7 +42,7 @@ class Paging(BaseModel):
 class Page(Output, Generic[T]):
     items: list[T]
     count: int
-    """The total before paging."""
+    """Counts all items before paging."""
 
     @classmethod
     def model_parametrized_name(cls, params: tuple[Any, ...]) -> str:
@@ -48,11 +51,11 @@ class Page(Output, Generic[T]):
 
 class Error(Output):
     code: str
-    """Stable, for programs."""
+    """Identifies the error with a stable code, for programs."""
     detail: str
-    """A sentence that names the fix."""
+    """Says what is wrong and names the fix."""
     files: list[str] = []
-    """Present where files are the cause."""
+    """Lists the files that are the cause, if any are."""
 
     @classmethod
     def body(cls, refusal: Refusal) -> dict[str, Any]:

@@ -1,4 +1,4 @@
-"""Sending notifications through Apprise."""
+"""Sends notifications through Apprise."""
 
 import logging
 from datetime import datetime, timedelta
@@ -32,7 +32,7 @@ def deliver(notification: Notification) -> None:
 
 
 def service_of(target: str) -> str:
-    """The scheme alone: the rest of an Apprise URL is a secret."""
+    """Returns only the scheme, because the rest of an Apprise URL is a secret."""
     return target.partition("://")[0] if "://" in target else "?"
 
 

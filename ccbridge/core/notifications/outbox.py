@@ -1,4 +1,4 @@
-"""Alerts to the owner: a row first, sent by a chore, so that a slow target never delays a job."""
+"""Stores alerts for a background task to send, so that a slow target never delays a job."""
 
 from django.conf import settings
 from django.utils import timezone
@@ -10,7 +10,7 @@ from ccbridge.core.text import shorten, storable
 
 
 def notify(*, key: str, title: str, body: str = "", page: str = "/admin/") -> None:
-    """Alerts once for each `key`. Call it in the transaction that makes the news true."""
+    """Queues one alert for each `key`. Call it in the transaction that makes the change it reports."""
     due_at = timezone.now() if settings.NOTIFY_URLS else None
     content = {"title": storable(shorten(title, 200)), "body": storable(shorten(body, 1000)), "page": page}
     _, is_new = Notification.objects.get_or_create(key=key, defaults={**content, "due_at": due_at})

@@ -1,4 +1,4 @@
-"""Checks of each repo: its settings, its checkout, its folders and the programs it names."""
+"""Checks each repo: its settings, its checkout, its folders and the programs it names."""
 
 import os
 import re

@@ -1,4 +1,4 @@
-"""One line of doctor's answer."""
+"""Defines a finding, which is one line of doctor's output."""
 
 from dataclasses import dataclass
 from typing import Literal

@@ -1,4 +1,4 @@
-"""Checks of the programs that jobs need, as a job would start them."""
+"""Checks the programs that jobs need, by starting them as a job would."""
 
 import json
 import os

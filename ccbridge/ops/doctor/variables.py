@@ -1,4 +1,4 @@
-"""Checks of `.env` and `claude.env`: lines that are well formed, yet have no effect."""
+"""Finds lines in `.env` and `claude.env` that are well formed but have no effect."""
 
 import difflib
 from collections.abc import Iterator

@@ -1,4 +1,4 @@
-"""A repo's pages. They are here, above both apps, because they also start, push and delete jobs."""
+"""Serves a repo's pages. They are here, above both apps, because they also start, push and delete jobs."""
 
 import os
 from typing import Any
@@ -101,7 +101,7 @@ class RepoAdmin(PageAdmin):
 
 
 def _as_on_screen(form: SettingsForm) -> Any:
-    """The repo with the form's unsaved edits, so that a shape can be tried before it is saved."""
+    """Returns the repo with the form's unsaved edits, so that a shape can be tried before it is saved."""
     form.fields["name"].required = form.fields["path"].required = False
     for name, errors in form.errors.items():
         raise invalid(f"{form[name].label}: {errors[0]}" if name in form.fields else str(errors[0]))

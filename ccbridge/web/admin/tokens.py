@@ -1,4 +1,4 @@
-"""The pages of API tokens and notifications."""
+"""Serves the pages of API tokens and notifications."""
 
 from typing import Any
 

@@ -1,1 +1,1 @@
-"""The REST API, assembled from the apps' routers."""
+"""Assembles the REST API from the apps' routers."""

@@ -1,4 +1,4 @@
-"""One error shape for everything under /api/, whichever layer refuses."""
+"""Gives every error under /api/ the same shape, whichever layer raises it."""
 
 from collections.abc import Callable, Iterable, Mapping
 from functools import wraps
@@ -45,7 +45,7 @@ def handle(request: HttpRequest, error: Any) -> HttpResponse:
 
 
 def invalid_fields(problems: Iterable[tuple[str, Mapping[str, Any]]]) -> Refusal:
-    """From pydantic's errors, each with the name of its field."""
+    """Builds one refusal from pydantic's errors, each paired with the name of its field."""
     sentences: dict[str, str] = {}
     for name, problem in problems:
         sentences.setdefault(name, _sentence(shorten(name, 100), problem))

@@ -41,7 +41,7 @@ ROUTERS = (
 
 
 class StorableParser(Parser):
-    """No NUL or lone surrogate gets as far as a query."""
+    """Replaces NUL and lone surrogates in a request before they can reach a query."""
 
     def parse_body(self, request: HttpRequest) -> Any:
         return storable_json(json.loads(request.body))
@@ -52,7 +52,7 @@ class StorableParser(Parser):
 
 
 class Renderer(JSONRenderer):
-    """Leaves Japanese readable, and writes times as a stored receipt has them."""
+    """Leaves Japanese unescaped, and formats times as they are in a response stored for idempotency."""
 
     def render(self, request: HttpRequest, data: Any, *, response_status: int) -> bytes:
         return to_json(data, inf_nan_mode="null")

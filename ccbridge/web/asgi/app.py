@@ -1,4 +1,4 @@
-"""The ASGI application that `serve` runs."""
+"""Builds the ASGI application that `serve` runs."""
 
 import os
 

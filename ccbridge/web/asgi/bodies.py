@@ -1,4 +1,4 @@
-"""Limits on request bodies. Django spools a whole body to disk before any view can refuse it."""
+"""Limits request bodies, because Django spools a whole body to disk before any view can refuse it."""
 
 from django.conf import settings
 from django.contrib.auth import SESSION_KEY

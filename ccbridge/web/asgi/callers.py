@@ -1,4 +1,4 @@
-"""Who is calling, for the ASGI layers that must know before Django does."""
+"""Identifies the caller for the ASGI layers that run before Django."""
 
 from starlette.requests import HTTPConnection
 

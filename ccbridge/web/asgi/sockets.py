@@ -1,4 +1,4 @@
-"""The private socket has everything. The public one has only what a chat host must reach."""
+"""Tells the private socket, which serves everything, from the public one, which serves only chat hosts."""
 
 from django.conf import settings
 from starlette.types import Scope
@@ -15,6 +15,9 @@ PUBLIC_PATHS = MCP_PATHS | {
 
 
 def is_public(scope: Scope) -> bool:
-    """By the port that was reached. A tunnel passes on whatever Host its caller sends."""
+    """Says whether the request came to the public port.
+
+    The Host header cannot tell, since a tunnel passes on whatever its caller sends.
+    """
     _host, port = scope.get("server") or (None, None)
     return port == settings.PUBLIC_PORT

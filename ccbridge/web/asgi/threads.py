@@ -1,4 +1,4 @@
-"""Calling the services from async code outside Django's request cycle."""
+"""Calls the services from async code outside Django's request cycle."""
 
 from collections.abc import Callable
 from typing import ParamSpec, TypeVar
@@ -11,7 +11,7 @@ T = TypeVar("T")
 
 
 async def in_thread(function: Callable[P, T], *args: P.args, **kwargs: P.kwargs) -> T:
-    """Leaves no database connection open in the pool's thread."""
+    """Runs `function` in a pool thread, and closes that thread's database connections afterwards."""
 
     def call() -> T:
         try:

@@ -1,4 +1,4 @@
-"""Waiting for a job to come to rest, with no thread and no database connection held meanwhile."""
+"""Waits for a job to come to rest, without holding a thread or a database connection."""
 
 import asyncio
 import re
@@ -20,7 +20,7 @@ _JOB_ROUTE = re.compile(r"/api/v1/jobs/([0-9]{1,15})")
 
 
 class Watcher:
-    """One query a tick serves all who wait."""
+    """Polls the jobs of all waiting requests with one query per interval."""
 
     def __init__(self) -> None:
         self._waiters: dict[asyncio.Event, int] = {}
@@ -53,7 +53,7 @@ watcher = Watcher()
 
 
 def wait_first(app: ASGIApp) -> ASGIApp:
-    """Spends the `wait` of `GET /jobs/{id}`. Whatever is wrong with a request is left for `app` to say."""
+    """Does the `wait` of `GET /jobs/{id}` before calling `app`, which reports any error in the request."""
 
     async def waiting(scope: Scope, receive: Receive, send: Send) -> None:
         if scope["method"] == "GET" and (route := _JOB_ROUTE.fullmatch(scope["path"])):

@@ -1,1 +1,1 @@
-"""Logging the owner in: by a single-use link, or by a password."""
+"""Logs the owner in, by a single-use link or by a password."""

@@ -1,4 +1,4 @@
-"""The owner's account, and the single-use links that log it in."""
+"""Creates the owner's account and the single-use links that log it in."""
 
 import io
 import secrets
@@ -18,7 +18,7 @@ LINK_MINUTES = 15
 
 
 def ensure_owner() -> User:
-    """The account has no password until the owner sets one."""
+    """Returns the owner's account, creating it if needed. It has no password until the owner sets one."""
     rights = {"is_staff": True, "is_superuser": True, "password": make_password(None)}
     return User.objects.get_or_create(username=OWNER_NAME, defaults=rights)[0]
 
@@ -37,7 +37,7 @@ def is_usable(secret: str) -> bool:
 
 
 def use_up(secret: str) -> bool:
-    """True for exactly one caller."""
+    """Deletes the link, and returns True for exactly one caller."""
     deleted, _ = _usable(secret).delete()
     return deleted > 0
 
@@ -51,7 +51,7 @@ def _usable(secret: str) -> QuerySet[LoginLink]:
 
 
 def qr_code(url: str) -> str:
-    """In block characters, for a terminal."""
+    """Draws the URL as a QR code in block characters, for a terminal."""
     import segno
 
     drawing = io.StringIO()

@@ -7,7 +7,10 @@ from ccbridge.core.language import remember_language
 
 
 class SecureCookiesMiddleware(MiddlewareMixin):
-    """By request, not by setting: one service answers on HTTPS through a proxy and on plain loopback."""
+    """Marks cookies as secure on HTTPS requests.
+
+    A setting would not do, because one service answers both on HTTPS through a proxy and on plain loopback.
+    """
 
     def process_response(self, request: HttpRequest, response: HttpResponse) -> HttpResponse:
         if request.is_secure():

@@ -1,4 +1,4 @@
-"""Goes before the admin's own URLs, whose password page it replaces."""
+"""Lists the login routes. They go before the admin's own, whose password page they replace."""
 
 from django.contrib import admin
 from django.urls import path

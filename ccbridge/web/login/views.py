@@ -16,7 +16,10 @@ from ccbridge.web.login import links
 
 @never_cache
 def by_link(request: HttpRequest, secret: str) -> HttpResponse:
-    """Only the button uses the link up: a chat app's preview fetches the page, and may run its scripts."""
+    """Shows a login link's page, and logs in on POST.
+
+    Only the button consumes the link, because a chat app's preview fetches the page and may run its scripts.
+    """
     if request.method == "POST" and links.use_up(secret):
         return _log_in(request)
     if links.is_usable(secret):
@@ -36,7 +39,7 @@ def _log_in(request: HttpRequest) -> HttpResponse:
 
 @sensitive_post_parameters()
 def password(request: HttpRequest) -> HttpResponse:
-    """Does not ask for the old password: a login link is the way back in for one who forgot it."""
+    """Sets the password without asking for the old one, so that a login link recovers a forgotten one."""
     owner: Any = request.user
     form = SetPasswordForm(owner, request.POST if request.method == "POST" else None)
     if form.is_valid():

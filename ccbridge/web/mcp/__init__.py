@@ -1,1 +1,1 @@
-"""The MCP server. Only `server` imports the SDK, and only once a known caller has come."""
+"""Holds the MCP server. Only `server` imports the SDK, and only after a caller has authenticated."""

@@ -1,4 +1,4 @@
-"""An artifact in a form that a chat can take in."""
+"""Converts an artifact to text or an image that a chat can read."""
 
 import codecs
 import io
@@ -46,7 +46,7 @@ def read(*, artifact_id: int, offset: int, by: Actor) -> dict[str, Any] | Pictur
 
 
 def _text(file: BinaryIO, offset: int, size: int) -> dict[str, Any]:
-    """Paged by bytes, so that the end of a huge log costs no more than its start."""
+    """Returns a page of text. Offsets are bytes, so the end of a huge log costs no more than its start."""
     file.seek(offset)
     data = file.read(compact.TEXT_PAGE)
     is_last = offset + len(data) >= size

@@ -1,4 +1,4 @@
-"""Results that cost a chat few tokens, and that say so wherever they are cut."""
+"""Shortens tool results so that they cost a chat few tokens, and marks wherever they are cut."""
 
 from collections.abc import Iterable, Mapping
 from datetime import datetime
@@ -8,9 +8,9 @@ from pydantic import BaseModel
 from pydantic_core import to_json
 
 PAGE = 7000
-"""Characters in a summary or a page of a list."""
+"""A summary or a page of a list holds this many characters."""
 TEXT_PAGE = 16_000
-"""Characters in a page of one long text."""
+"""A page of one long text holds this many characters."""
 
 
 def dumps(value: Any) -> str:
@@ -22,7 +22,7 @@ def size(value: Any) -> int:
 
 
 def lean(model: BaseModel, **options: Any) -> dict[str, Any]:
-    """Without nulls, and with times to the second."""
+    """Dumps `model` without nulls, and with times cut to the second."""
     return _to_the_second(model.model_dump(exclude_none=True, **options))
 
 
@@ -39,7 +39,7 @@ def filled(fields: Mapping[str, Any]) -> dict[str, Any]:
 
 
 def start_of(text: str, room: int) -> str:
-    """As much as takes `room` characters once JSON has escaped it."""
+    """Returns the start of `text` that fits in `room` characters once JSON has escaped it."""
     text = text[: max(room, 0)]
     while text and (taken := size(text) - 2) > room:
         text = text[: len(text) * room // taken]
@@ -47,7 +47,7 @@ def start_of(text: str, room: int) -> str:
 
 
 def fit(value: Any, room: int) -> Any:
-    """`value` itself if it fits, or else its beginning."""
+    """Returns `value` itself if it fits in `room` characters, or else its beginning."""
     if size(value) <= room:
         return value
     if isinstance(value, str):
@@ -60,7 +60,7 @@ def fit(value: Any, room: int) -> Any:
 
 
 def share(fields: Mapping[str, Any], room: int) -> dict[str, Any]:
-    """Short fields stay whole, and the long ones divide what is left."""
+    """Fits `fields` in `room` characters: short ones stay whole, and the long ones divide the rest."""
     room -= sum(size(name) + 2 for name in fields)
     fitted = {}
     for done, name in enumerate(sorted(fields, key=lambda name: size(fields[name]))):
@@ -70,7 +70,7 @@ def share(fields: Mapping[str, Any], room: int) -> dict[str, Any]:
 
 
 def first_items(items: Iterable[Any], room: int) -> list[Any]:
-    """At least one, so that paging always moves on."""
+    """Returns the first items that fit in `room`, and at least one so that paging always advances."""
     taken: list[Any] = []
     for item in items:
         if (room := room - size(item) - 1) < 1:

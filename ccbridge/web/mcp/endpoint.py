@@ -1,4 +1,4 @@
-"""The door of /mcp: who is calling, before any body is read."""
+"""Authenticates a request to /mcp before its body is read."""
 
 from importlib import import_module
 

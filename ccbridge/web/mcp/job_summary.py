@@ -1,4 +1,4 @@
-"""A job as a chat reads it."""
+"""Summarises a job for a chat."""
 
 from typing import Any
 
@@ -34,7 +34,7 @@ _MAPS = ("labels", "result")
 
 
 def state(job: JobOut) -> dict[str, Any]:
-    """Where it stands, for a poll and as the answer to a write."""
+    """Returns the job's state without its outcome, for a poll and as the answer to a write."""
     return _fitted(_chosen(_fields(job), _STATE))
 
 
@@ -54,7 +54,7 @@ def summary(job: JobOut) -> dict[str, Any]:
 
 
 def part(job: JobOut, name: str, offset: int) -> dict[str, Any]:
-    """One field in full, a page at a time."""
+    """Returns one field in full, a page at a time."""
     value = _fields(job).get(name, "")
     if isinstance(value, list) and all(compact.size(item) < compact.TEXT_PAGE - 2 for item in value):
         return compact.page(value[offset:], len(value), offset, compact.TEXT_PAGE)

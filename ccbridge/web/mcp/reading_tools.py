@@ -1,4 +1,4 @@
-"""The tools that change nothing."""
+"""Defines the MCP tools that only read."""
 
 from typing import Any, Literal
 
@@ -35,8 +35,9 @@ class Paged(Arguments):
 
 @reads
 def list_repos(given: Paged, by: Actor) -> Any:
-    """The repos that take jobs. `mode` is worktree (own branch, merged when told), direct (the owner's
-    checkout) or staged (copies of inputs). `allow` is what a job may run beside reading and everyday git."""
+    """Lists the repos. `mode` is worktree (own branch, merged when told), direct (the owner's checkout) or
+    staged (copies of inputs). `allow` is what a job may run beside reading and everyday git.
+    """
     page = repo_reading.list_repos(**given.model_dump(), by=by)
     items = (compact.filled(compact.lean(RepoOut.of(repo), include=_REPO_FIELDS)) for repo in page.items)
     return compact.page(items, page.count, given.offset)
@@ -45,13 +46,13 @@ def list_repos(given: Paged, by: Actor) -> Any:
 class ReadRepoFile(Arguments):
     repo: RepoName
     path: str = ""
-    """By default the top folder."""
+    """Defaults to the top folder."""
     offset: Position = 0
 
 
 @reads
 def read_repo_file(given: ReadRepoFile, by: Actor) -> Any:
-    """A tracked file or folder on the repo's base branch. Ignored and uncommitted files are never shown."""
+    """Reads a tracked file or folder on the repo's base branch, never ignored or uncommitted files."""
     file = FileOut.model_validate(files.read_repo_file(repo=given.repo, path=given.path, by=by))
     facts = compact.filled(compact.lean(file, exclude={"text", "entries", "commit"}))
     if file.kind == "folder":
@@ -64,12 +65,12 @@ class ListJobs(Paged):
     status: schemas.JobStatus | None = None
     repo: str | None = None
     q: schemas.Search | None = None
-    """Words in the title, the brief or a report."""
+    """Finds words in the title, brief or a report."""
 
 
 @reads
 def list_jobs(given: ListJobs, by: Actor) -> Any:
-    """Jobs, newest first."""
+    """Lists jobs, newest first."""
     page = reading.list_jobs(**given.model_dump(exclude_none=True), by=by)
     items = (compact.filled(compact.lean(JobItem.listed(job), include=_JOB_FIELDS)) for job in page.items)
     return compact.page(items, page.count, given.offset)
@@ -82,19 +83,20 @@ def _without_choices(schema: dict[str, Any]) -> None:
 class GetJob(Arguments):
     job_id: Id
     wait: float = Field(0, ge=0)
-    """Seconds to wait for it to come to rest, up to 40."""
+    """Waits this many seconds, up to 40, for the job to come to rest."""
     part: Literal[tuple(JobOut.model_fields)] | None = Field(  # type: ignore[valid-type]
         None, json_schema_extra=_without_choices
     )
-    """Read one field in full: brief, workspace, or any that `more` names."""
+    """Reads one field in full: brief, workspace, or any that `more` names."""
     offset: Position = 0
-    """Within `part`."""
+    """Counts within `part`."""
 
 
 @reads
 def get_job(given: GetJob, by: Actor) -> Any:
-    """A job's state and, once it is at rest, its report, decisions, artifacts, commits and what blocks a
-    merge. Repeat with `wait` while it is queued or running."""
+    """Returns a job's state and, once it is at rest, its report, decisions, artifacts, commits and what
+    blocks a merge. Repeat with `wait` while it is queued or running.
+    """
     job = JobOut.of(reading.read_job(job_id=given.job_id, by=by))
     return job_summary.part(job, given.part, given.offset) if given.part else job_summary.summary(job)
 
@@ -102,19 +104,19 @@ def get_job(given: GetJob, by: Actor) -> Any:
 class GetJobEvents(Arguments):
     job_id: Id
     after: Position = 0
-    """Only events with a higher `seq`."""
+    """Keeps only events with a higher `seq`."""
     tail: PageSize | None = None
-    """Only the last so many."""
+    """Keeps only the last N events."""
     limit: PageSize = MAX_PAGE
     seq: Id | None = None
-    """Read this one event uncut."""
+    """Reads this one event uncut."""
     offset: Position = 0
-    """Within that event's text."""
+    """Counts within that event's text."""
 
 
 @reads
 def get_job_events(given: GetJobEvents, by: Actor) -> Any:
-    """A job's log, oldest first, with long texts cut. `tail` shows what it is doing or why it failed."""
+    """Returns a job's log, oldest first, long texts cut. `tail` shows what it is doing or why it failed."""
     if given.seq:
         event = EventOut.model_validate(reading.read_event(job_id=given.job_id, seq=given.seq, by=by))
         return _event(event) | compact.text_page(event.text, given.offset)
@@ -134,14 +136,14 @@ def _event(event: EventOut) -> dict[str, Any]:
 class GetJobDiff(Paged):
     job_id: Id
     path: str = ""
-    """Only this file or folder."""
+    """Keeps only this file or folder."""
     patch_offset: Position = 0
-    """Within the patch of the file at `path`."""
+    """Counts within the patch of the file at `path`."""
 
 
 @reads
 def get_job_diff(given: GetJobDiff, by: Actor) -> Any:
-    """What a job's commits changed, file by file. Among several a long patch is cut: give its `path`."""
+    """Shows what a job's commits changed, by file. Among several a long patch is cut: give its `path`."""
     limit = min(given.limit, MAX_PATCHES)
     page = reading.read_diff(job_id=given.job_id, path=given.path, limit=limit, offset=given.offset, by=by)
     if page.count == 1:
@@ -164,8 +166,9 @@ class ListDecisions(Paged):
 
 @reads
 def list_decisions(given: ListDecisions, by: Actor) -> Any:
-    """Questions, permissions and requests for what only a person can do, oldest first. Those with the status
-    `open` await the owner."""
+    """Lists questions, permissions and requests for what only a person can do, oldest first. Those with the
+    status `open` await the owner.
+    """
     page = reading.list_decisions(**given.model_dump(exclude_none=True), by=by)
     items = (job_summary.decision(DecisionOut.of(decision)) for decision in page.items)
     return compact.page(items, page.count, given.offset)
@@ -178,11 +181,11 @@ class GetArtifact(Arguments):
 
 @reads
 def get_artifact(given: GetArtifact, by: Actor) -> Any:
-    """A file that a report listed: its text, an image to look at, or else a link for the owner to open."""
+    """Returns a file that a report listed: its text, an image, or else a link for the owner to open."""
     return artifact_content.read(**given.model_dump(), by=by)
 
 
 @reads
 def get_status(given: Arguments, by: Actor) -> Any:
-    """How many jobs run and wait, and what holds the queue."""
+    """Says how many jobs run and wait, and what holds the queue."""
     return StatusOut.model_validate(reading.read_status(by=by)).model_dump()

@@ -1,4 +1,4 @@
-"""The tools on the official SDK, over stateless Streamable HTTP."""
+"""Serves the tools through the official SDK, over stateless Streamable HTTP."""
 
 import asyncio
 import base64
@@ -104,7 +104,10 @@ server: Server[Any] = Server(
 
 
 async def serve(scope: Scope, receive: Receive, send: Send) -> None:
-    """`scope["auth"]` is the caller. With no session to keep, a manager lives for one request."""
+    """Serves one request, whose caller is `scope["auth"]`.
+
+    There is no session to keep, so each request gets its own manager.
+    """
     manager = StreamableHTTPSessionManager(
         server,
         stateless=True,

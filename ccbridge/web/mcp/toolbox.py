@@ -1,4 +1,4 @@
-"""What a tool is, apart from the SDK."""
+"""Defines and registers MCP tools without importing the SDK."""
 
 import inspect
 import json
@@ -40,7 +40,7 @@ class Arguments(BaseModel):
 
 
 class _LeanSchema(GenerateJsonSchema):
-    """The list of tools is part of every conversation."""
+    """Generates short schemas, because the list of tools is part of every conversation."""
 
     def field_title_should_be_set(self, schema: Any) -> bool:
         return False
@@ -76,7 +76,7 @@ class Tool:
         return {name: value for name, value in schema.items() if name != "title"}
 
     def read_arguments(self, arguments: dict[str, Any]) -> BaseModel:
-        """Less strict than REST: a model may write "3" for 3, and null for what it leaves out."""
+        """Validates less strictly than REST: a model may write "3" for 3, and null for what it omits."""
         given = {name: value for name, value in storable_json(arguments).items() if value is not None}
         try:
             return self.model.model_validate(given, strict=False)
@@ -88,7 +88,11 @@ TOOLS: dict[str, Tool] = {}
 
 
 def tool(scope: str, effect: Effect) -> Callable[[F], F]:
-    """The function takes `given`, whose type is its schema, and `by`. Its docstring is for the chat."""
+    """Registers a function as a tool.
+
+    The function takes `given`, whose type is its schema, and `by`. Its docstring is the description that the
+    chat reads.
+    """
 
     def register(function: F) -> F:
         TOOLS[function.__name__] = Tool(function, scope, effect)
@@ -100,7 +104,10 @@ def tool(scope: str, effect: Effect) -> Callable[[F], F]:
 def once(
     given: Input, by: Actor, action: Callable[[Actor], Any], *, route: str, same_while: Any = None
 ) -> Any:
-    """As in REST. An identical call soon after is a repeat too, as long as `same_while` stays the same."""
+    """Runs `action` once per `request_id`, as REST does.
+
+    Without an id, an identical call soon after counts as a repeat while `same_while` is unchanged.
+    """
     body = given.arguments()
     request_id, within = given.request_id, None
     if not request_id and same_while is not None:

@@ -1,4 +1,4 @@
-"""The tools that act."""
+"""Defines the MCP tools that change something."""
 
 from collections.abc import Callable
 from typing import Any
@@ -21,7 +21,9 @@ class OnJob(Input):
 
 
 def _act(service: Callable[..., Job], given: Input, by: Actor, same_while: Any = None) -> dict[str, Any]:
-    """A repeat gets the job as it is now: a chat that read an old status would wait for nothing."""
+    """Calls `service` once and returns the job's state. A repeat gets the current state, since a chat that
+    read an old status would wait for nothing.
+    """
     acted = []
 
     def action(by: Actor) -> int:

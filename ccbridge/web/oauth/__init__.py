@@ -1,1 +1,1 @@
-"""OAuth, with which a hosted chat gets a token for /mcp."""
+"""Implements OAuth, with which a hosted chat gets a token for /mcp."""

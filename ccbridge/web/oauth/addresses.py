@@ -1,4 +1,4 @@
-"""Where a chat finds the MCP server and its OAuth endpoints. None of it is taken from a request's Host."""
+"""Builds the addresses of the MCP server and its OAuth endpoints, never from a request's Host."""
 
 from django.conf import settings
 from starlette.types import Scope
@@ -7,7 +7,7 @@ from ccbridge.web.asgi.sockets import is_public
 
 
 def issuer() -> str:
-    """The public address, or the private one where there is none."""
+    """Returns the public address, or the private one if there is no public one."""
     return str(settings.OAUTH2_PROVIDER["OIDC_ISS_ENDPOINT"])
 
 

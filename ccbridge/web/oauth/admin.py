@@ -1,4 +1,4 @@
-"""Chat connectors and their grants, on one page."""
+"""Shows chat connectors and their grants on one page."""
 
 from typing import Any
 from uuid import UUID
@@ -71,7 +71,7 @@ class ConnectorAdmin(CardAdmin):
         return super().changelist_view(request, {**address, "known_hosts": connectors.KNOWN_HOSTS})
 
     def change_view(self, request: HttpRequest, *args: Any, **kwargs: Any) -> HttpResponse:
-        """The card shows all there is, and a grant must not outlive a change of callback."""
+        """Redirects to the list: the card shows everything, and a grant must not outlive its callback."""
         return redirect(_LIST)
 
     def render_change_form(
@@ -84,7 +84,7 @@ class ConnectorAdmin(CardAdmin):
         obj.pk = connectors.add_connector(**form.cleaned_data, by=OWNER).pk
 
     def get_deleted_objects(self, objs: Any, request: HttpRequest) -> Any:
-        """Its tokens go with it, and their numbers would tell the owner nothing."""
+        """Lists only the connector. Its tokens are deleted too, but their ids mean nothing to the owner."""
         return [str(connector) for connector in objs], {}, set(), []
 
     def get_urls(self) -> list[URLPattern]:

@@ -1,4 +1,4 @@
-"""The chat hosts that may ask for consent, and the access that the owner has given them."""
+"""Manages the chat hosts that may ask for consent, and the access that the owner has given them."""
 
 import re
 from collections.abc import Sequence
@@ -53,14 +53,14 @@ def check_callbacks(callbacks: Sequence[str]) -> None:
 
 
 def add_if_known(*, client_id: str, by: Actor) -> None:
-    """So that claude.ai and ChatGPT need no step before the consent."""
+    """Registers claude.ai or ChatGPT on first use, so that they need no setup before the consent page."""
     by.require(CONFIGURE)
     if host := KNOWN_HOSTS.get(client_id):
         Connector.objects.get_or_create(client_id=client_id, defaults={**host, **_KIND, **_NO_SECRET})
 
 
 def revoke_grant(*, family: UUID, by: Actor) -> None:
-    """A grant is a family of tokens, which outlasts each refresh."""
+    """Revokes a grant, which is a family of tokens that outlasts each refresh."""
     by.require(CONFIGURE)
     RefreshToken.revoke_family(family)
 

@@ -1,4 +1,4 @@
-"""The page on which the owner lets a chat in. It is behind the admin's login, on the private socket."""
+"""Serves the page on which the owner authorizes a chat, behind the admin's login on the private socket."""
 
 import re
 from dataclasses import dataclass
@@ -37,7 +37,7 @@ _FIELDS = ("client_id", "redirect_uri", "response_type", "state", "code_challeng
 
 @dataclass(frozen=True)
 class Asked:
-    """An authorization request that the toolkit has found valid."""
+    """Holds an authorization request that the toolkit has found valid."""
 
     connector: str
     scopes: list[str]
@@ -49,7 +49,7 @@ class Asked:
 
 
 def consent(request: HttpRequest) -> HttpResponse:
-    """The form posts to this same address, so both steps check the same query."""
+    """Shows and handles the consent form. It posts to the same address, so both steps check one query."""
     connectors.add_if_known(client_id=request.GET.get("client_id", ""), by=OWNER)
     resources = request.GET.getlist("resource")
     if not all(map(addresses.is_our_resource, resources)):

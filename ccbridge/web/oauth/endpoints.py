@@ -1,4 +1,4 @@
-"""What a chat host calls by itself: discovery, and the exchange of codes and tokens."""
+"""Serves the endpoints that a chat host calls by itself: discovery, and code and token exchange."""
 
 from collections.abc import Callable
 from functools import wraps
@@ -23,7 +23,7 @@ _GRANT_TYPES = ["authorization_code", "refresh_token"]
 
 @require_safe
 def resource_metadata(request: HttpRequest) -> HttpResponse:
-    """RFC 9728."""
+    """Returns the protected resource metadata of RFC 9728."""
     return _document(
         resource=f"{addresses.origin_reached(getattr(request, 'scope', {}))}/mcp",
         resource_name="cc-bridge",
@@ -34,7 +34,10 @@ def resource_metadata(request: HttpRequest) -> HttpResponse:
 
 @require_safe
 def server_metadata(request: HttpRequest) -> HttpResponse:
-    """RFC 8414. The toolkit's own document would put the consent page on the public address."""
+    """Returns the authorization server metadata of RFC 8414.
+
+    The toolkit's own document would put the consent page on the public address.
+    """
     return _document(
         issuer=addresses.issuer(),
         authorization_endpoint=_consent_url(),
@@ -52,12 +55,12 @@ def server_metadata(request: HttpRequest) -> HttpResponse:
 
 @require_safe
 def to_consent(request: HttpRequest) -> HttpResponse:
-    """For a host that guesses the address instead of reading it."""
+    """Redirects to the consent page, for a host that guesses its address instead of reading it."""
     return HttpResponseRedirect(f"{_consent_url()}?{request.GET.urlencode()}")
 
 
 def readable(view: View) -> View:
-    """Keeps from the toolkit what it would crash on: a stray % in the query, and NUL on PostgreSQL."""
+    """Guards the toolkit against input that crashes it: a stray % in the query, and NUL on PostgreSQL."""
 
     @wraps(view)
     def checked(request: HttpRequest) -> HttpResponse:

@@ -1,4 +1,4 @@
-"""All but the consent page are on the public socket too; see `ccbridge.web.asgi.sockets`."""
+"""Lists the OAuth routes. All but the consent page are public too; see `ccbridge.web.asgi.sockets`."""
 
 from django.contrib import admin
 from django.urls import path

@@ -7,6 +7,6 @@ from ccbridge.core.actors import SCOPES
 
 class Validator(OAuth2Validator):
     def validate_scopes(self, client_id: str, scopes: list[str], client: Any, request: Any) -> bool:
-        """Chat hosts add scopes of their own, such as `offline_access`. They are dropped, not refused."""
+        """Drops unknown scopes that chat hosts add, such as `offline_access`, instead of refusing them."""
         request.scopes = [scope for scope in SCOPES if scope in scopes] or list(SCOPES)
         return True

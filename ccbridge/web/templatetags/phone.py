@@ -1,4 +1,4 @@
-"""Tags and filters for every page."""
+"""Defines the template tags and filters that every page uses."""
 
 import hashlib
 import re
@@ -34,7 +34,7 @@ _ONE_TIME_VALUES = re.compile(r'name="(?:csrfmiddlewaretoken|request_id)" value=
 
 @register.filter
 def markdown(text: str) -> SafeString:
-    """No raw HTML and no images. What lies past the limit is shown as it was written."""
+    """Renders Markdown without raw HTML or images. Text past the limit is shown as it was written."""
     html = mark_safe(_cleaner.clean(_markdown.render(text[:MARKDOWN_CHARACTERS])))
     rest = text[MARKDOWN_CHARACTERS:]
     return format_html("{}<pre>{}</pre>", html, rest) if rest else html
@@ -42,14 +42,14 @@ def markdown(text: str) -> SafeString:
 
 @register.filter
 def inline_markdown(text: str) -> SafeString:
-    """Emphasis and code only, for a heading or the inside of a button."""
+    """Renders only emphasis and code, for a heading or the inside of a button."""
     html = _markdown.renderInline(text[:MARKDOWN_CHARACTERS])
     return mark_safe(nh3.clean(html, tags={"strong", "em", "code", "s", "br"}))
 
 
 @register.filter
 def when(moment: datetime) -> SafeString:
-    """The time for today, with the date for another day, in the owner's time zone."""
+    """Formats a time in the owner's time zone, with the date unless it is today."""
     local = timezone.localtime(moment)
     text = formats.date_format(local, "H:i")
     if local.date() != timezone.localdate():
@@ -79,19 +79,19 @@ def status_name(status: str) -> str:
 
 @register.filter
 def cause_name(fail_type: str) -> str:
-    """A staged job may name a cause of its own."""
+    """Returns the label of a fail type, or the type itself if a staged job named its own."""
     return str(dict(FailType.choices).get(fail_type, fail_type or Status.FAILED.label))
 
 
 @register.simple_tag
 def icon(name: str) -> SafeString:
-    """One of the symbols in ui/icons.html."""
+    """Renders one of the symbols in ui/icons.html."""
     return format_html('<svg class="icon" aria-hidden="true"><use href="#icon-{}"/></svg>', name)
 
 
 @register.simple_tag(takes_context=True)
 def once(context: template.Context) -> SafeString:
-    """In place of `csrf_token`, for a form that must act once however often it is sent."""
+    """Renders the CSRF token and a request id, for a form that must act once however often it is sent."""
     return format_html(
         '<input type="hidden" name="csrfmiddlewaretoken" value="{}">'
         '<input type="hidden" name="request_id" value="{}">',
@@ -102,7 +102,7 @@ def once(context: template.Context) -> SafeString:
 
 @register.simple_tag
 def action(name: str, pk: int = 0) -> SafeString:
-    """The attributes of a form for one of `ccbridge.web.actions`. It works without scripts too."""
+    """Renders the attributes of a form for one of `ccbridge.web.actions`. It works without scripts too."""
     url = reverse("admin:action", args=[name, pk])
     return format_html('method="post" action="{0}" hx-post="{0}" hx-swap="none" data-action="{1}"', url, name)
 
@@ -123,7 +123,9 @@ class FragmentNode(template.Node):
 
 @register.tag
 def fragment(parser: Parser, token: Token) -> FragmentNode:
-    """`{% fragment "player" artifact.pk class="panel" %}…{% endfragment %}`: replaced only if it differs.
+    """Marks a block that a live update replaces only if it differs.
+
+    Write `{% fragment "player" artifact.pk class="panel" %}…{% endfragment %}`.
 
     A fragment that holds nothing but fragments is updated fragment by fragment.
     """
