@@ -1,4 +1,4 @@
-"""Which news of a job reaches the owner's phone."""
+"""Decides which news of a job reaches the owner's phone."""
 
 from typing import Literal
 
@@ -10,17 +10,19 @@ from jobs.models import Job, Run, Status
 from repos.models import Repo
 from repos.settings import settings_of
 
-Kind = Literal["decision", "done", "failed", "held"]
+AlertKind = Literal["decision", "done", "failed", "held"]
 
 
-def alert(repo: Repo, kind: Kind, *, key: str, title: str, body: str = "", page: str = "/admin/") -> None:
+def alert(
+    repo: Repo, kind: AlertKind, *, key: str, title: str, body: str = "", page: str = "/admin/"
+) -> None:
     if getattr(settings_of(repo), f"notify_{kind}"):
         notify(key=key, title=title, body=body, page=page)
 
 
 def announce_rest(job: Job, run: Run) -> None:
-    """`job` as the end of `run` left it."""
-    kind: Kind
+    """Alerts the owner to how `run` ended. `job` must be in the state in which `run` left it."""
+    kind: AlertKind
     with in_owners_language():
         if job.status == Status.WAITING_DECISION:
             questions = job.decisions.holding().values_list("title", flat=True)

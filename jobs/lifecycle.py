@@ -1,4 +1,4 @@
-"""The two writes that everything else is made of: a line in the log, and a change of state."""
+"""Provides the two writes that all others build on: logging an event and changing a job's status."""
 
 from collections.abc import Collection
 from typing import Any
@@ -18,7 +18,7 @@ def get_job(job_id: int) -> Job:
 
 
 def locked_job(job_id: int) -> Job:
-    """The row as it is now, which nobody else can change before this transaction ends."""
+    """Returns the current row, locked so that nobody else can change it before this transaction ends."""
     return find(Job.objects.select_related("repo").select_for_update(of=["self"], no_key=True), job_id)
 
 

@@ -1,4 +1,4 @@
-"""The REST routes of repos. They only read: settings change in the admin and on the command line."""
+"""Defines the read-only REST routes of repos. Settings change in the admin and on the command line."""
 
 from pathlib import Path
 from typing import Any
@@ -15,21 +15,21 @@ router = Router(tags=["repos"])
 
 
 class RepoOut(Output):
-    """The settings in effect."""
+    """Holds the settings in effect for a repo."""
 
     name: str
     path: Path
     mode: str
-    """`worktree` (own branch, merged when told), `direct` (the owner's checkout) or `staged` (no repo)."""
+    """It is `worktree` (own branch, merged when told), `direct` (in the checkout) or `staged` (no repo)."""
     base_branch: OptionalText
-    """Null for the branch that is checked out at submit."""
+    """Null means the branch that is checked out when a job is submitted."""
     model: OptionalText
     extra_paths: list[Path]
     read_only_paths: list[Path]
     allow: list[str]
-    """Command shapes that a job may run, beside reading and everyday git."""
+    """Lists the command shapes that a job may run, besides reading and everyday git."""
     unlisted: str
-    """What happens to any other command: `deny`, `ask` or `allow`."""
+    """Says what happens to any other command: `deny`, `ask` or `allow`."""
     bash_default_minutes: float
     bash_max_minutes: float
     wall_clock_minutes: float
@@ -45,7 +45,7 @@ class RepoOut(Output):
     sandbox_enable: list[str]
     sandbox_profile: Path | None
     env_names: list[str]
-    """The variables that `env` sets. Their values are never shown."""
+    """Names the variables that `env` sets. Their values are never shown."""
     env_pass: list[str]
     web: bool
     trust_repo_settings: bool
@@ -66,32 +66,32 @@ class EntryOut(Output):
 
 
 class FileOut(Output):
-    """A file or folder as the base branch tracks it."""
+    """Describes a file or folder as the base branch tracks it."""
 
     path: str
     kind: str
-    """`file`, `folder`, `link` or `submodule`."""
+    """It is `file`, `folder`, `link` or `submodule`."""
     branch: str
     commit: str
     size: int | None
     text: str | None
-    """A file's content or a link's target. Null for a binary file."""
+    """Holds a file's content or a link's target. It is null for a binary file."""
     cut: bool
-    """`text` is only the first 1 MB."""
+    """Says whether `text` is only the first 1 MB."""
     entries: list[EntryOut]
-    """What a folder holds."""
+    """Lists a folder's contents."""
 
 
 @router.get("/repos", **needs("read", Page[RepoOut]))
 def list_repos(request: Request, query: Query[Paging]) -> Any:
-    """The registered repos, by name."""
+    """Lists the registered repos, ordered by name."""
     page = reading.list_repos(**query.model_dump(), by=request.auth)
     return {"items": [RepoOut.of(repo) for repo in page.items], "count": page.count}
 
 
 @router.get("/repos/{name}", **needs("read", RepoOut))
 def get_repo(request: Request, name: str) -> RepoOut:
-    """One repo's settings."""
+    """Returns one repo's settings."""
     return RepoOut.of(reading.read_repo(name=name, by=request.auth))
 
 
@@ -101,5 +101,5 @@ def read_repo_file(
     name: str,
     path: str = Query("", description="From the top folder, which is the default."),
 ) -> Any:
-    """A tracked file or folder on the base branch. Ignored and uncommitted files are never shown."""
+    """Reads a tracked file or folder on the base branch. Ignored and uncommitted files are never shown."""
     return files.read_repo_file(repo=name, path=path, by=request.auth)

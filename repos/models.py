@@ -16,7 +16,7 @@ class Unlisted(models.TextChoices):
 
 
 class RepoOptions(models.Model):
-    """Settings as they were typed. Empty means "inherit"; `repos.settings` gives those in effect."""
+    """Stores settings as they were typed. Empty means "inherit"; `repos.settings` gives those in effect."""
 
     mode = models.CharField(_("mode"), max_length=10, choices=Mode, blank=True)
     base_branch = models.CharField(_("base branch"), max_length=250, blank=True)
@@ -63,7 +63,7 @@ class RepoOptions(models.Model):
 
 
 class RepoDefaults(RepoOptions):
-    """The `[defaults]` table: one row, which applies to every repo."""
+    """Stores the `[defaults]` table in one row, which applies to every repo."""
 
     class Meta:
         verbose_name = _("defaults")
@@ -87,7 +87,7 @@ class Repo(RepoOptions):
 
 
 class Grant(models.Model):
-    """A record of a repo's rights being widened from a refusal or a permission."""
+    """Records that a repo's rights were widened after a refusal or a permission."""
 
     repo = models.ForeignKey(Repo, models.CASCADE, related_name="grants")
     setting = models.CharField(max_length=30)
@@ -101,7 +101,7 @@ class Grant(models.Model):
 
 
 class ImportedFile(models.Model):
-    """A config file as it last was imported, so that `doctor` can tell when it has changed."""
+    """Records a config file as it was last imported, so that `doctor` can tell when it has changed."""
 
     path = models.TextField(unique=True)
     digest = models.CharField(max_length=64)

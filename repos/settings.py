@@ -1,4 +1,4 @@
-"""The settings in effect for a repo: its own over the defaults, with every path absolute."""
+"""Computes the settings in effect for a repo: its own over the defaults, with every path absolute."""
 
 import os
 from collections.abc import Mapping
@@ -60,7 +60,7 @@ class RepoSettings:
 
     @property
     def bridge_files(self) -> tuple[Path, ...]:
-        """Files that may lie in the checkout, yet never count as uncommitted work."""
+        """Returns the files that may lie in the checkout, yet never count as uncommitted work."""
         return (self.human_queue, self.rejected_requests, self.memory_file)
 
 
@@ -68,7 +68,7 @@ OPTION_KEYS = tuple(f.name for f in fields(RepoSettings) if f.name not in ("id",
 
 
 def column(key: str) -> str:
-    """The model field that stores a setting."""
+    """Returns the name of the model field that stores a setting."""
     return "check_command" if key == "check" else key
 
 
@@ -102,7 +102,7 @@ def settings_of(repo: Repo, defaults: RepoDefaults | None = None) -> RepoSetting
 
 
 def absolute(path: str | Path, relative_to: Path) -> Path:
-    """Links are left as they are, so that the sandbox can refuse one that a job has planted."""
+    """Makes a path absolute without resolving links, so the sandbox can refuse one that a job planted."""
     expanded = os.path.expanduser(path)  # noqa: PTH111 (never raises)
     return as_on_disk(Path(os.path.normpath(relative_to / expanded)))
 

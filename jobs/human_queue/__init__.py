@@ -1,11 +1,17 @@
-"""The human queue: what only a person can do."""
+"""The human queue holds requests for what only a person can do."""
 
 from jobs.human_queue.prompt import briefing
-from jobs.human_queue.requests import Filed, admit_questions, allowance_left, answer_request, file_request
+from jobs.human_queue.requests import (
+    FilingResult,
+    admit_questions,
+    allowance_left,
+    answer_request,
+    file_request,
+)
 from jobs.human_queue.sync import queue_file_problem, sync_queue_files
 
 __all__ = [
-    "Filed",
+    "FilingResult",
     "admit_questions",
     "allowance_left",
     "answer_request",

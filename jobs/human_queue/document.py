@@ -1,10 +1,10 @@
-"""The text of human-queue.md: finding its entries, and adding to it without disturbing a byte of the rest."""
+"""Finds the entries in the text of human-queue.md, and adds to it without changing a byte of the rest."""
 
 import re
 from collections.abc import Iterable, Iterator
 from dataclasses import dataclass
 
-from jobs.human_queue.spelling import one_line, status_of
+from jobs.human_queue.markers import one_line, status_of
 from jobs.models import DecisionStatus
 
 MARKS: dict[str, str] = {DecisionStatus.OPEN: " ", DecisionStatus.ANSWERED: "x", DecisionStatus.DECLINED: "-"}
@@ -20,20 +20,20 @@ _CLOSERS = {"```": "```", "~~~": "~~~", "<!--": "-->"}
 
 
 @dataclass
-class Entry:
+class QueueEntry:
     level: int
     status: DecisionStatus | None
     heading: str
-    """What follows the box."""
+    """Holds the text that follows the checkbox."""
     mark_span: tuple[int, int]
     body_start: int
     end: int
-    """Where its last line of text ends."""
+    """Holds the offset at which the entry's last line of text ends."""
     body: str = ""
 
 
-def read_entries(text: str) -> list[Entry]:
-    entries: list[Entry] = []
+def read_entries(text: str) -> list[QueueEntry]:
+    entries: list[QueueEntry] = []
     current = None
     for line, is_quoted in _lines(text):
         if not is_quoted and (entry := _entry_at(line, current)):
@@ -48,7 +48,7 @@ def read_entries(text: str) -> list[Entry]:
 
 
 def _lines(text: str) -> Iterator[tuple[re.Match[str], bool]]:
-    """Each line, and whether it is in a code block or a comment. One that is never closed hides nothing."""
+    """Yields each line and whether it is in a code block or a comment. An unclosed one hides nothing."""
     last = {closer: text.rfind(closer) for closer in _CLOSERS.values()}
     closer = ""
     for line in _LINE.finditer(text):
@@ -62,14 +62,14 @@ def _lines(text: str) -> Iterator[tuple[re.Match[str], bool]]:
 
 
 def _opened_by(line: str) -> str:
-    """What must close the block that starts on this line, if one does."""
+    """Returns the marker that closes the block that starts on this line, or an empty string."""
     if not (found := _OPENER.match(line)):
         return ""
     closer = _CLOSERS[found["opener"]]
     return "" if closer in found["rest"].lstrip("`~") else closer
 
 
-def _entry_at(line: re.Match[str], current: Entry | None) -> Entry | None:
+def _entry_at(line: re.Match[str], current: QueueEntry | None) -> QueueEntry | None:
     if not (found := _ENTRY.match(line[0])) or not (heading := found["heading"].strip()):
         return None
     level, status = len(found["level"]), status_of(found["mark"])
@@ -78,7 +78,9 @@ def _entry_at(line: re.Match[str], current: Entry | None) -> Entry | None:
     if is_label or is_step:
         return None
     start, end = found.span("mark")
-    return Entry(level, status, heading, (line.start() + start, line.start() + end), line.end(), line.end())
+    return QueueEntry(
+        level, status, heading, (line.start() + start, line.start() + end), line.end(), line.end()
+    )
 
 
 def _ends(level: int, line: str) -> bool:
@@ -86,8 +88,8 @@ def _ends(level: int, line: str) -> bool:
     return bool(heading and len(heading["level"]) <= level) or line.strip() == "---"
 
 
-def inert(body: str) -> str:
-    """Text from a model, escaped so that it can neither be an entry nor end or hide one."""
+def escape_body(body: str) -> str:
+    """Escapes text from a model so that it can neither be an entry nor end or hide one."""
     body = _NEWLINE.sub("\n", body)
     risky = {
         line.start()
@@ -102,16 +104,16 @@ def heading_text(key: str, title: str) -> str:
 
 
 def all_headings(text: str) -> set[str]:
-    """Those in code blocks and comments too."""
+    """Returns the heading of every entry, including those in code blocks and comments."""
     return {found["heading"].strip() for line in _LINE.findall(text) if (found := _ENTRY.match(line))}
 
 
 def entry_text(status: str, key: str, title: str, body: str) -> str:
-    return f"## [{MARKS[status]}] {heading_text(key, title)}\n\n{inert(body)}".rstrip()
+    return f"## [{MARKS[status]}] {heading_text(key, title)}\n\n{escape_body(body)}".rstrip()
 
 
-def with_marks(text: str, marks: Iterable[tuple[Entry, str, str]]) -> str:
-    """Gives each entry a status, and a last line."""
+def with_marks(text: str, marks: Iterable[tuple[QueueEntry, str, str]]) -> str:
+    """Sets each entry's checkbox to the given status, and appends a line to the entry."""
     gap, parts, position = _newline(text) * 2, [], 0
     for entry, status, note in sorted(marks, key=lambda mark: mark[0].end):
         start, end = entry.mark_span

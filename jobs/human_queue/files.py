@@ -1,4 +1,4 @@
-"""Reading and writing a file that the owner may be editing at this moment."""
+"""Reads and writes a file that the owner may be editing at the same time."""
 
 import os
 import time
@@ -16,10 +16,10 @@ MAX_BYTES = 8 * 1024 * 1024
 
 
 @dataclass(frozen=True)
-class Snapshot:
+class FileSnapshot:
     text: str = ""
     identity: tuple[int, int] | None = None
-    """Device and inode. None for a file that is not there."""
+    """Holds the device and inode, or None if the file does not exist."""
     changed_at: float = 0
 
     @property
@@ -35,8 +35,8 @@ def fingerprint(path: Path) -> tuple[int, ...]:
     return stat.st_ino, stat.st_size, stat.st_mtime_ns, stat.st_ctime_ns
 
 
-def located(settings: RepoSettings, path: Path) -> tuple[Path, Path]:
-    """A folder to trust, and the way from it to the file. Below it, a job could have planted a link."""
+def split_at_trusted_root(settings: RepoSettings, path: Path) -> tuple[Path, Path]:
+    """Returns a trusted folder and the file's path within it, where a job could have planted a link."""
     for root in (settings.path, *settings.extra_paths):
         if path.is_relative_to(root) and path != root:
             return root, path.relative_to(root)
@@ -47,19 +47,19 @@ def make_folder(settings: RepoSettings, path: Path) -> None:
     """Makes the folders above a file, but never a checkout or a disk that has gone."""
     if path.is_relative_to(paths.data_folder()):
         path.parent.mkdir(parents=True, exist_ok=True)
-    folder, relative = located(settings, path)
+    folder, relative = split_at_trusted_root(settings, path)
     for name in relative.parts[:-1]:
         if (folder := folder / name).is_symlink():
             raise OSError(0, "a folder above it is a link")
         folder.mkdir(exist_ok=True)
 
 
-def read(settings: RepoSettings, path: Path) -> Snapshot:
+def read(settings: RepoSettings, path: Path) -> FileSnapshot:
     try:
-        with open_regular(*located(settings, path)) as file:
+        with open_regular(*split_at_trusted_root(settings, path)) as file:
             content, stat = file.read(MAX_BYTES + 1), os.fstat(file.fileno())
     except FileNotFoundError:
-        return Snapshot()
+        return FileSnapshot()
     except OSError as error:
         raise _unusable(path, error) from None
     if len(content) > MAX_BYTES:
@@ -70,11 +70,11 @@ def read(settings: RepoSettings, path: Path) -> Snapshot:
         text = "\0"
     if "\0" in text:
         raise _problem(_("%(path)s is not UTF-8 text; save it as UTF-8."), path)
-    return Snapshot(text, (stat.st_dev, stat.st_ino), stat.st_mtime)
+    return FileSnapshot(text, (stat.st_dev, stat.st_ino), stat.st_mtime)
 
 
-def write(settings: RepoSettings, path: Path, seen: Snapshot, text: str) -> bool:
-    """Changes the file, unless it is no longer as `seen`. Whether it did.
+def write(settings: RepoSettings, path: Path, seen: FileSnapshot, text: str) -> bool:
+    """Writes the file unless it has changed since `seen`, and returns whether it did.
 
     It is changed in place. A rename would drop what an editor then writes to the old file, and would
     undo the read-only mount that guards the file from a sandboxed job.

@@ -1,4 +1,4 @@
-"""Which request an entry of the file stands for, and what the owner wrote on it."""
+"""Matches the file's entries to requests, and extracts what the owner wrote on them."""
 
 import re
 from collections import defaultdict
@@ -8,11 +8,11 @@ from dataclasses import dataclass
 from django.utils import timezone
 
 from ccbridge.core.text import shorten
-from jobs.human_queue.document import Entry, heading_text, inert
-from jobs.human_queue.spelling import (
+from jobs.human_queue.document import QueueEntry, escape_body, heading_text
+from jobs.human_queue.markers import (
     REASON_IN_TITLE,
     REASON_LINE,
-    VERDICT,
+    STATUS_WORD,
     bare_reason,
     fold,
     one_line,
@@ -27,14 +27,14 @@ _STAMP = re.compile(r"> cc-bridge, \d{4}-\d\d-\d\d \d\d:\d\d, .*?(?:: (?P<answer
 
 
 @dataclass
-class Item:
-    """An entry with its heading taken apart."""
+class ParsedEntry:
+    """Holds an entry with its heading split into parts."""
 
-    entry: Entry
+    entry: QueueEntry
     key: str
     title: str
     remark: str
-    """What stands before the key, less any verdict."""
+    """Holds the text before the key, without any status word."""
     request: Decision | None = None
 
     @property
@@ -55,16 +55,16 @@ class Item:
 
 
 def stamp(request: Decision) -> str:
-    """The line that records an answer given elsewhere than in the file."""
+    """Returns the line that records an answer given elsewhere than in the file."""
     at = timezone.localtime(request.answered_at).strftime("%Y-%m-%d %H:%M")
     answer = shorten(one_line(request.answer), 2000)
     return f"> cc-bridge, {at}, {one_line(request.answered_by)}" + (f": {answer}" if answer else "")
 
 
-def match(entries: Sequence[Entry], requests: Sequence[Decision]) -> list[Item]:
-    """One item for each request that the file shows, and one, with no `request`, for each new entry."""
+def match(entries: Sequence[QueueEntry], requests: Sequence[Decision]) -> list[ParsedEntry]:
+    """Returns an item for each request that the file shows, and one with no `request` for each new entry."""
     keys = {fold(request.key) for request in requests if request.key}
-    items = _without_copies([_take_apart(entry, keys) for entry in entries])
+    items = _without_duplicates([_parse_heading(entry, keys) for entry in entries])
     _pair(items, requests, lambda key, title: f"{fold(key)}:{fold(title)}")
     _pair(items, requests, lambda key, title: fold(key))
     _pair(items, requests, lambda key, title: fold(title))
@@ -72,32 +72,37 @@ def match(entries: Sequence[Entry], requests: Sequence[Decision]) -> list[Item]:
     return items
 
 
-def _take_apart(entry: Entry, keys: Container[str]) -> Item:
+def _parse_heading(entry: QueueEntry, keys: Container[str]) -> ParsedEntry:
     heading = entry.heading[:_MAX_HEADING]
     if item := _at_known_key(entry, heading, keys):
         return item
     remark = ""
-    if (verdict := VERDICT.match(heading)) and heading[verdict.end() :]:
-        remark, heading = verdict["aside"] or "", heading[verdict.end() :]
+    if (status_word := STATUS_WORD.match(heading)) and heading[status_word.end() :]:
+        remark, heading = status_word["aside"] or "", heading[status_word.end() :]
     key, title = [*_COLON.split(heading, maxsplit=1), ""][:2]
     if len(key) > MAX_KEY or REASON_IN_TITLE.search(key + ":") or not (title.strip() or fold(key) in keys):
         key, title = "", heading
-    return Item(entry, key.strip(" \t\u3000*`~"), title.strip() or key, remark)
+    return ParsedEntry(entry, key.strip(" \t\u3000*`~"), title.strip() or key, remark)
 
 
-def _at_known_key(entry: Entry, heading: str, keys: Container[str]) -> Item | None:
-    """Only a ticked entry has words before its key: on an open one they would be a key of their own."""
+def _at_known_key(entry: QueueEntry, heading: str, keys: Container[str]) -> ParsedEntry | None:
+    """Splits the heading at a known key.
+
+    Words may precede the key only on a ticked entry, since on an open one they would be a key of their own.
+    """
     start = 0
     for colon in list(_COLON.finditer(heading))[: 1 if entry.status == DecisionStatus.OPEN else 4]:
         if fold(key := heading[start : colon.start()]) in keys:
-            return Item(entry, key.strip(), heading[colon.end() :].strip(), bare_reason(heading[:start]))
+            return ParsedEntry(
+                entry, key.strip(), heading[colon.end() :].strip(), bare_reason(heading[:start])
+            )
         start = colon.end()
     return None
 
 
-def _without_copies(items: list[Item]) -> list[Item]:
-    """Of an entry that was copied, say to a list of finished things, the ticked copy counts."""
-    kept: dict[tuple[str, str], Item] = {}
+def _without_duplicates(items: list[ParsedEntry]) -> list[ParsedEntry]:
+    """Drops duplicates. If an entry was copied, say to a list of finished things, the ticked copy counts."""
+    kept: dict[tuple[str, str], ParsedEntry] = {}
     for item in items:
         name = fold(item.key), fold(item.plain_title)
         if name not in kept or item.is_settled:
@@ -105,12 +110,12 @@ def _without_copies(items: list[Item]) -> list[Item]:
     return list(kept.values())
 
 
-def _unpaired(items: list[Item], requests: Sequence[Decision]) -> list[Decision]:
+def _unpaired(items: list[ParsedEntry], requests: Sequence[Decision]) -> list[Decision]:
     taken = {item.request.pk for item in items if item.request}
     return [request for request in requests if request.pk not in taken]
 
 
-def _pair(items: list[Item], requests: Sequence[Decision], name: Callable[[str, str], str]) -> None:
+def _pair(items: list[ParsedEntry], requests: Sequence[Decision], name: Callable[[str, str], str]) -> None:
     free = defaultdict(list)
     for request in _unpaired(items, requests):
         free[name(request.key, request.title)].append(request)
@@ -118,18 +123,18 @@ def _pair(items: list[Item], requests: Sequence[Decision], name: Callable[[str, 
     for item in items:
         for title in (item.title, item.plain_title):
             found = free.get(name(item.key, title))
-            if found and not item.request and not _succeeds(item, found[-1]):
+            if found and not item.request and not _reuses_settled_key(item, found[-1]):
                 item.request = found.pop()
 
 
-def _succeeds(item: Item, request: Decision) -> bool:
-    """Whether this is a new entry under the key of a settled one."""
+def _reuses_settled_key(item: ParsedEntry, request: Decision) -> bool:
+    """Returns whether this is a new entry under the key of a settled one."""
     is_settled = request.status != DecisionStatus.OPEN
     return is_settled and not item.is_settled and fold(request.title) not in fold(item.title)
 
 
-def _pair_extended(items: list[Item], requests: Sequence[Decision]) -> None:
-    """The owner's own entry is still itself when its heading grows: saved half typed, or given a reason."""
+def _pair_extended(items: list[ParsedEntry], requests: Sequence[Decision]) -> None:
+    """Matches the owner's own entries whose headings have grown, having been half typed or given a reason."""
     own = (request for request in _unpaired(items, requests) if not request.uses_allowance)
     free = {fold(heading_text(request.key, request.title)): request for request in own}
     for item in (item for item in items if free and not item.request):
@@ -140,9 +145,9 @@ def _pair_extended(items: list[Item], requests: Sequence[Decision]) -> None:
                 break
 
 
-def reason(item: Item, request: Decision) -> str:
-    """All that the entry says beyond the request itself, and any line labelled as a reason."""
-    asked = {fold(line) for line in f"{request.body}\n{inert(request.body)}".split("\n")}
+def reason(item: ParsedEntry, request: Decision) -> str:
+    """Returns all that the entry says beyond the request itself, and any line labelled as a reason."""
+    asked = {fold(line) for line in f"{request.body}\n{escape_body(request.body)}".split("\n")}
     parts = [item.remark.rstrip(":： "), _after_title(item, request.title)]
     for line in item.plain_body.split("\n"):
         if fold(line) not in asked or (not request.uses_allowance and REASON_LINE.match(line)):
@@ -150,15 +155,15 @@ def reason(item: Item, request: Decision) -> str:
     return "\n".join(filter(None, parts))
 
 
-def first_reason(item: Item, request: Decision) -> str:
-    """For an entry that is ticked when first seen, where nothing tells the request from the reason."""
+def first_reason(item: ParsedEntry, request: Decision) -> str:
+    """Guesses the reason on an entry that is ticked when first seen, with no request to compare it to."""
     if stamped := [found["answer"] or "" for found in _STAMP.finditer(item.entry.body)]:
         return stamped[-1]
     is_one_line = request.status == DecisionStatus.DECLINED and "\n" not in request.body
     return reason(item, request) or (unlabelled(request.body) if is_one_line else "")
 
 
-def _after_title(item: Item, title: str) -> str:
+def _after_title(item: ParsedEntry, title: str) -> str:
     written, title = one_line(item.title), one_line(title)
     if written.casefold().startswith(title.casefold()):
         return bare_reason(written[len(title) :])

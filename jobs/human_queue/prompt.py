@@ -1,10 +1,10 @@
-"""What every job is told about its repo's human queue."""
+"""Describes a repo's human queue for the system prompt of every job."""
 
 from django.db.models import QuerySet
 
 from ccbridge.core.text import shorten
+from jobs.human_queue.markers import one_line
 from jobs.human_queue.requests import allowance_left
-from jobs.human_queue.spelling import one_line
 from jobs.human_queue.sync import sync_repo
 from jobs.models import Decision, DecisionStatus
 from repos.models import Repo
@@ -19,7 +19,7 @@ _SECTIONS = {
 
 
 def briefing(repo: Repo) -> str:
-    """For the system prompt: at most 8,000 characters, newest first, and nothing if the queue is empty."""
+    """Lists the requests, newest first, in at most 8,000 characters. An empty queue gives an empty string."""
     sync_repo(repo)
     requests = Decision.objects.filter(repo=repo).requests().order_by("-answered_at", "-pk")
     sections = [_section(heading, requests.filter(status=status)) for status, heading in _SECTIONS.items()]

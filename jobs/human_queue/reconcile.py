@@ -1,4 +1,4 @@
-"""Making a repo's requests and its two files agree.
+"""Makes a repo's requests and its two files agree.
 
 `Decision.in_file` is the status that the file last showed, which tells whose change a difference is.
 """
@@ -14,14 +14,14 @@ from jobs.human_queue import files
 from jobs.human_queue.document import (
     all_headings,
     entry_text,
+    escape_body,
     heading_text,
-    inert,
     read_entries,
     with_blocks,
     with_marks,
 )
-from jobs.human_queue.matching import Item, first_reason, match, reason, stamp
-from jobs.human_queue.spelling import one_line
+from jobs.human_queue.markers import one_line
+from jobs.human_queue.matching import ParsedEntry, first_reason, match, reason, stamp
 from jobs.models import Decision, DecisionStatus
 from repos.settings import RepoSettings
 
@@ -29,10 +29,10 @@ BY_HAND = "owner (in the file)"
 
 
 @dataclass
-class Arrears:
-    """What the queue file has yet to show."""
+class PendingWrites:
+    """Lists the changes that have yet to be written to the queue file."""
 
-    unmarked: list[tuple[Item, Decision]] = field(default_factory=list)
+    unmarked: list[tuple[ParsedEntry, Decision]] = field(default_factory=list)
     absent: list[Decision] = field(default_factory=list)
 
     def __bool__(self) -> bool:
@@ -44,21 +44,23 @@ class Arrears:
 
 
 @transaction.atomic
-def take_edits(settings: RepoSettings, text: str) -> Arrears:
+def import_edits(settings: RepoSettings, text: str) -> PendingWrites:
     requests = list(Decision.objects.filter(repo_id=settings.id).requests().select_for_update())
-    items, arrears = match(read_entries(text), requests), Arrears()
+    items, pending_writes = match(read_entries(text), requests), PendingWrites()
     for item in items:
-        if item.request and _is_behind(item, item.request):
-            arrears.unmarked.append((item, item.request))
+        if item.request and _entry_is_stale(item, item.request):
+            pending_writes.unmarked.append((item, item.request))
         elif item.request:
-            _follow(item, item.request)
-    Decision.objects.bulk_create([_adopted(settings, item) for item in items if not item.request], 500)
-    arrears.absent = _absent(requests, items, text)
-    return arrears
+            _update_from_file(item, item.request)
+    Decision.objects.bulk_create(
+        [_request_from_entry(settings, item) for item in items if not item.request], 500
+    )
+    pending_writes.absent = _absent(requests, items, text)
+    return pending_writes
 
 
-def _absent(requests: list[Decision], items: list[Item], text: str) -> list[Decision]:
-    """The owner may tidy settled entries away, but a file with nothing in it is written again whole."""
+def _absent(requests: list[Decision], items: list[ParsedEntry], text: str) -> list[Decision]:
+    """Returns the requests to add. The owner may delete settled entries, but an empty file gets them all."""
     shown = {item.request.pk for item in items if item.request}
     unshown = [request for request in requests if request.pk not in shown]
     if not unshown or not text.strip():
@@ -75,7 +77,7 @@ def _absent(requests: list[Decision], items: list[Item], text: str) -> list[Deci
     ]
 
 
-def _is_behind(item: Item, request: Decision) -> bool:
+def _entry_is_stale(item: ParsedEntry, request: Decision) -> bool:
     if request.status == DecisionStatus.OPEN or item.is_settled:
         return False
     # An empty box without our line under it is an editor's older copy, not a change of mind.
@@ -83,7 +85,7 @@ def _is_behind(item: Item, request: Decision) -> bool:
     return is_old_copy or request.in_file != request.status
 
 
-def _follow(item: Item, request: Decision) -> None:
+def _update_from_file(item: ParsedEntry, request: Decision) -> None:
     status = item.entry.status or request.status
     wanted: dict[str, object] = {"status": status, "in_file": status}
     if status == DecisionStatus.OPEN:
@@ -98,7 +100,7 @@ def _follow(item: Item, request: Decision) -> None:
         Decision.objects.filter(pk=request.pk).update(**changed)
 
 
-def _adopted(settings: RepoSettings, item: Item) -> Decision:
+def _request_from_entry(settings: RepoSettings, item: ParsedEntry) -> Decision:
     status = item.entry.status or DecisionStatus.OPEN
     request = Decision(repo_id=settings.id, kind="request", status=status, in_file=status)
     request.key, request.title, request.body = item.key, item.title, item.plain_body
@@ -109,15 +111,15 @@ def _adopted(settings: RepoSettings, item: Item) -> Decision:
     return request
 
 
-def write_arrears(settings: RepoSettings, seen: files.Snapshot, arrears: Arrears) -> bool:
-    """False if the file changed meanwhile, so that nothing was written."""
-    marks = [(item.entry, request.status, stamp(request)) for item, request in arrears.unmarked]
+def write_pending(settings: RepoSettings, seen: files.FileSnapshot, pending_writes: PendingWrites) -> bool:
+    """Updates the queue file. Returns False, having written nothing, if the file changed meanwhile."""
+    marks = [(item.entry, request.status, stamp(request)) for item, request in pending_writes.unmarked]
     preface = [] if seen.text.strip() else [_preface(settings)]
-    text = with_blocks(with_marks(seen.text, marks), [*preface, *map(_block, arrears.absent)])
+    text = with_blocks(with_marks(seen.text, marks), [*preface, *map(_block, pending_writes.absent)])
     if not files.write(settings, settings.human_queue, seen, text):
         return False
     with transaction.atomic():
-        for request in [*arrears.absent, *(request for _item, request in arrears.unmarked)]:
+        for request in [*pending_writes.absent, *(request for _item, request in pending_writes.unmarked)]:
             Decision.objects.filter(pk=request.pk).update(in_file=request.status)
     return True
 
@@ -134,7 +136,7 @@ def _block(request: Decision) -> str:
 
 
 def write_rejected(settings: RepoSettings) -> bool:
-    """Appends what has been refused since the last time. False if it has to be tried again."""
+    """Appends the requests rejected since the last write. Returns False if it has to be tried again."""
     rejected = Decision.objects.filter(repo_id=settings.id, status=DecisionStatus.REJECTED)
     if not (new := list(rejected.filter(in_file=""))):
         return True
@@ -157,4 +159,4 @@ def _rejection(decision: Decision) -> str:
         "reason": one_line(decision.answer),
     }
     options = "\n".join(f"- {one_line(option)}" for option in decision.options)
-    return "\n\n".join(filter(None, (f"## {heading}", verdict, inert(decision.body), options)))
+    return "\n\n".join(filter(None, (f"## {heading}", verdict, escape_body(decision.body), options)))

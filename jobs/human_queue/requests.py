@@ -1,4 +1,4 @@
-"""What jobs may ask of the owner, and the owner's answers."""
+"""Files the requests that jobs make of the owner, and stores the owner's answers."""
 
 import re
 from collections.abc import Mapping, Sequence
@@ -15,8 +15,8 @@ from ccbridge.core.errors import Refusal
 from ccbridge.core.language import in_owners_language
 from ccbridge.core.text import shorten, storable
 from jobs import alerts, lifecycle
+from jobs.human_queue.markers import fold, one_line
 from jobs.human_queue.matching import MAX_KEY
-from jobs.human_queue.spelling import fold, one_line
 from jobs.human_queue.sync import sync_repo
 from jobs.models import Decision, DecisionKind, DecisionStatus, EventKind, Job
 from repos.models import Repo
@@ -28,27 +28,27 @@ _PLACEHOLDERS = {"n/a", "na", "none", "null", "tbd", "todo", "なし", "特に�
 
 
 @dataclass(frozen=True)
-class Filed:
+class FilingResult:
     accepted: bool
     sentence: str
-    """For the model."""
+    """Tells the model what became of its request."""
 
 
-def file_request(job: Job, arguments: Mapping[str, Any]) -> Filed:
-    """`arguments` are as the model sent them, of any shape."""
+def file_request(job: Job, arguments: Mapping[str, Any]) -> FilingResult:
+    """Files or rejects a request. `arguments` are as the model sent them, and may have any shape."""
     sync_repo(job.repo)
     with in_owners_language():
-        request, flaw = _draft(job, arguments if isinstance(arguments, Mapping) else {})
+        request, problem = _draft(job, arguments if isinstance(arguments, Mapping) else {})
     with transaction.atomic():
         _lock_allowance(job)
-        if refusal := flaw or _repeats(request) or _over_limit(job.repo):
+        if refusal := problem or _duplicate_problem(request) or _over_limit(job.repo):
             _reject(job, request, refusal)
         else:
             _accept(job, request)
     sync_repo(job.repo)
     if refusal:
-        return Filed(False, f"Refused: {refusal}")
-    return Filed(
+        return FilingResult(False, f"Refused: {refusal}")
+    return FilingResult(
         True,
         f"Filed as `{request.key}`. Do not wait for it: do what you can without it, and mention it in your "
         "report. Later jobs are told what the owner answers.",
@@ -56,14 +56,17 @@ def file_request(job: Job, arguments: Mapping[str, Any]) -> Filed:
 
 
 def admit_questions(job: Job, questions: Sequence[Decision]) -> None:
-    """Saves a report's questions. A routine's count toward the day's limit, and the rest are set aside."""
+    """Saves a report's questions.
+
+    A routine's count toward the daily limit, and those over it are rejected.
+    """
     with transaction.atomic():
         if job.routine_id and questions:
             _lock_allowance(job)
         for question in questions:
             # A plan cannot go ahead unless the owner is asked.
-            is_vital = job.planning and question is questions[0]
-            if job.routine_id and not is_vital and (refusal := _over_limit(job.repo)):
+            is_plan_approval = job.planning and question is questions[0]
+            if job.routine_id and not is_plan_approval and (refusal := _over_limit(job.repo)):
                 _reject(job, question, refusal)
                 transaction.on_commit(lambda: sync_repo(job.repo), robust=True)
             else:
@@ -87,13 +90,13 @@ def allowance_left(repo: Repo) -> int:
 
 
 def _lock_allowance(job: Job) -> None:
-    """The job first, as the end of a Run does."""
+    """Locks the job and then its repo, in the same order as the end of a Run does."""
     lifecycle.locked_job(job.pk)
     Repo.objects.select_for_update(no_key=True).get(pk=job.repo_id)
 
 
 def _draft(job: Job, arguments: Mapping[str, Any]) -> tuple[Decision, str]:
-    """The request, and what keeps it from being a real one."""
+    """Returns the unsaved request and the reason why it is invalid, which is empty if it is valid."""
     key, title, why = (_text(arguments.get(name)) for name in ("key", "title", "why"))
     steps, minutes = _steps(arguments.get("steps")), one_line(_text(arguments.get("minutes")))
     parts = ((_("Why"), why, " "), (_("Steps"), steps, "\n\n"), (_("Minutes"), shorten(minutes, 40), " "))
@@ -101,7 +104,7 @@ def _draft(job: Job, arguments: Mapping[str, Any]) -> tuple[Decision, str]:
     request = Decision(repo=job.repo, job=job, run=job.runs.last(), kind=DecisionKind.REQUEST)
     request.key = re.sub(r"[\s:：*`~]+", "-", (key or title)[:MAX_KEY]).strip("-") or "request"
     request.title, request.body = shorten(one_line(title or key), MAX_TITLE), shorten(body, MAX_BODY)
-    given = {"a title": request.title, "why": _substance(why), "steps": _substance(steps)}
+    given = {"a title": request.title, "why": _has_content(why), "steps": _has_content(steps)}
     if lacking := [name for name, text in given.items() if not text]:
         return request, f"A request needs {' and '.join(lacking)}. Say why a person must do it, and how."
     if len(body) > MAX_BODY:
@@ -120,15 +123,15 @@ def _text(value: Any) -> str:
 def _steps(value: Any) -> str:
     if not isinstance(value, list):
         return _text(value)
-    steps = (re.sub(r"^\d+[.)]\s+", "", step) for step in map(_text, value) if _substance(step))
+    steps = (re.sub(r"^\d+[.)]\s+", "", step) for step in map(_text, value) if _has_content(step))
     return "\n".join(f"{number}. {step}" for number, step in enumerate(steps, 1))
 
 
-def _substance(text: str) -> bool:
+def _has_content(text: str) -> bool:
     return bool(re.search(r"[^\W_]", text)) and fold(text[:100]) not in _PLACEHOLDERS
 
 
-def _repeats(request: Decision) -> str:
+def _duplicate_problem(request: Decision) -> str:
     key, title = fold(request.key), fold(request.title)
     for earlier in Decision.objects.filter(repo=request.repo).requests().defer("body").order_by("-pk"):
         if fold(earlier.key) == key or fold(earlier.title) == title:

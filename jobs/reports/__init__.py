@@ -1,4 +1,4 @@
-"""Lenient readers for what a job writes: its Markdown report and a staged job's result.json."""
+"""Leniently parses what a job writes: its Markdown report and a staged job's result.json."""
 
 from jobs.reports.questions import Question
 from jobs.reports.report import Report, read_report

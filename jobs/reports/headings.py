@@ -1,14 +1,14 @@
-"""The many spellings of a report's headings."""
+"""Recognises a report's headings in their many wordings."""
 
 import re
 from dataclasses import dataclass
 from enum import Enum, auto
 from functools import lru_cache
 
-from jobs.reports.lines import Kind, Line
+from jobs.reports.lines import LineKind, ReportLine
 from jobs.reports.text import any_of, fold
 
-_LONGEST_NAME = 90
+_MAX_NAME = 90
 _OWNER = r"(?:you|(?:the )?(?:owner|user|pm|human|reviewer))"
 _WHOSE = r"(?:your |(?:the )?(?:owner|user|pm|human)(?:'s)? )?"
 _INPUT = r"(?:decisions?|input|answers?|confirmations?|approvals?|clarifications?|call|feedback)"
@@ -83,40 +83,40 @@ _COUNT = re.compile(r"^(?:\d+|one|two|three|four|[ivx]+) | ?\d+ ?[件点つ]?$")
 
 @dataclass(frozen=True, slots=True)
 class Heading:
-    line: Line
+    line: ReportLine
     name: str
     rest: str  # What follows the name on the same line.
     topic: Topic | None
 
     @property
     def style(self) -> str:
-        if self.line.kind is Kind.ITEM:
+        if self.line.kind is LineKind.ITEM:
             return "1." if self.line.number else "-"
         return self.line.style or ("**" if self.line.text.startswith("**") else ":")
 
 
-def read_heading(line: Line) -> Heading | None:
-    """The line as a heading, if it is set off as one, is a `label:`, or is a known name."""
-    if line.kind is Kind.ROW:
+def read_heading(line: ReportLine) -> Heading | None:
+    """Returns the line as a heading if it is formatted as one, is a `label:`, or is a known name."""
+    if line.kind is LineKind.ROW:
         return _row_heading(line)
-    if line.kind not in (Kind.HEADING, Kind.ITEM, Kind.PROSE):
+    if line.kind not in (LineKind.HEADING, LineKind.ITEM, LineKind.PROSE):
         return None
-    if line.kind is Kind.HEADING and _NUMBERED_DECISION.match(line.number):
+    if line.kind is LineKind.HEADING and _NUMBERED_DECISION.match(line.number):
         return Heading(line, line.number, line.text, Topic.MIXED)
-    end = _NAME_END.search(line.text, 1, _LONGEST_NAME)
+    end = _NAME_END.search(line.text, 1, _MAX_NAME)
     name, rest = (line.text[: end.start()], line.text[end.end() :]) if end else (line.text, "")
     if rest.count("**") % 2:
         rest = rest.replace("**", "", 1)
     if not rest and _EMPTY.search(fold(name)):
         rest = "None"
-    topic = _topic(name, is_heading=line.kind is Kind.HEADING)
+    topic = _topic(name, is_heading=line.kind is LineKind.HEADING)
     if topic or end or line.style:
         return Heading(line, name.strip("*_【[ "), rest.lstrip(":：—–→ \u3000"), topic)
     return None
 
 
-def _row_heading(row: Line) -> Heading | None:
-    """A report written as a table names its sections in the first column."""
+def _row_heading(row: ReportLine) -> Heading | None:
+    """Reads a heading from the first column, where a report written as a table names its sections."""
     name, *rest = row.cells
     topic = _topic(name, is_heading=False)
     is_section = topic in (Topic.DECISIONS, Topic.ARTIFACTS) and any(rest)
@@ -124,15 +124,15 @@ def _row_heading(row: Line) -> Heading | None:
 
 
 def _topic(name: str, *, is_heading: bool) -> Topic | None:
-    if len(name) > _LONGEST_NAME:
+    if len(name) > _MAX_NAME:
         return None
     bare = _DECORATION.sub("", fold(name).replace("(s)", "s").replace("-", " "))
     if _SETTLED.search(bare) and not _DECISIONS.search(bare.replace("question", "")):
         return Topic.OTHER if _MENTIONS_QUESTIONS.search(bare) and is_heading else None
     parts = [part for each in _NAME_PARTS.split(bare) if (part := _COUNT.sub("", each.strip()))]
-    if not is_heading and "(" not in bare and not all(map(_named, parts)):
+    if not is_heading and "(" not in bare and not all(map(_topic_of_name, parts)):
         return None  # A sentence that happens to hold the word.
-    topics = [_named(part) for part in parts]
+    topics = [_topic_of_name(part) for part in parts]
     if not is_heading and topics and topics[0] is None:
         return None
     if Topic.DECISIONS in topics:
@@ -146,7 +146,7 @@ def _topic(name: str, *, is_heading: bool) -> Topic | None:
 
 
 @lru_cache(maxsize=64)
-def _named(name: str) -> Topic | None:
+def _topic_of_name(name: str) -> Topic | None:
     name = name if name.isascii() else name.replace(" ", "")
     for topic, pattern in (
         (Topic.DECISIONS, _DECISIONS),

@@ -1,4 +1,4 @@
-"""A message as lines, each with its Markdown marks taken off.
+"""Splits a message into lines and strips the Markdown marks from each.
 
 A CommonMark parser would miss much of what models write: `・` bullets, `１．` numbers, `【headings】`.
 """
@@ -35,7 +35,7 @@ _RUN_IN_HEADING = re.compile(
 _SIGNS = "■□◆◇▼▶►◎【"
 
 
-class Kind(Enum):
+class LineKind(Enum):
     BLANK = auto()
     CODE = auto()
     HEADING = auto()
@@ -46,8 +46,8 @@ class Kind(Enum):
 
 
 @dataclass(frozen=True, slots=True)
-class Line:
-    kind: Kind
+class ReportLine:
+    kind: LineKind
     raw: str
     text: str = ""  # Without hashes, bullet and number.
     indent: int = 0
@@ -60,37 +60,37 @@ class Line:
         return [cell.strip() for cell in re.split(r"(?<!\\)\|", self.text.strip("|"))]
 
 
-def read_lines(message: str) -> list[Line]:
+def read_lines(message: str) -> list[ReportLine]:
     raws = _unwrap(message.split("\n"))
     code = _fenced(raws)
-    lines: list[Line] = []
+    lines: list[ReportLine] = []
     for index, raw in enumerate(raws):
         if index in code:
-            lines.append(Line(Kind.CODE, raw, raw.strip()))
+            lines.append(ReportLine(LineKind.CODE, raw, raw.strip()))
         else:
             for part in _RUN_IN_HEADING.split(raw):
                 _append(lines, part)
     return lines
 
 
-def read_line(raw: str) -> Line:
+def read_line(raw: str) -> ReportLine:
     unquoted = _QUOTE.sub("", raw).replace("\u3000", "  ").expandtabs(4)
     indent = len(unquoted) - len(unquoted.lstrip())
     text = _QUOTE.sub("", raw).strip()
     if not text or _RULE.fullmatch(text):
-        return Line(Kind.BLANK, raw)
+        return ReportLine(LineKind.BLANK, raw)
     if text.startswith("|"):
-        return Line(Kind.ROW, raw, text, indent)
+        return ReportLine(LineKind.ROW, raw, text, indent)
     if hashes := _HASHES.match(text):
         number, text = _take_number(text[hashes.end() :].strip("# \u3000"))
-        return Line(Kind.HEADING, raw, text, indent, number, "#", hashes.end())
+        return ReportLine(LineKind.HEADING, raw, text, indent, number, "#", hashes.end())
     if bullet := _BULLET.match(text):
         number, text = _take_number(text[bullet.end() :])
-        return Line(Kind.ITEM, raw, text, indent, number)
+        return ReportLine(LineKind.ITEM, raw, text, indent, number)
     style = _style(text)
     number, text = _take_number(text.lstrip(_SIGNS[:-1]).lstrip())
-    kind = Kind.HEADING if style else Kind.ITEM if number else Kind.PROSE
-    return Line(kind, raw, text, indent, number, style)
+    kind = LineKind.HEADING if style else LineKind.ITEM if number else LineKind.PROSE
+    return ReportLine(kind, raw, text, indent, number, style)
 
 
 def _style(text: str) -> str:
@@ -107,22 +107,25 @@ def _take_number(text: str) -> tuple[str, str]:
     return "", text
 
 
-def _append(lines: list[Line], raw: str) -> None:
-    """Add a line, which may show that the one above is a table's head or an underlined heading."""
+def _append(lines: list[ReportLine], raw: str) -> None:
+    """Adds a line, which may show that the one above is a table's head or an underlined heading."""
     line = read_line(raw)
-    above = lines[-1] if lines else Line(Kind.BLANK, "")
+    above = lines[-1] if lines else ReportLine(LineKind.BLANK, "")
     if "|" in above.text and _TABLE_RULE.fullmatch(raw.strip()):
-        lines[-1] = replace(above, kind=Kind.TABLE_HEAD, raw=f"{above.raw[:2000]}\n{raw}")
+        lines[-1] = replace(above, kind=LineKind.TABLE_HEAD, raw=f"{above.raw[:2000]}\n{raw}")
         return
-    if above.kind in (Kind.TABLE_HEAD, Kind.ROW) and line.kind is Kind.PROSE and "|" in raw:
-        line = replace(line, kind=Kind.ROW)
-    elif above.kind is Kind.PROSE and _RULE.fullmatch(raw.strip()):
+    if above.kind in (LineKind.TABLE_HEAD, LineKind.ROW) and line.kind is LineKind.PROSE and "|" in raw:
+        line = replace(line, kind=LineKind.ROW)
+    elif above.kind is LineKind.PROSE and _RULE.fullmatch(raw.strip()):
         lines[-1] = replace(above, style="=")
     lines.append(line)
 
 
 def _fenced(raws: list[str]) -> set[int]:
-    """The lines of closed code fences. An unclosed one must not hide the rest of the report."""
+    """Returns the line numbers in closed code fences.
+
+    An unclosed one must not hide the rest of the report.
+    """
     code: set[int] = set()
     opener, start = "", 0
     for index, raw in enumerate(raws):
@@ -136,7 +139,7 @@ def _fenced(raws: list[str]) -> set[int]:
 
 
 def _unwrap(raws: list[str]) -> list[str]:
-    """Take off a Markdown fence that holds the whole message."""
+    """Removes a Markdown fence that wraps the whole message."""
     fence = _FENCE.fullmatch(raws[0].strip())
     if not fence or fence[2].strip().lower() not in ("", "md", "markdown"):
         return raws

@@ -1,4 +1,4 @@
-"""A question's options, and which one is recommended."""
+"""Extracts a question's options and finds the recommended one."""
 
 import re
 from dataclasses import dataclass
@@ -45,7 +45,7 @@ _AGAINST = re.compile(r"(?:not|n't|never) recommend|recommend against|非推奨|
 _SENTENCE_END = re.compile(r"\.\s|[。;\n]")
 # Before most words, "a" is the article.
 _LETTER_A = r"(?<=option )a|a(?! (?!(?:because|since|as|is|for|over|here|if|unless)\b)[a-z])"
-_PRAISE = re.compile(rf"\W{{0,3}}{_WORD}(?:[^\w ]|$| because| since)", re.IGNORECASE)
+_RECOMMENDATION = re.compile(rf"\W{{0,3}}{_WORD}(?:[^\w ]|$| because| since)", re.IGNORECASE)
 _LIST_LABEL = re.compile(r"(?:options|choices|選択肢|候補)[:：](.+)", re.IGNORECASE)
 _SEPARATORS = " \u3000/／,、;；|"
 
@@ -58,7 +58,7 @@ class Option:
 
 @lru_cache(maxsize=64)  # Asked of each line several times.
 def option_label(text: str) -> str:
-    """The letter or digit that labels an option ("a" for `案A: …`), or an empty string."""
+    """Returns the letter or digit that labels an option ("a" for `案A: …`), or an empty string."""
     start = unbold(text[:60])
     label = _LEADING_LABEL.match(start) or _LEADING_LABEL.match(read_option(start).text)
     return _key(label) if label else ""
@@ -75,7 +75,7 @@ def read_option(text: str) -> Option:
 
 
 def split_inline(text: str) -> tuple[str, list[Option]]:
-    """Part `Which? A) WAV B) FLAC` into the question and its options."""
+    """Splits `Which? A) WAV B) FLAC` into the question and its options."""
     starts: list[int] = []
     for label in _INLINE_LABEL.finditer(text):
         if len(starts) < 8 and _key(label) in ("abcdefgh"[len(starts)], str(len(starts) + 1)):
@@ -91,7 +91,7 @@ def split_inline(text: str) -> tuple[str, list[Option]]:
 
 
 def split_list(text: str) -> list[Option]:
-    """The options in `Options: WAV / FLAC`."""
+    """Returns the options in a line such as `Options: WAV / FLAC`."""
     if listed := _LIST_LABEL.fullmatch(unbold(text)):
         for separator in (r" [/|] |／|;", r"(?:, or |[,、]| or )(?![^(（)）]{0,80}[)）])"):
             parts = [part.strip() for part in re.split(separator, listed[1]) if part.strip()]
@@ -100,14 +100,14 @@ def split_list(text: str) -> list[Option]:
     return []
 
 
-def is_praise(remark: str) -> bool:
-    """True of "Recommended: it is small", but not of "Recommended: B", which names another."""
-    praise = _PRAISE.match(remark)
-    return bool(praise and not re.match(r"\W*(?:案|Option )?[A-H](?![a-z])", remark[praise.end() :]))
+def is_recommendation(remark: str) -> bool:
+    """Returns true for "Recommended: it is small", but not for "Recommended: B", which names another."""
+    found = _RECOMMENDATION.match(remark)
+    return bool(found and not re.match(r"\W*(?:案|Option )?[A-H](?![a-z])", remark[found.end() :]))
 
 
 def recommended_among(options: list[Option], prose: str) -> str | None:
-    """The option that is marked, or else the one that the prose advises."""
+    """Returns the option that is marked as recommended, or else the one that the prose advises."""
     for option in options:
         if option.marked:
             return option.text
@@ -123,7 +123,7 @@ def recommended_among(options: list[Option], prose: str) -> str | None:
 
 
 def _advised(options: list[Option], sentence: str) -> str | None:
-    """The option named soonest after the advice, or else last before it."""
+    """Returns the option that is named first after the advice, or else last before it."""
     before, after = (unbold(side) for side in _ADVICE.split(sentence, maxsplit=1))
     sides = [(after[:200], min), (before[-200:], max)]
     if before.endswith(("を", "が", " is")):

@@ -1,12 +1,12 @@
-"""The file paths that an artifacts section lists."""
+"""Extracts the file paths that an artifacts section lists."""
 
 import re
 from collections.abc import Iterator
 from dataclasses import dataclass
 from urllib.parse import unquote
 
-from jobs.reports.lines import Kind, Line
-from jobs.reports.sections import Section
+from jobs.reports.lines import LineKind, ReportLine
+from jobs.reports.sections import ReportSection
 from jobs.reports.text import unbold
 from jobs.reports.wording import says_none
 
@@ -44,7 +44,7 @@ class _Mention:
     end: int
 
 
-def read_paths(sections: list[Section]) -> tuple[str, ...]:
+def read_paths(sections: list[ReportSection]) -> tuple[str, ...]:
     paths: dict[str, str] = {}
     for section in sections:
         for path in _listed(section.lines):
@@ -52,33 +52,33 @@ def read_paths(sections: list[Section]) -> tuple[str, ...]:
     return tuple(paths.values())
 
 
-def _listed(lines: list[Line]) -> Iterator[str]:
-    last: Line | None = None  # The last line that listed a file, or said that there is none.
+def _listed(lines: list[ReportLine]) -> Iterator[str]:
+    last: ReportLine | None = None  # The last line that listed a file, or said that there is none.
     for line in lines:
-        if line.kind is Kind.ROW:
+        if line.kind is LineKind.ROW:
             yield from _in_row(line)
-        elif line.text and line.kind is not Kind.TABLE_HEAD:
-            if paths := _in_text(line.text, must_lead=_is_remark(line, last) or _denies(line)):
+        elif line.text and line.kind is not LineKind.TABLE_HEAD:
+            if paths := _in_text(line.text, must_lead=_is_remark(line, last) or _says_no_files(line)):
                 yield from paths
-            if paths or _denies(line):
+            if paths or _says_no_files(line):
                 last = line
 
 
-def _denies(line: Line) -> bool:
-    """True of "None (only a.py changed)", but not of a label, as in `なし: inst.wav`."""
+def _says_no_files(line: ReportLine) -> bool:
+    """Returns true for "None (only a.py changed)", but not for a label, as in `なし: inst.wav`."""
     start = re.split("[(（。]|\\. ", line.text[:60])[0]
     return any(map(str.isalpha, start)) and not re.search("[:：/]", start) and says_none(start)
 
 
-def _is_remark(line: Line, last: Line | None) -> bool:
-    """A file named in passing, under an entry or after the list, is not itself listed."""
+def _is_remark(line: ReportLine, last: ReportLine | None) -> bool:
+    """Returns whether the line is a remark under an entry or after the list, so its files are not listed."""
     if last is None:
         return False
-    after_list = line.kind is Kind.PROSE and (last.kind is Kind.ITEM or _denies(last))
+    after_list = line.kind is LineKind.PROSE and (last.kind is LineKind.ITEM or _says_no_files(last))
     return after_list or line.indent > last.indent + 1
 
 
-def _in_row(row: Line) -> Iterator[str]:
+def _in_row(row: ReportLine) -> Iterator[str]:
     found = False
     for cell in row.cells:
         paths = _in_text(cell, must_lead=found)
@@ -88,7 +88,7 @@ def _in_row(row: Line) -> Iterator[str]:
 
 
 def _in_text(text: str, *, must_lead: bool) -> list[str]:
-    """The first path, and those joined to it by a comma or the like. The rest is a remark."""
+    """Returns the first path and those joined to it by a comma or the like. The rest is a remark."""
     text = unbold(text) if "/**" not in text else text
     return _joined(text, must_lead=must_lead) or _without_extension(text)
 
@@ -165,7 +165,7 @@ def _continues_after_space(word: re.Match[str]) -> bool:
 
 
 def _path_with_spaces(text: str, word: re.Match[str], end: int) -> _Mention | None:
-    """`out/final mix.wav` anywhere, or `My Song.wav` where an entry begins."""
+    """Finds a path like `out/final mix.wav` anywhere, or like `My Song.wav` where an entry begins."""
     before = text[max(0, word.start() - 3) : word.start()].rstrip()
     begins_entry = not before or before.endswith((":", "：", ",", "、"))
     if not ("/" in word[0] or begins_entry) or (not word[0][0].isalnum() and "/" not in word[0]):

@@ -1,4 +1,4 @@
-"""The questions that a section asks."""
+"""Extracts the questions that a section asks."""
 
 import re
 import textwrap
@@ -6,18 +6,18 @@ from dataclasses import dataclass, replace
 from itertools import takewhile
 
 from jobs.reports.headings import Topic
-from jobs.reports.lines import Kind, Line
+from jobs.reports.lines import LineKind, ReportLine
 from jobs.reports.options import (
     Option,
-    is_praise,
+    is_recommendation,
     option_label,
     read_option,
     recommended_among,
     split_inline,
     split_list,
 )
-from jobs.reports.outline import Entry, outline
-from jobs.reports.sections import Section
+from jobs.reports.outline import OutlineEntry, outline
+from jobs.reports.sections import ReportSection
 from jobs.reports.text import unbold
 from jobs.reports.wording import (
     asks,
@@ -28,8 +28,8 @@ from jobs.reports.wording import (
     says_none,
 )
 
-LONGEST_TITLE = 200
-_LONGEST_PLAIN_OPTION = 40
+MAX_TITLE = 200
+_MAX_PLAIN_OPTION = 40
 _STATEMENT = re.compile(r"^(?:it|this|that|the|there|i|we)\b|(?:[.。]|です|ます|ました)$", re.I)
 _EXPLANATION = re.compile(r"(?:it|this|that|the \w+|there) (?:is|are|was|has|\w+ed)\b", re.I)
 _PLAN = re.compile(r"(?:approve|proceed with) (?:the|this) plan|この(?:計画|手順|方針)で", re.I)
@@ -44,7 +44,7 @@ class Question:
     recommended: str | None
 
 
-def read_questions(section: Section) -> list[Question]:
+def read_questions(section: ReportSection) -> list[Question]:
     questions: list[Question] = []
     # After "None", or under a heading such as "Blockers", only what plainly asks is a question.
     must_ask = section.heading.topic is Topic.MIXED
@@ -64,38 +64,38 @@ def read_questions(section: Section) -> list[Question]:
     return questions
 
 
-def _texts(entry: Entry) -> list[str]:
-    return [line.text for line in entry.under if line.text and line.kind is not Kind.CODE]
+def _texts(entry: OutlineEntry) -> list[str]:
+    return [line.text for line in entry.under if line.text and line.kind is not LineKind.CODE]
 
 
-def _is_nothing(entry: Entry) -> bool:
-    """True of "None", and of a subheading with only "None" under it."""
+def _is_nothing(entry: OutlineEntry) -> bool:
+    """Returns true for "None", and for a subheading with only "None" under it."""
     if entry.is_none:
         return True
     texts = _texts(entry)
     if not entry.head.text:
         return not texts
-    is_group = entry.head.kind is Kind.HEADING and not entry.asks
+    is_group = entry.head.kind is LineKind.HEADING and not entry.asks
     return is_group and len(texts) == 1 and says_none(texts[0])
 
 
-def _only_introduces(entry: Entry, following: Entry) -> bool:
+def _only_introduces(entry: OutlineEntry, following: OutlineEntry) -> bool:
     head = entry.head
-    if head.kind is Kind.ITEM or entry.asks or any(line.kind is Kind.ITEM for line in entry.under):
+    if head.kind is LineKind.ITEM or entry.asks or any(line.kind is LineKind.ITEM for line in entry.under):
         return False
     if entry.is_lead_in:
         return not following.is_none
-    return following.head.kind is Kind.ITEM and not head.number
+    return following.head.kind is LineKind.ITEM and not head.number
 
 
-def _plainly_asks(entry: Entry, question: Question) -> bool:
+def _plainly_asks(entry: OutlineEntry, question: Question) -> bool:
     texts = [entry.head.text, *_texts(entry)]
     if question.recommended or len(entry.labels) > 1:
         return True
     return any(asks(text) or makes_exception(text) for text in texts)
 
 
-def _question(entry: Entry, section_name: str, context: str) -> Question:
+def _question(entry: OutlineEntry, section_name: str, context: str) -> Question:
     title, under = _title(entry, section_name)
     options, rest = _listed_options(title, under)
     if not options:
@@ -103,16 +103,16 @@ def _question(entry: Entry, section_name: str, context: str) -> Question:
     body = _markdown(rest)
     recommended = recommended_among(options, f"{title}\n{body}")
     overflow = ""
-    if len(title) > LONGEST_TITLE:
-        title, overflow = title[: LONGEST_TITLE - 1] + "…", title
+    if len(title) > MAX_TITLE:
+        title, overflow = title[: MAX_TITLE - 1] + "…", title
     body = "\n\n".join(part for part in (context, overflow, body) if part)
     texts = tuple(dict.fromkeys(option.text for option in options))
     return Question(title or section_name, body, texts, recommended)
 
 
-def _title(entry: Entry, section_name: str) -> tuple[str, list[Line]]:
+def _title(entry: OutlineEntry, section_name: str) -> tuple[str, list[ReportLine]]:
     head, under = entry.head, entry.under
-    if head.kind is Kind.CODE or (option_label(head.text) and not entry.asks):
+    if head.kind is LineKind.CODE or (option_label(head.text) and not entry.asks):
         return section_name, [head, *under]
     wrapped = 0
     while wrapped < len(under) and _is_wrapped(under[wrapped], is_first=not head.text and not wrapped):
@@ -120,13 +120,13 @@ def _title(entry: Entry, section_name: str) -> tuple[str, list[Line]]:
     return unbold(" ".join(line.text for line in [head, *under[:wrapped]])), under[wrapped:]
 
 
-def _is_wrapped(line: Line, *, is_first: bool) -> bool:
-    """Whether the line carries on the sentence above, or is the text of a lone number."""
+def _is_wrapped(line: ReportLine, *, is_first: bool) -> bool:
+    """Returns whether the line continues the sentence above, or is the text of a lone number."""
     continues = line.text[:1].islower() and not option_label(line.text)
-    return line.kind is Kind.PROSE and (is_first or continues)
+    return line.kind is LineKind.PROSE and (is_first or continues)
 
 
-def _listed_options(title: str, under: list[Line]) -> tuple[list[Option], list[Line]]:
+def _listed_options(title: str, under: list[ReportLine]) -> tuple[list[Option], list[ReportLine]]:
     chosen = _labelled(under) or _unlabelled(title, under)
     options = [_option(under, index) for index in sorted(chosen)]
     if len(options) == 1 and (inline := split_inline(unbold(under[min(chosen)].text))[1]):
@@ -136,19 +136,19 @@ def _listed_options(title: str, under: list[Line]) -> tuple[list[Option], list[L
     return options, [line for index, line in enumerate(under) if index not in dropped]
 
 
-def _labelled(under: list[Line]) -> set[int]:
+def _labelled(under: list[ReportLine]) -> set[int]:
     first_with_label: dict[str, int] = {}
     for index, line in enumerate(under):
-        if line.kind is not Kind.CODE and (label := option_label(line.text)):
+        if line.kind is not LineKind.CODE and (label := option_label(line.text)):
             first_with_label.setdefault(label, index)
     return set(first_with_label.values())
 
 
-def _unlabelled(title: str, under: list[Line]) -> set[int]:
+def _unlabelled(title: str, under: list[ReportLine]) -> set[int]:
     items = {
         index: line
         for index, line in enumerate(under)
-        if line.kind is Kind.ITEM and line.text and not is_detail(line.text)
+        if line.kind is LineKind.ITEM and line.text and not is_detail(line.text)
     }
     outermost = min((line.indent for line in items.values()), default=0)
     texts = {index: line.text for index, line in items.items() if line.indent <= outermost + 1}
@@ -165,32 +165,32 @@ def _are_options(texts: list[str], lead: str) -> bool:
         return False
     if offers_choice(lead):
         return not all(_EXPLANATION.match(text) for text in texts)
-    return all(len(text) <= _LONGEST_PLAIN_OPTION and not _STATEMENT.search(text) for text in texts)
+    return all(len(text) <= _MAX_PLAIN_OPTION and not _STATEMENT.search(text) for text in texts)
 
 
-def _has_remarks(under: list[Line], index: int, options: set[int]) -> bool:
+def _has_remarks(under: list[ReportLine], index: int, options: set[int]) -> bool:
     if index + 1 == len(under) or index + 1 in options:
         return False
-    return under[index + 1].indent > under[index].indent or under[index].kind is Kind.HEADING
+    return under[index + 1].indent > under[index].indent or under[index].kind is LineKind.HEADING
 
 
-def _option(under: list[Line], index: int) -> Option:
+def _option(under: list[ReportLine], index: int) -> Option:
     line = under[index]
     option = read_option(f"{line.number} {line.text}")
     remarks = takewhile(lambda each: each.indent > line.indent, under[index + 1 : index + 5])
-    return replace(option, marked=option.marked or any(is_praise(each.text) for each in remarks))
+    return replace(option, marked=option.marked or any(is_recommendation(each.text) for each in remarks))
 
 
-def _inline_options(title: str, under: list[Line]) -> tuple[str, list[Option]]:
+def _inline_options(title: str, under: list[ReportLine]) -> tuple[str, list[Option]]:
     lead, options = split_inline(title)
     if options:
         return (lead if asks(lead) else title), options
     for line in under:
-        if line.kind is not Kind.CODE and (options := split_inline(unbold(line.text))[1]):
+        if line.kind is not LineKind.CODE and (options := split_inline(unbold(line.text))[1]):
             break
     return title, options or next(filter(None, (split_list(line.text) for line in under)), [])
 
 
-def _markdown(lines: list[Line]) -> str:
-    kept = (line.raw if line.kind is not Kind.BLANK else "" for line in lines)
+def _markdown(lines: list[ReportLine]) -> str:
+    kept = (line.raw if line.kind is not LineKind.BLANK else "" for line in lines)
     return textwrap.dedent("\n".join(kept)).strip()

@@ -1,4 +1,4 @@
-"""A staged job's out/result.json."""
+"""Parses a staged job's out/result.json."""
 
 import json
 import math
@@ -10,16 +10,16 @@ import pyjson5
 
 from jobs.reports.text import fold, storable
 
-Status = Literal["done", "partial", "blocked"]
+ResultStatus = Literal["done", "partial", "blocked"]
 
-_DEEPEST = 64
-_SPELLINGS: dict[Status, str] = {
+_MAX_DEPTH = 64
+_SYNONYMS: dict[ResultStatus, str] = {
     "done": "done ok success successful succeeded complete completed finished pass passed 完了 成功",
     "partial": "partial partially partiallydone partiallycomplete partiallycompleted partialsuccess "
     "incomplete unfinished 一部完了 部分完了 部分的 一部 未完了",
     "blocked": "blocked block fail failed failure error stuck aborted ブロック 失敗 中断 不可 エラー",
 }
-_STATUSES = {word: status for status, words in _SPELLINGS.items() for word in words.split()}
+_STATUSES = {word: status for status, words in _SYNONYMS.items() for word in words.split()}
 _STATUS_KEYS = ("status", "state", "outcome", "result", "ステータス", "状態")
 _FAIL_TYPE_KEYS = ("failtype", "failuretype", "errortype")
 _REASON_KEYS = ("reason", "failreason", "failurereason", "理由", "message", "error")
@@ -27,18 +27,18 @@ _REASON_KEYS = ("reason", "failreason", "failurereason", "理由", "message", "e
 
 @dataclass(frozen=True)
 class StagedResult:
-    status: Status
+    status: ResultStatus
     fail_type: str
     reason: str
     data: dict[str, Any]
 
 
 def read_result(raw: bytes) -> StagedResult:
-    """Read the file, or raise ValueError with a sentence that names the cause."""
+    """Parses the file's content, or raises ValueError with a sentence that names the cause."""
     data = _storable(_parse(_without_fence(_decode(raw))))
     if not isinstance(data, dict):
         raise ValueError('result.json must hold one JSON object, such as {"status": "done"}.')
-    fields = {_squash(key): value for key, value in data.items()}
+    fields = {_normalize_key(key): value for key, value in data.items()}
     return StagedResult(
         status=_status(fields),
         fail_type=_field(fields, _FAIL_TYPE_KEYS),
@@ -72,16 +72,16 @@ def _parse(text: str) -> Any:
 
 
 def _parse_json5(text: str, as_json: json.JSONDecodeError) -> Any:
-    """Allow trailing commas and comments. JSON's error is the one shown: it gives the line."""
+    """Allows trailing commas and comments. On failure it shows JSON's error, which gives the line."""
     try:
-        return pyjson5.decode(text, maxdepth=_DEEPEST)
+        return pyjson5.decode(text, maxdepth=_MAX_DEPTH)
     except pyjson5.Json5DecoderException as error:
         raise ValueError(f"result.json is not valid JSON: {as_json}.") from error
 
 
 def _storable(value: Any, depth: int = 0) -> Any:
-    if depth > _DEEPEST:
-        raise ValueError(f"result.json is nested more than {_DEEPEST} levels deep.")
+    if depth > _MAX_DEPTH:
+        raise ValueError(f"result.json is nested more than {_MAX_DEPTH} levels deep.")
     match value:
         case dict():
             return {storable(key): _storable(item, depth + 1) for key, item in value.items()}
@@ -94,13 +94,13 @@ def _storable(value: Any, depth: int = 0) -> Any:
     return value
 
 
-def _squash(word: str) -> str:
+def _normalize_key(word: str) -> str:
     return re.sub(r"[\W_]", "", fold(word))
 
 
-def _status(fields: dict[str, Any]) -> Status:
+def _status(fields: dict[str, Any]) -> ResultStatus:
     written = _field(fields, _STATUS_KEYS)
-    if status := _STATUSES.get(_squash(written)):
+    if status := _STATUSES.get(_normalize_key(written)):
         return status
     problem = f"the unknown status {written[:60]!r}" if written else "no status"
     raise ValueError(f'result.json has {problem}. Use "done", "partial" or "blocked".')

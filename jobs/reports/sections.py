@@ -1,10 +1,10 @@
-"""Where a report's sections begin and end."""
+"""Finds where a report's sections begin and end."""
 
 from dataclasses import dataclass, field, replace
 from itertools import takewhile
 
 from jobs.reports.headings import Heading, Topic, read_heading
-from jobs.reports.lines import Kind, Line, read_line
+from jobs.reports.lines import LineKind, ReportLine, read_line
 from jobs.reports.options import option_label
 from jobs.reports.wording import asks, is_detail, is_question
 
@@ -12,19 +12,19 @@ _LOOKAHEAD = 8
 
 
 @dataclass
-class Section:
+class ReportSection:
     heading: Heading
-    lines: list[Line] = field(default_factory=list)
+    lines: list[ReportLine] = field(default_factory=list)
 
-    def add(self, line: Line) -> None:
-        if self.lines or line.kind is not Kind.BLANK:
+    def add(self, line: ReportLine) -> None:
+        if self.lines or line.kind is not LineKind.BLANK:
             self.lines.append(line)
 
 
-def find_sections(lines: list[Line]) -> list[Section]:
-    """The sections that may hold questions or artifacts."""
-    sections: list[Section] = []
-    current: Section | None = None
+def find_sections(lines: list[ReportLine]) -> list[ReportSection]:
+    """Returns the sections that may hold questions or artifacts."""
+    sections: list[ReportSection] = []
+    current: ReportSection | None = None
     for index, line in enumerate(lines):
         heading = read_heading(line)
         ahead = lines[index : index + _LOOKAHEAD]
@@ -38,20 +38,20 @@ def find_sections(lines: list[Line]) -> list[Section]:
     return sections
 
 
-def _ends(section: Section, heading: Heading | None, ahead: list[Line]) -> bool:
+def _ends(section: ReportSection, heading: Heading | None, ahead: list[ReportLine]) -> bool:
     return _is_next_in_outline(ahead[0], section) or bool(heading and _closes(heading, section, ahead))
 
 
-def _start(heading: Heading) -> Section:
-    section = Section(heading)
+def _start(heading: Heading) -> ReportSection:
+    section = ReportSection(heading)
     section.add(replace(read_line(heading.rest), indent=heading.line.indent))
     return section
 
 
-def _opens(heading: Heading, current: Section | None, ahead: list[Line]) -> bool:
+def _opens(heading: Heading, current: ReportSection | None, ahead: list[ReportLine]) -> bool:
     if heading.topic in (None, Topic.OTHER):
         return False
-    if current is None or current.heading.line.kind is Kind.ROW:
+    if current is None or current.heading.line.kind is LineKind.ROW:
         return True
     if current.heading.topic is Topic.DECISIONS:
         # "Question: …" or "Deliverables: WAV or FLAC?" is part of the list it stands in.
@@ -64,8 +64,8 @@ def _opens(heading: Heading, current: Section | None, ahead: list[Line]) -> bool
     return True
 
 
-def _is_item_of(heading: Heading, section: Section) -> bool:
-    return heading.line.kind is Kind.ITEM and not _is_peer(heading, section.heading)
+def _is_item_of(heading: Heading, section: ReportSection) -> bool:
+    return heading.line.kind is LineKind.ITEM and not _is_peer(heading, section.heading)
 
 
 def _is_peer(heading: Heading, opening: Heading) -> bool:
@@ -74,13 +74,13 @@ def _is_peer(heading: Heading, opening: Heading) -> bool:
     return heading.style == opening.style and heading.line.indent <= opening.line.indent
 
 
-def _closes(heading: Heading, section: Section, ahead: list[Line]) -> bool:
+def _closes(heading: Heading, section: ReportSection, ahead: list[ReportLine]) -> bool:
     line, opening = heading.line, section.heading
     if not _is_peer(heading, opening):
-        stands_alone = not heading.rest and line.kind is not Kind.ITEM and not line.indent
+        stands_alone = not heading.rest and line.kind is not LineKind.ITEM and not line.indent
         return heading.topic is Topic.OTHER and stands_alone and not _leads_to_question(ahead)
     if opening.topic is Topic.ARTIFACTS:
-        return heading.topic is Topic.OTHER or heading.style not in (":", "**") or _is_bare(heading)
+        return heading.topic is Topic.OTHER or heading.style not in (":", "**") or _is_bold_title(heading)
     if heading.style == "#":
         return not _continues_in_hashes(heading, section)
     if heading.topic is Topic.OTHER:
@@ -88,13 +88,13 @@ def _closes(heading: Heading, section: Section, ahead: list[Line]) -> bool:
     return not _continues(heading, section, ahead)
 
 
-def _is_bare(heading: Heading) -> bool:
-    """A bold title, as opposed to a bold path or the label of one."""
-    return heading.line.kind is Kind.HEADING and not any(sign in heading.line.text for sign in "./")
+def _is_bold_title(heading: Heading) -> bool:
+    """Returns whether this is a bold title, as opposed to a bold path or the label of one."""
+    return heading.line.kind is LineKind.HEADING and not any(sign in heading.line.text for sign in "./")
 
 
-def _continues_in_hashes(heading: Heading, section: Section) -> bool:
-    """Whether a heading as big as the section's own is one of its questions all the same."""
+def _continues_in_hashes(heading: Heading, section: ReportSection) -> bool:
+    """Returns whether a heading as big as the section's own is nevertheless one of its questions."""
     if heading.topic is Topic.OTHER or (section.lines and section.lines[0].style != "#"):
         return False
     line = heading.line
@@ -102,8 +102,8 @@ def _continues_in_hashes(heading: Heading, section: Section) -> bool:
     return is_question(line.text) or renumbered or section.heading.style != "#"
 
 
-def _continues(heading: Heading, section: Section, ahead: list[Line]) -> bool:
-    """Whether a label that looks like the section's own heading belongs inside it."""
+def _continues(heading: Heading, section: ReportSection, ahead: list[ReportLine]) -> bool:
+    """Returns whether a label that looks like the section's own heading belongs inside the section."""
     line = heading.line
     if not section.lines or is_detail(line.text) or option_label(line.text):
         return True
@@ -111,18 +111,18 @@ def _continues(heading: Heading, section: Section, ahead: list[Line]) -> bool:
     return renumbered or asks(line.text) or _leads_to_question(ahead)
 
 
-def _leads_to_question(ahead: list[Line]) -> bool:
-    under = takewhile(lambda line: line.kind is not Kind.HEADING, ahead[1:])
-    texts = (line.text[-300:] for line in (ahead[0], *under) if line.kind is not Kind.CODE)
+def _leads_to_question(ahead: list[ReportLine]) -> bool:
+    under = takewhile(lambda line: line.kind is not LineKind.HEADING, ahead[1:])
+    texts = (line.text[-300:] for line in (ahead[0], *under) if line.kind is not LineKind.CODE)
     return any(is_question(text) or option_label(text) for text in texts)
 
 
-def _is_next_in_outline(line: Line, section: Section) -> bool:
-    """Whether a report written as one table or nested list has moved on to its next entry."""
+def _is_next_in_outline(line: ReportLine, section: ReportSection) -> bool:
+    """Returns whether a report written as one table or nested list has moved on to its next entry."""
     opening = section.heading.line
-    if opening.kind is Kind.ROW:
+    if opening.kind is LineKind.ROW:
         return True
-    if not (line.kind is opening.kind is Kind.ITEM and section.lines):
+    if not (line.kind is opening.kind is LineKind.ITEM and section.lines):
         return False
     is_nested = section.lines[0].indent > opening.indent + 1
     return is_nested and line.indent <= opening.indent and not asks(line.text)

@@ -1,4 +1,4 @@
-"""Small text helpers shared by the readers."""
+"""Provides the small text helpers that the report parsers share."""
 
 import re
 import unicodedata
@@ -9,12 +9,12 @@ _LOOKALIKES = str.maketrans({"’": "'", "\u200b": None, "\ufe0f": None})
 
 
 def storable(text: str) -> str:
-    """Replace NUL and lone surrogates, which a database refuses."""
+    """Replaces NUL and lone surrogates, which a database refuses."""
     return _UNSTORABLE.sub("\ufffd", text)
 
 
 def fold(text: str) -> str:
-    """One spelling to match against: half-width, lower case, single spaces."""
+    """Normalises text for matching: half-width, lower case and with single spaces."""
     if not text.isascii():
         text = unicodedata.normalize("NFKC", text).translate(_LOOKALIKES)
     return " ".join(text.lower().split())

@@ -1,4 +1,4 @@
-"""What a piece of text does: ask, say "none", introduce a list, or add a detail."""
+"""Classifies text by whether it asks, says "none", introduces a list or adds a detail."""
 
 import re
 
@@ -88,7 +88,7 @@ _LEAD_IN = any_of(
     r"^(?:please (?:confirm|decide|answer|advise)|before .{1,40})\W{0,2}:\W{0,2}$",
     r"以下|下記|次の\d?[点件]|[\d二三四五][点件つ]",
 )
-_POINTS_BACK = any_of(
+_REFERS_TO_EARLIER = any_of(
     r"^\W*(?:unchanged|no changes?|(?:the )?same(?: as \w+.*)?|(?:as|see) (?:above|before|earlier))"
     r"(?: ?[^\w ]| from| since|$)",
     r"\b(?:still (?:stands?|open|appl(?:y|ies))|(?:previous|earlier|last) (?:message|report))\b",
@@ -106,13 +106,13 @@ def is_question(text: str) -> bool:
 
 
 def asks(text: str) -> bool:
-    """Whether the text wants an answer, as a question or as a request."""
+    """Returns whether the text wants an answer, as a question or as a request."""
     prose = _prose(text)
     return bool(_QUESTION.search(prose) or _REQUEST.search(_COURTESY.sub("", prose)))
 
 
 def says_none(text: str) -> bool:
-    """Whether the text says that there is nothing, with at most a harmless remark."""
+    """Returns whether the text says that there is nothing, with at most a harmless remark."""
     clauses = _clauses(text)
     if not clauses:
         return not any(sign in text for sign in "?？")
@@ -131,17 +131,17 @@ def makes_exception(text: str) -> bool:
 
 
 def concerns_only_the_rest(text: str) -> bool:
-    """True of "No other decisions", which leaves the ones around it standing."""
+    """Returns true for "No other decisions", which does not cancel the decisions around it."""
     return any(_ONLY_THE_REST.search(clause) for clause in _clauses(text)[:1])
 
 
-def points_back(text: str) -> bool:
-    """True of "Same as above" and the like."""
-    return len(text) < 120 and bool(_POINTS_BACK.search(fold(text))) and not asks(text)
+def refers_to_earlier(text: str) -> bool:
+    """Returns true for "Same as above" and the like."""
+    return len(text) < 120 and bool(_REFERS_TO_EARLIER.search(fold(text))) and not asks(text)
 
 
 def is_detail(text: str) -> bool:
-    """True of "Background: …" and the like, which belong to the question above."""
+    """Returns true for "Background: …" and the like, which belong to the question above."""
     return bool(_DETAIL.match(fold(text[:60])))
 
 

@@ -1,4 +1,4 @@
-"""Files that go with a brief or a reply."""
+"""Stores the files that are attached to a brief or a reply."""
 
 import os
 import re
@@ -18,7 +18,7 @@ from jobs.models import Attachment
 
 MAX_BYTES = 500 * 1024 * 1024
 MAX_PER_MESSAGE = 100
-_UNUSED_ARE_KEPT = timedelta(days=7)
+_UNUSED_RETENTION = timedelta(days=7)
 
 
 def save_attachment(*, file: UploadedFile, by: Actor) -> Attachment:
@@ -63,7 +63,7 @@ def place(attachment: Attachment, folder: Path) -> Path:
 
 def remove_unused() -> None:
     unused = Attachment.objects.filter(messages=None, routines=None)
-    for attachment in unused.filter(created_at__lt=timezone.now() - _UNUSED_ARE_KEPT):
+    for attachment in unused.filter(created_at__lt=timezone.now() - _UNUSED_RETENTION):
         attachment.file.unlink(missing_ok=True)
         attachment.delete()
 

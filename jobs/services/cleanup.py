@@ -1,4 +1,4 @@
-"""Removing the workspaces of finished jobs, where nothing would be lost."""
+"""Removes the workspaces of finished jobs, where nothing would be lost."""
 
 from collections.abc import Iterator
 from contextlib import contextmanager
@@ -22,42 +22,42 @@ from repos.git.landing import repo_lock
 DEFAULT_DAYS = 14
 MAX_DAYS = 36500
 _FINISHED = [status for status in AT_REST if status != Status.WAITING_DECISION]
-_LEAVING_SECONDS = 20
+_RUNNER_EXIT_SECONDS = 20
 
 
 @dataclass(frozen=True)
-class Outcome:
+class CleanupOutcome:
     job_id: int
     folder: Path
     reasons: list[str] = field(default_factory=list)
-    """Why the folder was kept. Empty if it was removed."""
+    """Says why the folder was kept. It is empty if the folder was removed."""
 
 
 @dataclass(frozen=True)
-class Cleaned:
-    workspaces: list[Outcome]
+class CleanupReport:
+    workspaces: list[CleanupOutcome]
     orphaned_copies: list[Path]
 
 
-def clean_up(*, days: float = DEFAULT_DAYS, dry_run: bool = False, by: Actor) -> Cleaned:
+def clean_up(*, days: float = DEFAULT_DAYS, dry_run: bool = False, by: Actor) -> CleanupReport:
     by.require(CONFIGURE)
     if not 0 <= days <= MAX_DAYS:
         raise invalid(_("Give a number of days from 0 to 36500."))
     old = Job.objects.filter(status__in=_FINISHED, status_at__lte=timezone.now() - timedelta(days=days))
     jobs = old.select_related("repo").defer("brief", "check_output").order_by("pk")
     outcomes = [outcome for job in jobs if (outcome := _clean(job, dry_run=dry_run))]
-    return Cleaned(outcomes, remove_orphaned_copies(dry_run=dry_run))
+    return CleanupReport(outcomes, remove_orphaned_copies(dry_run=dry_run))
 
 
 @contextmanager
-def undisturbed(job: Job) -> Iterator[None]:
-    """No runner is in the job's folder, and nothing is being merged in its repo."""
+def exclusive_access(job: Job) -> Iterator[None]:
+    """Asks the job's runner to leave, and holds the locks that keep out runners and the repo's merges."""
     name = wakeups.runner_name(job.pk)
     request = paths.run_file(f"{name}.leave")
     request.touch()
     try:
         wakeups.ring(name)
-        lock = locks.try_lock(name, _LEAVING_SECONDS)
+        lock = locks.try_lock(name, _RUNNER_EXIT_SECONDS)
     finally:
         request.unlink(missing_ok=True)
     if not lock:
@@ -76,17 +76,17 @@ def reasons_to_keep(job: Job, folder: Path) -> list[str]:
     return reasons
 
 
-def _clean(job: Job, *, dry_run: bool) -> Outcome | None:
+def _clean(job: Job, *, dry_run: bool) -> CleanupOutcome | None:
     if not (folder := job.workspace().removable()):
         return None
-    # Looked at first, so that a runner is not sent away from a folder that stays.
+    # This is checked before locking, so that no runner is stopped for a folder that stays.
     if (reasons := reasons_to_keep(job, folder)) or dry_run:
-        return Outcome(job.pk, folder, reasons)
+        return CleanupOutcome(job.pk, folder, reasons)
     try:
-        with undisturbed(job):
-            return Outcome(job.pk, folder, _remove(job, folder))
+        with exclusive_access(job):
+            return CleanupOutcome(job.pk, folder, _remove(job, folder))
     except (Refusal, OSError) as error:
-        return Outcome(job.pk, folder, [_("it could not be removed: %(error)s") % {"error": error}])
+        return CleanupOutcome(job.pk, folder, [_("it could not be removed: %(error)s") % {"error": error}])
 
 
 def _remove(seen: Job, folder: Path) -> list[str]:

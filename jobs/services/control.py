@@ -1,4 +1,4 @@
-"""Cancelling a job, accepting its result, and letting it run beside a terminal."""
+"""Cancels a job, accepts its result, or lets it run beside a terminal."""
 
 import time
 

@@ -1,4 +1,4 @@
-"""Answering what a job has put to the owner."""
+"""Answers the questions, permissions and requests that a job has put to the owner."""
 
 from collections.abc import Collection
 
@@ -16,7 +16,7 @@ from jobs.models.decision import DecisionQuerySet
 from jobs.services import messages
 from repos.services.grants import grant
 
-_WAYS_TO_SAY_NO = {
+_DECLINE_WORDS = {
     "decline",
     "declined",
     "deny",
@@ -35,7 +35,7 @@ _WAYS_TO_SAY_NO = {
 def answer_decision(
     *, decision_id: int, text: str = "", decline: bool = False, remember: bool = False, by: Actor
 ) -> Decision:
-    """Answering a job's last open question or permission resumes it."""
+    """Stores the answer. Answering a job's last open question or permission resumes the job."""
     by.require("write")
     decision = find(Decision.objects.select_related("repo"), decision_id)
     needs_text = decision.kind == DecisionKind.QUESTION and not decline
@@ -43,20 +43,23 @@ def answer_decision(
     if decision.kind == DecisionKind.PERMISSION:
         by.require("approve")
         # A caller who writes "No" and forgets the flag must not grant anything.
-        decline = decline or text.strip(" .!。！\n").casefold() in _WAYS_TO_SAY_NO
+        decline = decline or text.strip(" .!。！\n").casefold() in _DECLINE_WORDS
     if decision.kind == DecisionKind.REQUEST:
         _require_open(decision)
         answer_request(decision=decision, text=text, decline=decline, by=by)
     else:
         if remember and not decline:
-            _remember(decision, by)
+            _grant_permanently(decision, by)
         _answer(decision, text, decline, by)
     return find(Decision.objects.all(), decision_id)
 
 
 @transaction.atomic
 def accept_recommendations(*, job_id: int, among: Collection[int], by: Actor) -> Job:
-    """`among` are the questions that the owner has seen; one asked since stays open."""
+    """Accepts the recommendations of the questions in `among`, which the owner has seen.
+
+    Later ones stay open.
+    """
     by.require("write")
     job = lifecycle.locked_job(job_id)
     questions = (
@@ -72,7 +75,7 @@ def accept_recommendations(*, job_id: int, among: Collection[int], by: Actor) ->
 def allow_and_continue(*, denial_id: int, by: Actor) -> Job:
     """Widens the repo's rights by what a refusal suggested, and tells the job."""
     denial = find(Denial.objects.select_related("job__repo"), denial_id)
-    _widen(denial.job, denial.shape, denial.folder, denial.command, by)
+    _grant_rights(denial.job, denial.shape, denial.folder, denial.command, by)
     with transaction.atomic():
         if denial.shape:
             lead = _("I have allowed `%(shape)s`. Try this again and continue:") % {"shape": denial.shape}
@@ -86,7 +89,7 @@ def allow_and_continue(*, denial_id: int, by: Actor) -> Job:
 
 
 def decline_permissions(job: Job, *, by: Actor) -> None:
-    """Before a message resumes the session, which cannot go on with a call left waiting."""
+    """Declines the open permissions, since a message cannot resume a session that has a call waiting."""
     settle(job.decisions.filter(kind=DecisionKind.PERMISSION), DecisionStatus.DECLINED, by=by)
 
 
@@ -102,12 +105,12 @@ def settle(
 
 
 def pass_on_answers(job: Job, *, by: Actor) -> bool:
-    """Sends the answers that the job has not had yet, as one message. Whether there were any."""
+    """Sends the answers that the job has not had yet as one message, and returns whether there were any."""
     given = [DecisionStatus.ANSWERED, DecisionStatus.DECLINED]
-    untold = job.decisions.filter(kind=DecisionKind.QUESTION, status__in=given, passed_on=False)
-    if not (questions := list(untold)):
+    unsent = job.decisions.filter(kind=DecisionKind.QUESTION, status__in=given, passed_on=False)
+    if not (questions := list(unsent)):
         return False
-    untold.update(passed_on=True)
+    unsent.update(passed_on=True)
     if not job.decisions.holding().exists() and all(q.status == DecisionStatus.ANSWERED for q in questions):
         Job.objects.filter(pk=job.pk).update(planning=False)
     messages.post(job, "\n\n".join(map(_as_answer, questions)), by=by)
@@ -140,13 +143,13 @@ def _require_open(decision: Decision) -> None:
         raise Refusal("not_open", _("This is no longer open; reply to the job to say more."))
 
 
-def _remember(decision: Decision, by: Actor) -> None:
+def _grant_permanently(decision: Decision, by: Actor) -> None:
     _require_open(decision)
     if decision.job and decision.call:
-        _widen(decision.job, decision.call["shape"], decision.call["folder"], decision.title, by)
+        _grant_rights(decision.job, decision.call["shape"], decision.call["folder"], decision.title, by)
 
 
-def _widen(job: Job, shape: str, folder: str, command: str, by: Actor) -> None:
+def _grant_rights(job: Job, shape: str, folder: str, command: str, by: Actor) -> None:
     by.require(CONFIGURE)
     if not shape and not folder:
         raise Refusal(

@@ -1,4 +1,4 @@
-"""Deleting a job's or a repo's records. Checkouts, branches and unmerged work stay."""
+"""Deletes a job's or a repo's records. Checkouts, branches and unmerged work stay."""
 
 from django.db import transaction
 from django.utils.translation import gettext as _
@@ -7,18 +7,21 @@ from ccbridge.core.actors import CONFIGURE, Actor
 from ccbridge.core.errors import Refusal, find
 from jobs import lifecycle
 from jobs.models import ACTIVE, Job, Status
-from jobs.services.cleanup import Outcome, reasons_to_keep, undisturbed
+from jobs.services.cleanup import CleanupOutcome, exclusive_access, reasons_to_keep
 from jobs.services.decisions import close_open_decisions
 from repos.models import Repo
 from repos.workspaces.provisioning import delete_folder
 
 
-def delete_job(*, job_id: int, by: Actor) -> list[Outcome]:
-    """Returns the folder that was kept, with the reasons, if it holds something that would be lost."""
+def delete_job(*, job_id: int, by: Actor) -> list[CleanupOutcome]:
+    """Deletes a job.
+
+    Returns its folder, with the reasons, if that was kept because something would be lost.
+    """
     by.require(CONFIGURE)
     job = lifecycle.get_job(job_id)
     _require_idle(job)
-    with undisturbed(job):
+    with exclusive_access(job):
         job = lifecycle.get_job(job_id)
         workspace = job.workspace()
         folder, reasons = workspace.context.folder, _reasons(job)
@@ -27,18 +30,20 @@ def delete_job(*, job_id: int, by: Actor) -> list[Outcome]:
             close_open_decisions(job_id, by=by)  # Decisions outlive their job.
             Job.objects.filter(pk=job_id).delete()
         if reasons:
-            return [Outcome(job_id, folder, reasons)]
+            return [CleanupOutcome(job_id, folder, reasons)]
         try:
             if workspace.removable():
                 workspace.remove()
             delete_folder(folder)
         except (Refusal, OSError) as error:
-            return [Outcome(job_id, folder, [_("it could not be removed: %(error)s") % {"error": error}])]
+            return [
+                CleanupOutcome(job_id, folder, [_("it could not be removed: %(error)s") % {"error": error}])
+            ]
     return []
 
 
-def delete_repo(*, repo_id: int, by: Actor) -> list[Outcome]:
-    """With all its jobs. Returns the folders that were kept."""
+def delete_repo(*, repo_id: int, by: Actor) -> list[CleanupOutcome]:
+    """Deletes a repo with all its jobs, and returns the folders that were kept."""
     by.require(CONFIGURE)
     repo = find(Repo.objects.all(), repo_id)
     for job in repo.jobs.defer("brief"):

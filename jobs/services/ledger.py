@@ -1,4 +1,4 @@
-"""Every Run that failed, was blocked or got only part of the way, counted so that a recurring cause shows."""
+"""Lists and counts every failed, blocked or partial Run, so that a recurring cause shows."""
 
 from collections import Counter
 from collections.abc import Iterator
@@ -17,7 +17,7 @@ UNSPECIFIED = "unspecified"
 
 
 @dataclass(frozen=True)
-class Entry:
+class LedgerEntry:
     status: str
     fail_type: str
     reason: str
@@ -26,13 +26,13 @@ class Entry:
     labels: dict[str, str]
     title: str
     run: int
-    """Its number within the job."""
+    """Holds the Run's number within its job."""
     at: datetime | None
 
 
 @dataclass(frozen=True)
 class Counts:
-    """Of all matching Runs, most frequent first. A label is `name=value`."""
+    """Counts all matching Runs, most frequent value first. A label is written `name=value`."""
 
     fail_type: dict[str, int]
     repo: dict[str, int]
@@ -41,8 +41,8 @@ class Counts:
 
 @dataclass(frozen=True)
 class Ledger:
-    items: list[Entry]
-    """Newest first."""
+    items: list[LedgerEntry]
+    """Lists the entries newest first."""
     count: int
     counts: Counts
 
@@ -57,14 +57,14 @@ def read_ledger(
     return Ledger(items, sum(counts.repo.values()), counts)
 
 
-def all_entries(*, repo: str = "", fail_type: str = "", label: str = "", by: Actor) -> Iterator[Entry]:
-    """Oldest first."""
+def all_entries(*, repo: str = "", fail_type: str = "", label: str = "", by: Actor) -> Iterator[LedgerEntry]:
+    """Returns every matching entry, oldest first."""
     by.require("read")
     return _entries(ledger_runs(repo=repo, fail_type=fail_type, label=label).order_by("pk"))
 
 
 def ledger_runs(*, repo: str = "", fail_type: str = "", label: str = "") -> QuerySet[Run]:
-    """`label` is `name=value`, or a name alone."""
+    """Returns the matching Runs. `label` is `name=value`, or a name alone."""
     runs = Run.objects.filter(status__in=STATUSES)
     if repo:
         runs = runs.filter(job__repo=repo_named(repo))
@@ -73,7 +73,9 @@ def ledger_runs(*, repo: str = "", fail_type: str = "", label: str = "") -> Quer
     if label:
         # Not a JSON lookup: those read a name such as 2024 as an index, and a value such as "1" as a number.
         jobs = runs.order_by().values_list("job_id", "job__labels").distinct()
-        runs = runs.filter(job_id__in=[pk for pk, tags in jobs if label in tags or label in _named(tags)])
+        runs = runs.filter(
+            job_id__in=[pk for pk, tags in jobs if label in tags or label in _label_pairs(tags)]
+        )
     return runs
 
 
@@ -83,11 +85,11 @@ def count_runs(runs: QuerySet[Run]) -> Counts:
     for fail_type, repo, tags, number in groups.annotate(number=Count("pk")):
         fail_types[fail_type or UNSPECIFIED] += number
         repos[repo] += number
-        labels.update(dict.fromkeys(_named(tags), number))
+        labels.update(dict.fromkeys(_label_pairs(tags), number))
     return Counts(_ranked(fail_types), _ranked(repos), _ranked(labels))
 
 
-def _named(labels: dict[str, str]) -> list[str]:
+def _label_pairs(labels: dict[str, str]) -> list[str]:
     return [f"{name}={value}" for name, value in labels.items()]
 
 
@@ -95,7 +97,7 @@ def _ranked(counter: Counter[str]) -> dict[str, int]:
     return dict(sorted(counter.items(), key=lambda item: (-item[1], item[0])))
 
 
-def _entries(runs: QuerySet[Run]) -> Iterator[Entry]:
+def _entries(runs: QuerySet[Run]) -> Iterator[LedgerEntry]:
     of_job = ("job__repo__name", "job_id", "job__labels", "job__title")
     for row in runs.values_list("status", "fail_type", "reason", *of_job, "number", "ended_at").iterator():
-        yield Entry(*row)
+        yield LedgerEntry(*row)

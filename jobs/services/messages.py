@@ -1,4 +1,4 @@
-"""Messages on their way from the owner to the model."""
+"""Queues the owner's messages for the model."""
 
 from collections.abc import Sequence
 
@@ -26,5 +26,5 @@ def requeue(job: Job, *, by: Actor) -> None:
 
 
 def already_posted(by: Actor) -> Job | None:
-    """The job that this very request reached before a crash kept its receipt from being written."""
+    """Returns the job that this request already reached, in case a crash lost its idempotency record."""
     return Job.objects.filter(messages__request_key=by.request_key).first() if by.request_key else None

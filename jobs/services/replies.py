@@ -1,4 +1,4 @@
-"""Replying to a job."""
+"""Sends the owner's reply to a job."""
 
 from collections.abc import Iterable
 

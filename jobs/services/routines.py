@@ -1,4 +1,4 @@
-"""Briefs on a schedule. Each tick is a fresh job, which is handed what the last one left."""
+"""Submits briefs on a schedule. Each tick is a fresh job, which is handed what the last one left."""
 
 import unicodedata
 from collections.abc import Callable, Iterable
@@ -54,7 +54,7 @@ def save_routine(
 
 @transaction.atomic
 def delete_routine(*, routine_id: int, by: Actor) -> None:
-    """Its jobs and the memory file stay."""
+    """Deletes the routine and its schedule. Its jobs and the memory file stay."""
     by.require(CONFIGURE)
     find(Routine.objects.all(), routine_id).delete()
     _unschedule(routine_id)
@@ -85,7 +85,7 @@ def run_routine_now(*, routine_id: int, by: Actor) -> Job:
 
 
 def tick(routine_id: int) -> None:
-    """The scheduler's task."""
+    """Submits the routine's job. The scheduler runs this task."""
     if not (routine := Routine.objects.filter(pk=routine_id, enabled=True).first()):
         _unschedule(routine_id)  # Its repo was deleted, and the routine with it.
         return
@@ -99,7 +99,7 @@ def tick(routine_id: int) -> None:
 
 
 def routine_problems(routine: Routine) -> dict[str, str]:
-    """By field. What may be mended before the first tick, such as a missing branch, is not one."""
+    """Returns problems by field, except those fixable before the first tick, such as a missing branch."""
     checks: dict[str, Callable[[], object]] = {
         "name": lambda: _check_name(routine),
         "brief": lambda: checked_text(routine.brief, "brief"),
@@ -118,7 +118,7 @@ def routine_problems(routine: Routine) -> dict[str, str]:
 
 
 def next_runs() -> dict[int, datetime]:
-    """By routine id."""
+    """Returns when each routine runs next, by routine id."""
     due = Schedule.objects.filter(func=_TICK).values_list("args", "next_run")
     return {int(routine_id): at for routine_id, at in due}
 
@@ -134,7 +134,7 @@ def _check_inputs(routine: Routine) -> None:
 
 
 def _checked_cron(typed: str) -> str:
-    """One schedule that never comes round, such as 30 February, would stop the scheduler for all."""
+    """Validates a schedule. One that never occurs, such as 30 February, would stop the scheduler for all."""
     fields = unicodedata.normalize("NFKC", typed).replace("、", ",").split()
     cron = " ".join(fields)
     if len(fields) == 5 or (len(fields) == 1 and cron.startswith("@")):
@@ -165,7 +165,10 @@ def _unschedule(routine_id: int) -> None:
 
 @transaction.atomic
 def _record_failed_tick(routine: Routine, reason: str, by: Actor) -> None:
-    """Nobody is there to read a refusal, so it becomes a failed job: in the inbox and in the ledger."""
+    """Records a refused tick as a failed job, so that it shows in the inbox and the ledger.
+
+    Nobody is there to read the refusal itself.
+    """
     settings = settings_of(routine.repo)
     job = Job(repo=routine.repo, routine=routine, created_by=by.name)
     job.title, job.brief = routine.job_title, routine.brief
@@ -184,7 +187,7 @@ def _record_failed_tick(routine: Routine, reason: str, by: Actor) -> None:
 
 
 def handover(job: Job) -> str:
-    """What a tick is told before its brief. Nothing for any other job."""
+    """Returns the text that precedes a tick's brief, or an empty string for any other job."""
     if not job.routine:
         return ""
     introduction = (
@@ -203,10 +206,10 @@ def _last_report(job: Job) -> str:
     if len(report) > MAX_REPORT:  # Its questions are at the end.
         report = f"{report[: MAX_REPORT // 2]}\n[…]\n{report[-MAX_REPORT // 2 :]}"
     source = f"job {run.job_id} of {timezone.localtime(run.started_at):%Y-%m-%d %H:%M}, now {run.job.status}"
-    return f"The last report ({source}):\n<report>\n{report}\n</report>{_outcomes(run.job)}"
+    return f"The last report ({source}):\n<report>\n{report}\n</report>{_question_outcomes(run.job)}"
 
 
-def _outcomes(job: Job) -> str:
+def _question_outcomes(job: Job) -> str:
     questions = job.decisions.filter(kind="question").order_by("-pk")[:10]
     lines = [f"- {shorten(q.title, 150)} ({q.status}) {shorten(q.answer, 300)}".rstrip() for q in questions]
     return "\n".join(["\nWhat became of its questions:", *reversed(lines)]) if lines else ""
@@ -220,7 +223,7 @@ def _memory(settings: RepoSettings) -> str:
     )
     try:
         files.make_folder(settings, path)
-        with open_regular(*files.located(settings, path)) as file:
+        with open_regular(*files.split_at_trusted_root(settings, path)) as file:
             text = file.read(4 * MAX_MEMORY + 4).decode("utf-8-sig", "replace")
     except FileNotFoundError:
         text = ""

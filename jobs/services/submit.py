@@ -1,4 +1,4 @@
-"""Turning a brief into a queued job."""
+"""Turns a brief into a queued job."""
 
 import re
 from collections.abc import Iterable, Mapping

@@ -1,4 +1,4 @@
-"""A job's log in a terminal, as it happens."""
+"""Prints a job's log in a terminal as it is written."""
 
 import re
 import time
@@ -16,7 +16,10 @@ _SHORT_KINDS = (EventKind.TOOL_CALL, EventKind.TOOL_RESULT, EventKind.OWNER)
 
 
 def show_job(job: Job, *, follow: bool, say: Callable[[str], None]) -> None:
-    """Refuses, so that the command's exit code says so, if a job that it follows fails or is cancelled."""
+    """Prints the job's address, and with `follow` its log.
+
+    If the followed job fails or is cancelled, it raises a refusal, so that the command's exit code says so.
+    """
     say(f"Job {job.pk}: {job.url}")
     if not locks.is_held(locks.SERVE):
         say("It starts once `ccbridge serve` is running.")

@@ -1,4 +1,4 @@
-"""What the owner has yet to look at."""
+"""Tracks which jobs the owner has yet to look at."""
 
 from collections.abc import Iterable
 
@@ -7,7 +7,7 @@ from jobs.models import Job, Status
 
 
 def note_shown(*, job: Job, by: Actor) -> None:
-    """The owner has `job` on screen. A failure stays in the inbox until it is dealt with or dismissed."""
+    """Marks a job on screen as read. A failure stays in the inbox until it is dealt with or dismissed."""
     by.require("write")
     if job.unread and job.status != Status.FAILED:
         Job.objects.filter(pk=job.pk, status_at=job.status_at).update(unread=False)
@@ -19,7 +19,7 @@ def mark_read(*, job_ids: Iterable[int], by: Actor) -> int:
 
 
 def dismiss_failures(*, fail_type: str, up_to_job: int, by: Actor) -> int:
-    """`up_to_job` is the newest that the owner saw, so that a later job's failure is still shown."""
+    """Marks failures as read up to `up_to_job`, the newest the owner saw, so later ones still show."""
     by.require("write")
     failures = Job.objects.filter(status=Status.FAILED, unread=True, fail_type=fail_type, pk__lte=up_to_job)
     return failures.update(unread=False)

@@ -1,4 +1,4 @@
-"""Tokens and cost. Every cost is Claude Code's estimate at API prices."""
+"""Records and reports tokens and cost. Every cost is Claude Code's estimate at API prices."""
 
 from collections.abc import Mapping
 from dataclasses import dataclass
@@ -47,7 +47,7 @@ def record_turn(run: Run, model_usage: Mapping[str, Any], turn_usage: Mapping[st
 
 
 def _totals_before(run: Run, totals: Totals, turn_usage: Mapping[str, Any]) -> Totals:
-    """The latest earlier totals that leave room for this turn.
+    """Returns the latest earlier totals that leave room for this turn.
 
     That is not always the last: a killed Claude Code forgets its share, and a fresh session starts at zero.
     """
@@ -71,7 +71,7 @@ def _token_count(totals: Totals) -> float:
 @dataclass(frozen=True)
 class Spent:
     name: str
-    """The day (ISO), repo, model, job id, or `job.run`. Empty for the total and for what was deleted."""
+    """Names the day (ISO), repo, model, job id or `job.run`. It is empty for the total and deleted jobs."""
     input_tokens: int
     output_tokens: int
     cache_read_tokens: int
@@ -84,9 +84,9 @@ class UsageReport:
     days: int
     total: Spent
     by_day: list[Spent]
-    """Oldest first; days with no use are left out."""
+    """Lists the days oldest first, leaving out those with no usage."""
     by_repo: list[Spent]
-    """This and the rest: the dearest first, TOP_ROWS at most."""
+    """This list and those below it hold the TOP_ROWS most expensive rows, highest cost first."""
     by_model: list[Spent]
     by_job: list[Spent]
     by_run: list[Spent]

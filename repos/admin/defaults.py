@@ -15,7 +15,7 @@ from repos.settings import load_defaults
 
 @admin.register(RepoDefaults)
 class DefaultsAdmin(PageAdmin):
-    """There is one row, so its form stands in the list's place."""
+    """Shows the form in place of the list, since there is only one row."""
 
     menu_label = _("Repo defaults")
     menu_order = 35

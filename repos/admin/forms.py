@@ -1,4 +1,4 @@
-"""The settings as a form. What is valid is decided by `repos.config`, as for a config file."""
+"""Builds the settings form. `repos.config` decides what is valid, as it does for a config file."""
 
 from copy import copy
 from typing import Any
@@ -34,7 +34,7 @@ def _form_field(column: Any) -> forms.Field:
 
 
 class SettingsForm(forms.Form):
-    """For a repo or for the defaults. Once it is valid, `edited` is the row to save."""
+    """Edits a repo or the defaults. Once the form is valid, `edited` is the row to save."""
 
     def __init__(self, data: Any, row: Repo | RepoDefaults) -> None:
         self.row = row
@@ -67,7 +67,7 @@ class SettingsForm(forms.Form):
                 self.add_error(name if name in self.fields else None, sentence)
 
     def _was_edited(self, name: str) -> bool:
-        """A field left alone is not saved, or a page left open would undo a grant made meanwhile."""
+        """Returns whether the field was edited. Saving others would let a stale page undo a recent grant."""
         if name not in self.cleaned_data or name not in self.data:
             return False
         return name in self.changed_data or self[name].html_initial_name not in self.data

@@ -1,4 +1,4 @@
-"""How the settings are grouped and explained."""
+"""Groups the settings into sections and gives each its help text."""
 
 from django.utils.translation import gettext_lazy as _
 

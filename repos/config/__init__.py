@@ -1,4 +1,4 @@
-"""Registering and changing repos. The file, the commands, grants and the admin share one validation."""
+"""Registers and changes repos. The file, the commands, grants and the admin share one validation."""
 
 from repos.config.file import changed_files, export_config, import_config
 from repos.config.places import checkout_problem

@@ -1,4 +1,4 @@
-"""A row's settings as a TOML table, and the difference between two such tables."""
+"""Converts a row's settings to a TOML table, and describes the difference between two tables."""
 
 import json
 from typing import Any
@@ -8,7 +8,7 @@ from repos.settings import OPTION_KEYS, column
 
 
 def table_of(row: RepoOptions) -> dict[str, Any]:
-    """Only what is set, so that what a repo inherits stays inherited."""
+    """Returns only the values that are set, so that what a repo inherits stays inherited."""
     keys = ("path", *OPTION_KEYS) if isinstance(row, Repo) else OPTION_KEYS
     values = {key: getattr(row, column(key)) for key in keys}
     return {key: _plain(value) for key, value in values.items() if value not in (None, "", [], {})}
@@ -19,7 +19,7 @@ def _plain(value: Any) -> Any:
 
 
 def describe_changes(row: RepoOptions, before: dict[str, Any]) -> list[str]:
-    """A heading and a line for each changed key, or nothing."""
+    """Returns a heading and a line for each changed key, or an empty list if nothing changed."""
     after = table_of(row)
     lines = [
         f"  {key}: {_change(key, before.get(key), after.get(key))}"
@@ -38,8 +38,8 @@ def _change(key: str, old: Any, new: Any) -> str:
         old, new = old or {}, new or {}
         changed = [name for name in {**new, **old} if old.get(name) != new.get(name)]
         return ", ".join(f"{name} {'set' if name in new else 'removed'}" for name in changed)
-    return _shown(new) if old is None else f"{_shown(old)} -> {_shown(new)}"
+    return _format_value(new) if old is None else f"{_format_value(old)} -> {_format_value(new)}"
 
 
-def _shown(value: Any) -> str:
+def _format_value(value: Any) -> str:
     return "unset" if value is None else json.dumps(value, ensure_ascii=False)

@@ -1,4 +1,4 @@
-"""Reads a config file as far as its tables and the names of their keys."""
+"""Parses a config file and checks its tables and the names of their keys."""
 
 import difflib
 import hashlib
@@ -11,7 +11,7 @@ from pathlib import Path
 from typing import Any
 
 from ccbridge.core.errors import invalid, too_large
-from repos.config.values import folded, shown
+from repos.config.values import folded, short_repr
 from repos.settings import OPTION_KEYS
 
 MAX_BYTES = 1024 * 1024
@@ -19,17 +19,17 @@ _WIDE_MARK = re.compile("[\u3000\u3001\u300c\u300d\u2018\u2019\u201c\u201d\u00a0
 
 
 @dataclass(frozen=True)
-class Document:
+class ConfigDocument:
     defaults: dict[str, Any]
     repos: dict[str, dict[str, Any]]
 
     @property
     def digest(self) -> str:
-        """Of the content, so that a new comment, another order or other line ends are no change."""
+        """Hashes the parsed content, so that comments, order and line ends do not count as changes."""
         return hashlib.sha256(json.dumps(asdict(self), sort_keys=True, default=str).encode()).hexdigest()
 
 
-def read_document(file: Path) -> Document:
+def read_document(file: Path) -> ConfigDocument:
     content = _parse(_read(file), file)
     _require_known(content, ("defaults", "repos"), "at the top of the file")
     defaults = _table(content.get("defaults", {}), "[defaults]")
@@ -37,9 +37,11 @@ def read_document(file: Path) -> Document:
     repos = _table(content.get("repos", {}), "[repos.NAME]")
     for name, table in repos.items():
         if not isinstance(table, dict):
-            raise invalid(f"The key {shown(name)} stands directly under [repos]; put it under [repos.NAME].")
+            raise invalid(
+                f"The key {short_repr(name)} stands directly under [repos]; put it under [repos.NAME]."
+            )
         _require_known(table, ("path", *OPTION_KEYS), f"in [repos.{name}]")
-    return Document(defaults, repos)
+    return ConfigDocument(defaults, repos)
 
 
 def _read(file: Path) -> str:
@@ -59,10 +61,10 @@ def _parse(text: str, file: Path) -> dict[str, Any]:
     try:
         return tomllib.loads(text)
     except (ValueError, RecursionError) as error:
-        raise invalid(f"{file} is not valid TOML: {error}; {_fix(text, str(error))}.") from None
+        raise invalid(f"{file} is not valid TOML: {error}; {_suggest_fix(text, str(error))}.") from None
 
 
-def _fix(text: str, error: str) -> str:
+def _suggest_fix(text: str, error: str) -> str:
     place = re.search(r"at line (\d+)", error)
     line = text.split("\n")[int(place[1]) - 1] if place else text.rstrip().rpartition("\n")[2]
     if "\0" in text:
@@ -100,4 +102,4 @@ def _require_known(table: dict[str, Any], known: Collection[str], where: str) ->
             fix = 'head a repo [repos.NAME], and quote a name that has a dot, as in [repos."my.app"]'
         else:
             fix = "remove it, or choose a key from docs/settings.md"
-        raise invalid(f"Unknown key {shown(key)} {where}; {fix}.")
+        raise invalid(f"Unknown key {short_repr(key)} {where}; {fix}.")

@@ -1,4 +1,4 @@
-"""Importing and exporting the config file."""
+"""Imports and exports the config file."""
 
 from collections.abc import Sequence
 from pathlib import Path
@@ -11,8 +11,8 @@ from ccbridge.core.actors import CONFIGURE, Actor
 from ccbridge.core.errors import Refusal, invalid
 from ccbridge.core.text import storable
 from repos.config.changes import describe_changes, table_of
-from repos.config.document import Document, read_document
-from repos.config.problems import Problems, Registry, tidy
+from repos.config.document import ConfigDocument, read_document
+from repos.config.problems import Problems, RepoValidator, tidy
 from repos.config.saving import checkout_path, repo_or_new
 from repos.config.values import BadValue
 from repos.models import ImportedFile, Repo, RepoDefaults, RepoOptions
@@ -20,7 +20,7 @@ from repos.settings import absolute, column, load_defaults
 
 
 def import_config(*, file: Path, by: Actor) -> list[str]:
-    """All or nothing. Returns lines on what changed."""
+    """Imports the whole file or nothing, and returns lines that describe what changed."""
     by.require(CONFIGURE)
     file = absolute(file, Path.cwd())
     document = read_document(file)
@@ -33,13 +33,13 @@ def import_config(*, file: Path, by: Actor) -> list[str]:
     return changes
 
 
-def _import(document: Document, folder: Path) -> list[str]:
+def _import(document: ConfigDocument, folder: Path) -> list[str]:
     defaults = load_defaults()
-    changes = _fill(defaults, document.defaults)
+    changes = _apply_table(defaults, document.defaults)
     repos = []
     for name, table in document.repos.items():
         repos.append(repo := repo_or_new(name))
-        changes += _fill(repo, _with_full_path(repo, table, folder))
+        changes += _apply_table(repo, _with_full_path(repo, table, folder))
     _require_valid_together(repos, defaults)
     defaults.save()
     for repo in repos:
@@ -59,23 +59,23 @@ def _with_full_path(repo: Repo, table: dict[str, Any], folder: Path) -> dict[str
         raise _refusal(repo, "path", str(problem)) from None
 
 
-def _fill(row: RepoOptions, table: dict[str, Any]) -> list[str]:
+def _apply_table(row: RepoOptions, table: dict[str, Any]) -> list[str]:
     before = table_of(row)
     for key, value in table.items():
         setattr(row, column(key), value)
-    _require_none(row, tidy(row))
+    _require_no_problems(row, tidy(row))
     return describe_changes(row, before)
 
 
 def _require_valid_together(repos: Sequence[Repo], defaults: RepoDefaults) -> None:
     others = Repo.objects.exclude(pk__in=[repo.pk for repo in repos if repo.pk])
-    registry = Registry([*repos, *others], defaults)
-    _require_none(defaults, registry.problems_of_defaults())
-    for repo in registry.repos:
-        _require_none(repo, registry.problems(repo))
+    validator = RepoValidator([*repos, *others], defaults)
+    _require_no_problems(defaults, validator.problems_of_defaults())
+    for repo in validator.repos:
+        _require_no_problems(repo, validator.problems(repo))
 
 
-def _require_none(row: RepoOptions, problems: Problems) -> None:
+def _require_no_problems(row: RepoOptions, problems: Problems) -> None:
     for key, sentence in problems.items():
         raise _refusal(row, key, sentence)
 
@@ -93,7 +93,7 @@ def export_config(*, by: Actor) -> str:
 
 
 def changed_files() -> list[Path]:
-    """Imported files that now say something else. One that has been deleted is no change."""
+    """Returns the imported files whose content has changed since. A deleted file does not count."""
     imported = {Path(row.path): row.digest for row in ImportedFile.objects.order_by("path")}
     return [file for file, digest in imported.items() if _has_changed(file, digest)]
 

@@ -1,4 +1,4 @@
-"""Whether the folders and files that a repo's settings name may be used."""
+"""Checks whether the folders and files that a repo's settings name may be used."""
 
 import os
 from collections.abc import Iterator
@@ -19,7 +19,7 @@ def real(path: Path | str) -> Path:
 
 
 def identity(path: Path | str) -> object:
-    """Equal for two spellings of one file, also on a disk that ignores letter case."""
+    """Returns a value that is equal for two paths to one file, even on a disk that ignores case."""
     try:
         status = Path(path).stat()
     except OSError:
@@ -33,14 +33,14 @@ def holds(folder: Path, path: Path) -> bool:
 
 
 def checkout_problem(settings: RepoSettings) -> str | None:
-    """Goes by the files alone, since callers may be inside a transaction."""
+    """Returns why the checkout is unusable, or None. It runs no git, as callers may be in a transaction."""
     path, names = settings.path, {"path": settings.path}
     try:
         if not path.is_dir():
             return _("There is no folder %(path)s; check the path.") % names
-        if settings.mode == Mode.STAGED or _is_top(path):
+        if settings.mode == Mode.STAGED or _is_repo_root(path):
             return None
-        if top := next(filter(_is_top, path.parents), None):
+        if top := next(filter(_is_repo_root, path.parents), None):
             sentence = _("%(path)s is not the top of its git repository; register %(top)s.")
             return sentence % {**names, "top": top}
     except OSError as error:
@@ -49,7 +49,7 @@ def checkout_problem(settings: RepoSettings) -> str | None:
     return _("%(path)s is not a git repository; run `git init` there, or use the staged mode.") % names
 
 
-def _is_top(folder: Path) -> bool:
+def _is_repo_root(folder: Path) -> bool:
     return (folder / ".git").is_file() or (folder / ".git" / "HEAD").is_file()
 
 

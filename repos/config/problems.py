@@ -1,4 +1,4 @@
-"""The one validation: each value, then the settings in effect, then the repos beside each other."""
+"""Validates each value, then the settings in effect, then the repos against each other."""
 
 from collections import defaultdict
 from collections.abc import Iterator, Sequence
@@ -8,34 +8,34 @@ from django.utils.translation import gettext as _
 
 from ccbridge.core.errors import invalid
 from repos.config.places import checkout_problem, identity, place_problems
-from repos.config.values import READERS, BadValue, folded
+from repos.config.values import PARSERS, BadValue, folded
 from repos.models import Mode, Repo, RepoDefaults, RepoOptions, Unlisted
 from repos.settings import OPTION_KEYS, RepoSettings, column, load_defaults, settings_of
 
 Problems = dict[str, str]
-"""A sentence for each key at fault."""
+"""Maps each invalid key to a sentence that explains the problem."""
 
 
 def problems_of(row: Repo | RepoDefaults) -> dict[str, str]:
-    """What stands against saving `row`, by model field. The row itself is left as it is."""
-    return {column(key): sentence for key, sentence in _examine(copy(row)).items()}
+    """Returns the problems that prevent saving `row`, by model field, without changing the row."""
+    return {column(key): sentence for key, sentence in _find_problems(copy(row)).items()}
 
 
 def require_valid(row: Repo | RepoDefaults) -> None:
-    """Tidies `row` for saving, or refuses it."""
-    for key, sentence in _examine(row).items():
+    """Normalises `row` for saving, or raises a refusal."""
+    for key, sentence in _find_problems(row).items():
         raise invalid(f"{key}: {sentence}")
 
 
-def _examine(row: Repo | RepoDefaults) -> Problems:
+def _find_problems(row: Repo | RepoDefaults) -> Problems:
     if problems := tidy(row):
         return problems
     if isinstance(row, Repo):
-        return Registry([*Repo.objects.exclude(pk=row.pk), row], load_defaults()).problems(row)
-    registry = Registry(list(Repo.objects.all()), row)
-    problems = registry.problems_of_defaults()
-    for repo in registry.repos:
-        for key, sentence in registry.problems(repo).items():
+        return RepoValidator([*Repo.objects.exclude(pk=row.pk), row], load_defaults()).problems(row)
+    validator = RepoValidator(list(Repo.objects.all()), row)
+    problems = validator.problems_of_defaults()
+    for repo in validator.repos:
+        for key, sentence in validator.problems(repo).items():
             # Of the checkout's problems, the defaults can cause only those that a mode or a sandbox brings.
             field = key if key in OPTION_KEYS else "sandbox" if row.sandbox else "mode"
             problems.setdefault(field, f"{repo.name}: {sentence}")
@@ -43,11 +43,11 @@ def _examine(row: Repo | RepoDefaults) -> Problems:
 
 
 def tidy(row: RepoOptions) -> Problems:
-    """Brings each value into the form in which it is stored, and names those that have none."""
+    """Normalises each value to its stored form, and returns the problems of the invalid ones."""
     problems = {}
     for key in ("name", "path", *OPTION_KEYS) if isinstance(row, Repo) else OPTION_KEYS:
         try:
-            setattr(row, column(key), READERS[key](getattr(row, column(key))))
+            setattr(row, column(key), PARSERS[key](getattr(row, column(key))))
         except BadValue as problem:
             problems[key] = str(problem)
     if not problems and (row.bash_default_minutes or 0) > (row.bash_max_minutes or float("inf")):
@@ -55,46 +55,50 @@ def tidy(row: RepoOptions) -> Problems:
     return problems
 
 
-class Registry:
-    """All repos and the defaults as they would be after a change. The rows must be tidy."""
+class RepoValidator:
+    """Holds all repos and the defaults as they would be after a change. The rows must be normalised."""
 
     def __init__(self, repos: Sequence[Repo], defaults: RepoDefaults) -> None:
         self.repos, self.defaults = repos, defaults
         stored_defaults = load_defaults()
         self.before = {repo.pk: settings_of(repo, stored_defaults) for repo in Repo.objects.all()}
-        self.claims: dict[tuple[str, object], list[Repo]] = defaultdict(list)
+        self.repos_by_value: dict[tuple[str, object], list[Repo]] = defaultdict(list)
         for repo in repos:
-            for claim in _claims(settings_of(repo, defaults)):
-                self.claims[claim].append(repo)
+            for unique_value in _unique_values(settings_of(repo, defaults)):
+                self.repos_by_value[unique_value].append(repo)
 
     def problems(self, repo: Repo) -> Problems:
         settings = settings_of(repo, self.defaults)
-        found = [*self._clashes(repo, settings), *_in_effect(settings), *self._of_change(repo, settings)]
+        found = [
+            *self._conflicts(repo, settings),
+            *_settings_problems(settings),
+            *self._change_problems(repo, settings),
+        ]
         problems: Problems = {}
         for key, sentence in found:
             problems.setdefault(key, sentence)
         return problems
 
     def problems_of_defaults(self) -> Problems:
-        """With no repo to judge them by, the defaults are tried on one that sets nothing."""
+        """Checks the defaults on an example repo that sets nothing, if there is no real repo to check."""
         if self.repos:
             return {}
-        return dict(_in_effect(settings_of(Repo(name="NAME", path="/CHECKOUT/NAME"), self.defaults)))
+        return dict(_settings_problems(settings_of(Repo(name="NAME", path="/CHECKOUT/NAME"), self.defaults)))
 
-    def _clashes(self, repo: Repo, settings: RepoSettings) -> Iterator[tuple[str, str]]:
+    def _conflicts(self, repo: Repo, settings: RepoSettings) -> Iterator[tuple[str, str]]:
         sentences = {
             "name": _("There is already a repo named %(other)s; choose another name."),
             "path": _("This checkout is already registered as %(other)s; change that repo instead."),
             "human_queue": _("The repo %(other)s uses this file already; give each repo its own."),
         }
-        for key, value in _claims(settings):
-            if other := next((other for other in self.claims[key, value] if other is not repo), None):
+        for key, value in _unique_values(settings):
+            if other := next((other for other in self.repos_by_value[key, value] if other is not repo), None):
                 yield key, sentences[key] % {"other": other.name}
 
-    def _of_change(self, repo: Repo, settings: RepoSettings) -> Iterator[tuple[str, str]]:
+    def _change_problems(self, repo: Repo, settings: RepoSettings) -> Iterator[tuple[str, str]]:
         before = self.before.get(repo.pk)
         moved = before is None or identity(before.path) != identity(settings.path)
-        # Only then, so that a repo on an unplugged disk does not stand in the way of other changes.
+        # The checkout is checked only when it must be, so an unplugged disk blocks no other change.
         needs_git_anew = before is not None and before.mode == Mode.STAGED != settings.mode
         if (moved or needs_git_anew) and (problem := checkout_problem(settings)):
             yield "path", problem
@@ -107,8 +111,8 @@ def _is_running(repo: Repo) -> bool:
     return Repo.objects.filter(pk=repo.pk, jobs__status="running").exists()
 
 
-def _claims(settings: RepoSettings) -> list[tuple[str, object]]:
-    """What no two repos may share. Names are folded, since they become folders."""
+def _unique_values(settings: RepoSettings) -> list[tuple[str, object]]:
+    """Returns the values that no two repos may share. Names are case-folded, as they become folders."""
     return [
         ("name", folded(settings.name)),
         ("path", identity(settings.path)),
@@ -116,7 +120,7 @@ def _claims(settings: RepoSettings) -> list[tuple[str, object]]:
     ]
 
 
-def _in_effect(settings: RepoSettings) -> Iterator[tuple[str, str]]:
+def _settings_problems(settings: RepoSettings) -> Iterator[tuple[str, str]]:
     if settings.unlisted == Unlisted.ALLOW and not settings.sandbox:
         yield "unlisted", _('"allow" needs the sandbox; set sandbox = true, or choose "deny" or "ask".')
     yield from place_problems(settings)

@@ -1,4 +1,4 @@
-"""The services that change one repo, or the defaults."""
+"""Saves changes to one repo or to the defaults."""
 
 import os
 import re
@@ -17,7 +17,7 @@ from ccbridge.core.unicode_paths import as_on_disk
 from repos.config.changes import describe_changes, table_of
 from repos.config.places import identity, real
 from repos.config.problems import require_valid
-from repos.config.values import UNSAFE_IN_NAME, BadValue, folded, path_text, shown
+from repos.config.values import UNSAFE_IN_NAME, BadValue, folded, path_text, short_repr
 from repos.models import Repo, RepoDefaults
 from repos.policy import PRESETS, Preset, presets_for
 from repos.settings import settings_of
@@ -30,12 +30,12 @@ def save_repo(*, repo: Repo, by: Actor) -> Repo:
     old_name = Repo.objects.filter(pk=repo.pk).values_list("name", flat=True).first()
     repo.save()
     if old_name and old_name != repo.name:
-        _move_own_folder(old_name, repo.name)
+        _rename_repo_folder(old_name, repo.name)
     return repo
 
 
-def _move_own_folder(old_name: str, new_name: str) -> None:
-    """The queue and the memory follow a renamed repo."""
+def _rename_repo_folder(old_name: str, new_name: str) -> None:
+    """Renames the repo's folder in the data folder, so that its queue and memory files follow it."""
     old, new = (paths.folder("repos") / name for name in (old_name, new_name))
     try:
         if old.exists():
@@ -75,7 +75,7 @@ def add_repo(
 
 
 def checkout_path(typed: object, relative_to: Path) -> str:
-    """Not normalised: `..` after a link must go where the system takes it."""
+    """Returns the absolute path without normalising it, so that the system resolves `..` after a link."""
     if not (path := path_text(typed)):
         raise BadValue(_("Give the checkout's full path, such as ~/code/app."))
     return str(as_on_disk(relative_to / os.path.expanduser(path)))  # noqa: PTH111 (never raises)
@@ -87,16 +87,16 @@ def repo_or_new(name: str) -> Repo:
 
 
 def offered_presets(repo: Repo) -> list[Preset]:
-    """Those that match the repo's files and would allow something new."""
+    """Returns the presets that match the repo's files and would allow something new."""
     allowed = set(settings_of(repo).allow)
     return [preset for preset in presets_for(Path(repo.path)) if not allowed.issuperset(preset.shapes)]
 
 
 def _preset_named(name: str) -> Preset:
-    """Its whole name, or one of the tools in it: `uv` for "uv and pytest"."""
+    """Finds a preset by its whole name or by one of its tools, such as `uv` for "uv and pytest"."""
     wanted = re.sub(r"[-_]", " ", folded(name))
     for preset in PRESETS:
         if wanted in (preset.name, *preset.name.split(" and ")):
             return preset
-    names = {"name": shown(name), "known": ", ".join(preset.name for preset in PRESETS)}
+    names = {"name": short_repr(name), "known": ", ".join(preset.name for preset in PRESETS)}
     raise invalid(_("There is no preset %(name)s; choose one of: %(known)s.") % names)

@@ -1,4 +1,4 @@
-"""Each setting by itself: a reader returns the value to store, or raises `BadValue`."""
+"""Validates each setting by itself. A parser returns the value to store, or raises `BadValue`."""
 
 import os
 import re
@@ -23,15 +23,15 @@ _VARIABLE = re.compile(r"[A-Za-z_][A-Za-z0-9_]*")
 _UNSAFE_IN_BRANCH = re.compile(r"[\x00-\x20\x7f~^:?*\[\\]|\.\.|@\{|//|/\.|^[-/.]|([/.]|\.lock)$")
 _QUOTED_OR_COMMENT = re.compile(r"""'[^']*'|"[^"]*"|(?<!\S)#.*""")
 # Claude Code's timers overflow at 2**31 milliseconds.
-_MOST_COMMAND_MINUTES = 35_000
-_MOST = 1_000_000
+_MAX_COMMAND_MINUTES = 35_000
+_MAX_NUMBER = 1_000_000
 
 
 class BadValue(Exception):
-    """Its text is a sentence that names the fix."""
+    """A setting's value is invalid. The message is a sentence that names the fix."""
 
 
-def shown(value: Any) -> str:
+def short_repr(value: Any) -> str:
     return shorten(repr(value), 200)
 
 
@@ -45,11 +45,11 @@ def is_unset(value: Any) -> bool:
 
 def _raw_text(value: Any, limit: int = 100_000) -> str:
     if not isinstance(value, str):
-        raise BadValue(_("Write text in quotes, not %(value)s.") % {"value": shown(value)})
+        raise BadValue(_("Write text in quotes, not %(value)s.") % {"value": short_repr(value)})
     if len(value) > limit:
         raise BadValue(_("Use at most %(limit)d characters.") % {"limit": limit})
     if storable(value) != value:
-        raise BadValue(_("%(value)s has a NUL or a byte that is not UTF-8.") % {"value": shown(value)})
+        raise BadValue(_("%(value)s has a NUL or a byte that is not UTF-8.") % {"value": short_repr(value)})
     return value
 
 
@@ -58,7 +58,7 @@ def _script(value: Any) -> str:
     script = "" if is_unset(value) else _raw_text(value).replace("\r\n", "\n").strip()
     if re.search("[\u00a0\u3000]", _QUOTED_OR_COMMENT.sub("", script)):
         sentence = _("%(value)s has a no-break or full-width space; type a plain one, or quote the word.")
-        raise BadValue(sentence % {"value": shown(script)})
+        raise BadValue(sentence % {"value": short_repr(script)})
     return script
 
 
@@ -66,14 +66,14 @@ def _line(value: Any, limit: int = 1000) -> str:
     text = "" if is_unset(value) else _raw_text(value, limit).strip()
     if re.search(r"[\x00-\x1f]", text):
         raise BadValue(
-            _("%(value)s has a line break or a control character; remove it.") % {"value": shown(text)}
+            _("%(value)s has a line break or a control character; remove it.") % {"value": short_repr(text)}
         )
     return text
 
 
 def _choice(value: Any, choices: Sequence[str]) -> str:
     if (word := folded(_line(value))) and word not in choices:
-        names = {"choices": ", ".join(choices), "value": shown(value)}
+        names = {"choices": ", ".join(choices), "value": short_repr(value)}
         raise BadValue(_("Choose one of %(choices)s, not %(value)s.") % names)
     return word
 
@@ -82,23 +82,23 @@ def _flag(value: Any) -> bool | None:
     if is_unset(value):
         return None
     if not isinstance(value, bool):
-        raise BadValue(_("Write true or false without quotes, not %(value)s.") % {"value": shown(value)})
+        raise BadValue(_("Write true or false without quotes, not %(value)s.") % {"value": short_repr(value)})
     return value
 
 
-def _number(value: Any, most: int = _MOST) -> float | None:
+def _number(value: Any, maximum: int = _MAX_NUMBER) -> float | None:
     if is_unset(value):
         return None
     if isinstance(value, bool) or not isinstance(value, int | float):
-        raise BadValue(_("Write a number without quotes, not %(value)s.") % {"value": shown(value)})
-    if not 0 <= value <= most:
-        names = {"most": most, "value": shown(value)}
+        raise BadValue(_("Write a number without quotes, not %(value)s.") % {"value": short_repr(value)})
+    if not 0 <= value <= maximum:
+        names = {"most": maximum, "value": short_repr(value)}
         raise BadValue(_("Use a positive number of at most %(most)d, not %(value)s.") % names)
     return value
 
 
-def _minutes(value: Any, most: int = _MOST) -> float | None:
-    if (minutes := _number(value, most)) == 0:
+def _minutes(value: Any, maximum: int = _MAX_NUMBER) -> float | None:
+    if (minutes := _number(value, maximum)) == 0:
         raise BadValue(_("Use more than 0 minutes."))
     return minutes
 
@@ -107,7 +107,7 @@ def _count(value: Any) -> int | None:
     if (number := _number(value)) is None:
         return None
     if number != int(number):
-        raise BadValue(_("Use a whole number, not %(value)s.") % {"value": shown(value)})
+        raise BadValue(_("Use a whole number, not %(value)s.") % {"value": short_repr(value)})
     return int(number)
 
 
@@ -118,32 +118,32 @@ def _name(value: Any) -> str:
         raise BadValue(_("Give the repo a name of 1 to 100 characters and at most 255 bytes."))
     if UNSAFE_IN_NAME.search(name) or name.startswith((".", "-")):
         sentence = _("%(value)s cannot name a folder or an address; use letters, digits, - and _.")
-        raise BadValue(sentence % {"value": shown(name)})
+        raise BadValue(sentence % {"value": short_repr(name)})
     return name
 
 
 def _branch(value: Any) -> str:
     if _UNSAFE_IN_BRANCH.search(name := _line(value, 250)):
-        raise BadValue(_("%(value)s is not a branch name; use one like main.") % {"value": shown(name)})
+        raise BadValue(_("%(value)s is not a branch name; use one like main.") % {"value": short_repr(name)})
     return name
 
 
 def _model(value: Any) -> str:
     if (name := _line(value, 200)).startswith("-") or not name.isascii() or " " in name:
-        raise BadValue(_("%(value)s is not a model name; use one like sonnet.") % {"value": shown(name)})
+        raise BadValue(_("%(value)s is not a model name; use one like sonnet.") % {"value": short_repr(name)})
     return name
 
 
 def path_text(value: Any) -> str:
     path = re.sub(r"^[～〜](?=/|$)", "~", _line(value))
     if re.match(r"[～〜~.]{0,2}／", path):
-        raise BadValue(_("%(value)s has a full-width slash; use /.") % {"value": shown(path)})
+        raise BadValue(_("%(value)s has a full-width slash; use /.") % {"value": short_repr(path)})
     if re.match(r"\$[{A-Z]", path):
-        raise BadValue(_("Variables are not expanded in %(value)s; use ~/.") % {"value": shown(path)})
+        raise BadValue(_("Variables are not expanded in %(value)s; use ~/.") % {"value": short_repr(path)})
     if re.match(r"([A-Za-z]:|~|\.\.?)\\", path):
-        raise BadValue(_("%(value)s is a Windows path; write it with /.") % {"value": shown(path)})
+        raise BadValue(_("%(value)s is a Windows path; write it with /.") % {"value": short_repr(path)})
     if os.path.expanduser(path).startswith("~"):  # noqa: PTH111 (never raises)
-        raise BadValue(_("%(value)s names no user's home; start it with ~/.") % {"value": shown(path)})
+        raise BadValue(_("%(value)s names no user's home; start it with ~/.") % {"value": short_repr(path)})
     return path
 
 
@@ -153,15 +153,15 @@ def _checkout(value: Any) -> str:
     return _line(os.path.realpath(as_on_disk(Path(path))))
 
 
-def _without_climbing(value: Any) -> str:
+def _without_parent_escape(value: Any) -> str:
     if os.path.normpath(path := path_text(value)).split("/")[0] == "..":
-        raise BadValue(_("%(value)s leaves the repo; name a path inside it.") % {"value": shown(path)})
+        raise BadValue(_("%(value)s leaves the repo; name a path inside it.") % {"value": short_repr(path)})
     return path
 
 
 def _inside_repo(value: Any) -> str:
-    if (path := _without_climbing(value)).startswith(("/", "~")):
-        raise BadValue(_("Write %(value)s relative to the checkout.") % {"value": shown(path)})
+    if (path := _without_parent_escape(value)).startswith(("/", "~")):
+        raise BadValue(_("Write %(value)s relative to the checkout.") % {"value": short_repr(path)})
     return path
 
 
@@ -173,14 +173,16 @@ def _shape(value: Any) -> str:
 
 def _feature(value: Any) -> str:
     if not re.fullmatch(r"([a-z0-9][a-z0-9-]*)?", name := folded(_line(value))):
-        raise BadValue(_("%(value)s is not a Safehouse feature; list one an entry.") % {"value": shown(name)})
+        raise BadValue(
+            _("%(value)s is not a Safehouse feature; list one an entry.") % {"value": short_repr(name)}
+        )
     return name
 
 
 def _variable(value: Any) -> str:
     if not _VARIABLE.fullmatch(name := _line(value)):
         sentence = _("%(value)s is not a variable name; use half-width letters, digits and _.")
-        raise BadValue(sentence % {"value": shown(name)})
+        raise BadValue(sentence % {"value": short_repr(name)})
     if name in ("CCBRIDGE_HOME", processes.MARK):
         raise BadValue(_("cc-bridge sets %(name)s for each job; leave it out.") % {"name": name})
     return name
@@ -200,11 +202,11 @@ def _variables(value: Any) -> dict[str, str]:
 
 def _list(value: Any, read: Callable[[Any], str]) -> list[str]:
     if not isinstance(items := [] if is_unset(value) else value, list | tuple):
-        raise BadValue(_('Write a list, such as ["a", "b"], not %(value)s.') % {"value": shown(value)})
+        raise BadValue(_('Write a list, such as ["a", "b"], not %(value)s.') % {"value": short_repr(value)})
     return list(dict.fromkeys(filter(None, map(read, items))))
 
 
-READERS: dict[str, Callable[[Any], Any]] = {
+PARSERS: dict[str, Callable[[Any], Any]] = {
     "name": _name,
     "path": _checkout,
     "mode": partial(_choice, choices=Mode.values),
@@ -212,15 +214,15 @@ READERS: dict[str, Callable[[Any], Any]] = {
     "base_branch": _branch,
     "model": _model,
     "allow": partial(_list, read=_shape),
-    "bash_default_minutes": partial(_minutes, most=_MOST_COMMAND_MINUTES),
-    "bash_max_minutes": partial(_minutes, most=_MOST_COMMAND_MINUTES),
+    "bash_default_minutes": partial(_minutes, maximum=_MAX_COMMAND_MINUTES),
+    "bash_max_minutes": partial(_minutes, maximum=_MAX_COMMAND_MINUTES),
     "wall_clock_minutes": _minutes,
     "daily_budget_usd": _number,
     "daily_request_limit": _count,
     "setup": _script,
     "check": _script,
     "copy_files": partial(_list, read=_inside_repo),
-    "inputs": partial(_list, read=_without_climbing),
+    "inputs": partial(_list, read=_without_parent_escape),
     "env": _variables,
     "env_pass": partial(_list, read=_passed_variable),
     "sandbox_enable": partial(_list, read=_feature),

@@ -1,4 +1,4 @@
-"""The command policy: a verdict on every tool call of a job. See docs/permissions.md."""
+"""The command policy gives a verdict on every tool call of a job. See docs/permissions.md."""
 
 from repos.policy.describe import describe_allowed, refusal_text
 from repos.policy.presets import PRESETS, Preset, presets_for

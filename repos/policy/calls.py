@@ -1,17 +1,17 @@
-"""One program with its arguments, in one folder."""
+"""Describes a call of one program, with its arguments and its working folder."""
 
 from collections.abc import Callable, Iterable
 from dataclasses import dataclass, replace
 
-from repos.policy.places import Places
+from repos.policy.paths import PathPolicy
 from repos.policy.verdicts import Findings, Rules
 
 
 @dataclass(frozen=True)
-class Call:
+class ProgramCall:
     argv: list[str]
     cwd: str
-    places: Places
+    paths: PathPolicy
     run_script: Callable[[str, str], Findings]  # Judges a script's text, given its folder.
     stdin: str | None = None  # A here-document or here-string.
 
@@ -25,18 +25,18 @@ class Call:
 
     @property
     def rules(self) -> Rules:
-        return self.places.rules
+        return self.paths.rules
 
-    def running(self, argv: list[str], cwd: str | None = None) -> "Call":
+    def running(self, argv: list[str], cwd: str | None = None) -> "ProgramCall":
         return replace(self, argv=argv, cwd=cwd or self.cwd)
 
     def read(self, words: Iterable[str]) -> Findings:
         for word in words:
-            yield from self.places.read(word, self.cwd)
+            yield from self.paths.read(word, self.cwd)
 
     def write(self, words: Iterable[str], *, follow: bool = True, tree: bool = False) -> Findings:
         for word in words:
-            yield from self.places.write(word, self.cwd, follow=follow, tree=tree)
+            yield from self.paths.write(word, self.cwd, follow=follow, tree=tree)
 
 
-Judge = Callable[[Call], Findings]
+Judge = Callable[[ProgramCall], Findings]

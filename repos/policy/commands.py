@@ -4,11 +4,11 @@ import os
 import re
 
 from repos.policy import files, filters, git, readers
-from repos.policy.calls import Call, Judge
+from repos.policy.calls import Judge, ProgramCall
 from repos.policy.options import Options
-from repos.policy.shapes import lifted_by_shapes, not_listed
-from repos.policy.variables import ASSIGNMENT, assign
-from repos.policy.verdicts import UNKNOWN, Findings, never, only_never, opaque, shown, unlisted
+from repos.policy.shapes import apply_allow_shapes, not_listed
+from repos.policy.variables import ASSIGNMENT, judge_assignment
+from repos.policy.verdicts import UNKNOWN, Findings, never, only_never, opaque, quoted, unlisted
 
 SYSTEM_FOLDERS = frozenset(
     {"", "/bin", "/usr/bin", "/sbin", "/usr/sbin", "/usr/local/bin", "/opt/homebrew/bin"}
@@ -53,7 +53,7 @@ XARGS_VALUED = (
 )
 
 
-def judge_call(call: Call) -> Findings:
+def judge_call(call: ProgramCall) -> Findings:
     if not call.argv:
         return
     if UNKNOWN in call.name:
@@ -62,16 +62,16 @@ def judge_call(call: Call) -> Findings:
     folder, name = os.path.split(call.name)
     if folder in SYSTEM_FOLDERS and name == name.lower():
         call = call.running([name, *call.args])
-        yield from lifted_by_shapes(call, _by_name(call))
+        yield from apply_allow_shapes(call, _by_name(call))
     else:
         # `./git` may be anything, the real git included; so may `Git`, on a Mac.
         yield from only_never(_by_name(call.running([name.lower(), *call.args])))
-        yield from lifted_by_shapes(call, not_listed(call))
+        yield from apply_allow_shapes(call, not_listed(call))
 
 
-def _by_name(call: Call) -> Findings:
+def _by_name(call: ProgramCall) -> Findings:
     if call.name in FORBIDDEN:
-        yield never(f"{shown(call.name)} {FORBIDDEN[call.name]}.")
+        yield never(f"{quoted(call.name)} {FORBIDDEN[call.name]}.")
     elif judge := PROGRAMS.get(call.name):
         yield from judge(call)
     else:
@@ -83,8 +83,8 @@ def _by_name(call: Call) -> Findings:
         yield from not_listed(call)
 
 
-def _launched(call: Call) -> Findings:
-    """Each launcher has options of its own, so the first word that is a known program counts."""
+def _launched(call: ProgramCall) -> Findings:
+    """Judges the first word that is a known program, since each launcher has options of its own."""
     start = 2 if call.args[0] in ("run", "exec") else 1
     takes_text = call.name in ("watch", "flock", "parallel", "script", "trap", "npx")
     for index in range(start, len(call.argv)):
@@ -99,11 +99,11 @@ def _launched(call: Call) -> Findings:
             return  # The launched program is another one, and the rest are its arguments.
 
 
-def _is_value(call: Call, index: int) -> bool:
+def _is_value(call: ProgramCall, index: int) -> bool:
     return call.argv[index - 1] in LAUNCHER_VALUED or call.argv[index][:1].isdigit()
 
 
-def _wrapper(call: Call) -> Findings:
+def _wrapper(call: ProgramCall) -> Findings:
     valued, skipped = WRAPPERS[call.name]
     options = Options(call.args, valued, leading=True)
     if call.name == "command" and options.has("-v -V"):
@@ -113,33 +113,33 @@ def _wrapper(call: Call) -> Findings:
     yield from _with_assignments(call, options.operands[skipped:])
 
 
-def _with_assignments(call: Call, words: list[str], cwd: str | None = None) -> Findings:
+def _with_assignments(call: ProgramCall, words: list[str], cwd: str | None = None) -> Findings:
     count = 0
     while count < len(words) and ASSIGNMENT.match(words[count]):
-        yield from assign(words[count])
+        yield from judge_assignment(words[count])
         count += 1
     yield from judge_call(call.running(words[count:], cwd))
 
 
-def _env(call: Call) -> Findings:
+def _env(call: ProgramCall) -> Findings:
     options = Options(call.args, "-u -C -S -P -a --unset --chdir --split-string --argv0", leading=True)
     words = options.operands[options.operands[:1] == ["-"] :]
     if words != options.operands or not options.only("-u --unset -C --chdir -0 -v"):
         yield opaque("`env` with these options changes what runs")
     for name in options.values("-u --unset"):
-        yield from assign(name)
+        yield from judge_assignment(name)
     for text in options.values("-S --split-string"):
         yield from call.run_script(" ".join([text, *words]), call.cwd)
     cwd = call.cwd
     for folder in options.values("-C --chdir"):
         yield from call.read([folder])
-        cwd = call.places.resolve(folder, call.cwd) or UNKNOWN
+        cwd = call.paths.resolve(folder, call.cwd) or UNKNOWN
     if not words:
         yield unlisted("`env` alone prints the whole environment, which may hold secrets.")
     yield from _with_assignments(call, words, cwd)
 
 
-def _xargs(call: Call) -> Findings:
+def _xargs(call: ProgramCall) -> Findings:
     options = Options(call.args, XARGS_VALUED, attached="-i -e -l", leading=True)
     yield from call.read(options.values("-a --arg-file"))
     words = options.operands or ["echo"]
@@ -149,12 +149,12 @@ def _xargs(call: Call) -> Findings:
     yield from judge_call(call.running([*words, UNKNOWN]))
 
 
-def _shell(call: Call) -> Findings:
+def _shell(call: ProgramCall) -> Findings:
     args = ["-" + word[1:] if word.startswith("+") else word for word in call.args]
     options = Options(args, "-o -O --rcfile --init-file", leading=True)
     if options.has("-c") and options.operands:
         if not options.only("-c -e -u -x -v -l -o --login --norc --noprofile"):
-            yield opaque(f"{shown(call.name)} with these options changes what runs")
+            yield opaque(f"{quoted(call.name)} with these options changes what runs")
         yield from call.run_script(options.operands[0], call.cwd)
         return
     if call.stdin is not None:
@@ -162,12 +162,12 @@ def _shell(call: Call) -> Findings:
     yield from not_listed(call)
 
 
-def _eval(call: Call) -> Findings:
+def _eval(call: ProgramCall) -> Findings:
     yield opaque("`eval` builds its command as the line runs")
     yield from call.run_script(" ".join(call.args), call.cwd)
 
 
-def _find(call: Call) -> Findings:
+def _find(call: ProgramCall) -> Findings:
     yield from filters.find(call, judge_call)
 
 

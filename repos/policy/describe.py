@@ -1,4 +1,4 @@
-"""The policy in words, for the model."""
+"""Describes the policy in words for the model."""
 
 from collections.abc import Iterable
 

@@ -1,61 +1,61 @@
-"""Programs that create, change and delete files."""
+"""Judges the programs that create, change and delete files."""
 
 import os
 import re
 
-from repos.policy.calls import Call, Judge
+from repos.policy.calls import Judge, ProgramCall
 from repos.policy.options import Options
-from repos.policy.verdicts import UNKNOWN, Findings, only_never, opaque, shown, unlisted
+from repos.policy.verdicts import UNKNOWN, Findings, only_never, opaque, quoted, unlisted
 
 COPY_VALUED = "-t -S --target-directory --suffix"
 CHMOD_MODE = re.compile(r"-[rwxXst]+([,+=-].*)?")
 
 
-def _tee(call: Call) -> Findings:
+def _tee(call: ProgramCall) -> Findings:
     yield from call.write(Options(call.args).operands)
 
 
-def _touch(call: Call) -> Findings:
+def _touch(call: ProgramCall) -> Findings:
     yield from call.write(Options(call.args, "-d -t -r --date --reference").operands)
 
 
-def _mkdir(call: Call) -> Findings:
+def _mkdir(call: ProgramCall) -> Findings:
     yield from call.write(Options(call.args, "-m --mode").operands)
 
 
-def _rmdir(call: Call) -> Findings:
+def _rmdir(call: ProgramCall) -> Findings:
     yield from call.write(Options(call.args).operands, follow=False)
 
 
-def _rm(call: Call) -> Findings:
+def _rm(call: ProgramCall) -> Findings:
     options = Options(call.args)
     if options.hides_option:
         yield opaque("An argument of `rm` is not known until the line runs")
     for word in options.operands:
-        yield from call.places.remove(word, call.cwd)
+        yield from call.paths.remove(word, call.cwd)
 
 
-def _chmod(call: Call) -> Findings:
+def _chmod(call: ProgramCall) -> Findings:
     options = Options(["0" if CHMOD_MODE.fullmatch(word) else word for word in call.args], "--reference")
     paths = options.operands if options.has("--reference") else options.operands[1:]
     yield from call.write(paths, tree=options.has("-R --recursive") or options.hides_option)
 
 
-def transfers(call: Call, options: Options) -> list[tuple[str, str]]:
-    """Each source of a copy, move or link, with the path that it ends up at."""
+def transfers(call: ProgramCall, options: Options) -> list[tuple[str, str]]:
+    """Pairs each source of a copy, move or link with the path that it ends up at."""
     folders = options.values("-t --target-directory")
     sources = options.operands if folders else options.operands[:-1]
     if not sources:
         return [(word, os.path.basename(word)) for word in options.operands]
     target = folders[-1] if folders else options.operands[-1]
     is_folder = folders or len(sources) > 1 or target.endswith("/")
-    is_folder = is_folder or os.path.isdir(call.places.resolve(target, call.cwd) or "")
+    is_folder = is_folder or os.path.isdir(call.paths.resolve(target, call.cwd) or "")
     if not is_folder or options.has("-T --no-target-directory"):
         return [(source, target) for source in sources]
     return [(source, os.path.join(target, os.path.basename(source.rstrip("/")))) for source in sources]
 
 
-def _cp(call: Call) -> Findings:
+def _cp(call: ProgramCall) -> Findings:
     options = Options(call.args, COPY_VALUED)
     if options.has("-l -s --link --symbolic-link --parents") or options.hides_option:
         yield opaque("`cp` with these arguments may reach other files than it names")
@@ -66,12 +66,12 @@ def _cp(call: Call) -> Findings:
             yield from _copied_tree(call, source, target)
 
 
-def _copied_tree(call: Call, source: str, target: str) -> Findings:
-    """A folder is merged into its target, so only what both hold is overwritten."""
-    origin, destination = call.places.resolve(source, call.cwd), call.places.resolve(target, call.cwd)
+def _copied_tree(call: ProgramCall, source: str, target: str) -> Findings:
+    """Checks the protected paths that the source also holds, since a copy merges into its target."""
+    origin, destination = call.paths.resolve(source, call.cwd), call.paths.resolve(target, call.cwd)
     if origin is None or destination is None:
         return
-    guarded = [os.path.relpath(root, destination) for root, _ in call.places.roots]
+    guarded = [os.path.relpath(root, destination) for root, _ in call.paths.roots]
     guarded += [".git", ".mcp.json", ".claude/settings.json", ".claude/settings.local.json"]
     if os.path.basename(destination) == ".claude":
         guarded += ["settings.json", "settings.local.json"]
@@ -80,14 +80,14 @@ def _copied_tree(call: Call, source: str, target: str) -> Findings:
             yield from call.write([os.path.join(destination, name)])
 
 
-def move(call: Call) -> Findings:
+def move(call: ProgramCall) -> Findings:
     options = Options(call.args, COPY_VALUED)
     for source, target in transfers(call, options):
-        yield from call.places.move(source, target, call.cwd)
+        yield from call.paths.move(source, target, call.cwd)
         yield from only_never(call.write([target]))
 
 
-def _ln(call: Call) -> Findings:
+def _ln(call: ProgramCall) -> Findings:
     options = Options(call.args, COPY_VALUED)
     relative_to_link = options.has("-s --symbolic") and not options.has("-r --relative")
     for source, link in transfers(call, options):
@@ -96,11 +96,11 @@ def _ln(call: Call) -> Findings:
         yield from call.read([original])
         # Later commands on this line are judged before the link exists.
         if any(call.write([original], tree=True)):
-            yield unlisted(f"A link to {shown(source)} would be a way to change it; use its own path.")
+            yield unlisted(f"A link to {quoted(source)} would be a way to change it; use its own path.")
 
 
-def outputs_of_known_tools(call: Call) -> Findings:
-    """What some programs that need a shape would write, so that a shape spares the originals."""
+def outputs_of_known_tools(call: ProgramCall) -> Findings:
+    """Checks what some unlisted programs would write, so that a shape cannot expose read-only files."""
     match call.name:
         case "dd":
             yield from call.write(word[3:] for word in call.args if word.startswith("of="))

@@ -1,13 +1,13 @@
-"""Programs that take a little program of their own: sed, awk, jq and find."""
+"""Judges the programs that take a script of their own: sed, awk, jq and find."""
 
 import os
 import re
 from collections import deque
 from itertools import takewhile
 
-from repos.policy.calls import Call, Judge
+from repos.policy.calls import Judge, ProgramCall
 from repos.policy.options import Options
-from repos.policy.readers import READERS
+from repos.policy.readers import READ_COMMANDS
 from repos.policy.variables import ASSIGNMENT
 from repos.policy.verdicts import UNKNOWN, Findings, only_never, opaque, unlisted
 
@@ -22,13 +22,13 @@ SED_COMMAND = re.compile(
     re.S | re.X,
 )
 AWK_LITERAL = re.compile(r'"(?:[^"\\\n]|\\.)*+"?|(?<=[~(,!])\s?/(?:[^/\\\n]|\\.)*+/?')
-AWK_REACHES_OUT = re.compile(r"system|getline|ARGV|@(?:load|include|\w++\s*+\()")
+AWK_SIDE_EFFECTS = re.compile(r"system|getline|ARGV|@(?:load|include|\w++\s*+\()")
 FIND_RUNS = frozenset({"-exec", "-execdir", "-ok", "-okdir"})
 FIND_WRITES = frozenset({"-fprint", "-fprint0", "-fprintf", "-fls"})
 FIND_VALUED = re.compile(r"-(i?(name|path|regex|wholename)|printf|type|size|[acm](time|min)|newer\w*)")
 
 
-def _sed(call: Call) -> Findings:
+def _sed(call: ProgramCall) -> Findings:
     args = list(call.args)
     if "-i" in args[:-1] and args[args.index("-i") + 1] == "":  # The BSD way to say "no backup".
         del args[args.index("-i") + 1]
@@ -44,7 +44,7 @@ def _sed(call: Call) -> Findings:
     yield from _sed_script(call, "\n".join(scripts))
 
 
-def _sed_script(call: Call, script: str) -> Findings:
+def _sed_script(call: ProgramCall, script: str) -> Findings:
     if UNKNOWN in script:
         yield opaque("A sed script is not known until the line runs")
         return
@@ -59,7 +59,7 @@ def _sed_script(call: Call, script: str) -> Findings:
         position = command.end()
 
 
-def _awk(call: Call) -> Findings:
+def _awk(call: ProgramCall) -> Findings:
     options = Options(call.args, "-F -v -f -i --field-separator --assign --file --include", leading=True)
     program, *operands = options.operands or [""]
     paths = [word for word in operands if not ASSIGNMENT.match(word)]
@@ -67,18 +67,18 @@ def _awk(call: Call) -> Findings:
         yield from call.write(paths)
     if UNKNOWN in program:
         yield opaque("An awk program is not known until the line runs")
-    elif not options.only("-F -v --field-separator --assign") or _awk_reaches_out(program):
+    elif not options.only("-F -v --field-separator --assign") or _awk_has_side_effects(program):
         yield unlisted("This awk program may write files or run commands; let it only print.")
     yield from call.read(paths)
 
 
-def _awk_reaches_out(program: str) -> bool:
+def _awk_has_side_effects(program: str) -> bool:
     code = re.sub(r"\\\n|,\s++|\|\||>=", " ", AWK_LITERAL.sub("0", program))
     printed = (statement.partition("print")[2] for statement in re.split(r"[;}\n]", code))
-    return bool(AWK_REACHES_OUT.search(program)) or any(">" in text or "|" in text for text in printed)
+    return bool(AWK_SIDE_EFFECTS.search(program)) or any(">" in text or "|" in text for text in printed)
 
 
-def _jq(call: Call) -> Findings:
+def _jq(call: ProgramCall) -> Findings:
     rest, words = deque(call.args), []
     while rest:
         word = rest.popleft()
@@ -91,7 +91,7 @@ def _jq(call: Call) -> Findings:
     yield from call.read(options.operands[0 if options.has("-f --from-file") else 1 :])
 
 
-def find(call: Call, judge_inner: Judge) -> Findings:
+def find(call: ProgramCall, judge_inner: Judge) -> Findings:
     rest = deque(call.args)
     while rest and rest[0] in ("-H", "-L", "-P", "-E", "-x", "-s", "--"):
         rest.popleft()
@@ -116,12 +116,12 @@ def find(call: Call, judge_inner: Judge) -> Findings:
 
 
 def _find_runs(
-    call: Call, inner: list[str], starts: list[str], judge_inner: Judge, *, elsewhere: bool
+    call: ProgramCall, inner: list[str], starts: list[str], judge_inner: Judge, *, elsewhere: bool
 ) -> Findings:
     def judged_with(found: str, cwd: str) -> Findings:
         return judge_inner(call.running([word.replace("{}", found) for word in inner], cwd))
 
-    reader = READERS.get(inner[0]) if inner else None
+    reader = READ_COMMANDS.get(inner[0]) if inner else None
     only_reads = reader and not (reader.writes or reader.second_is_output or elsewhere)
     for start in starts:
         findings = judged_with(os.path.join(start, "…"), call.cwd)

@@ -1,13 +1,13 @@
-"""Git: what keeps history is the job's, and what erases it is the owner's."""
+"""Judges git commands: a job may run those that keep history, and only the owner those that erase it."""
 
 import os
 from collections.abc import Callable
 
 from repos.policy import git_changes
-from repos.policy.calls import Call
+from repos.policy.calls import ProgramCall
 from repos.policy.options import Options
-from repos.policy.shapes import lifted_by_shapes, not_listed
-from repos.policy.verdicts import UNKNOWN, Findings, never, only_never, opaque, shown, unlisted
+from repos.policy.shapes import apply_allow_shapes, not_listed
+from repos.policy.verdicts import UNKNOWN, Findings, never, only_never, opaque, quoted, unlisted
 
 GLOBAL_VALUED = "-C -c --git-dir --work-tree --namespace --config-env --super-prefix --attr-source"
 GLOBAL_HARMLESS = (
@@ -47,7 +47,7 @@ ACTIONS: dict[str, tuple[set[str], set[str] | None, str]] = {
 }
 
 
-def judge(call: Call) -> Findings:
+def judge(call: ProgramCall) -> Findings:
     options = Options(call.args, GLOBAL_VALUED, leading=True)
     if options.has("-c --config-env"):
         yield never("`git -c` can make git run anything; run git with its configuration as it is.")
@@ -55,20 +55,20 @@ def judge(call: Call) -> Findings:
         yield opaque("These options point git at another repository or program")
     cwd = call.cwd
     for folder in options.values("-C"):
-        cwd = call.places.resolve(folder, cwd) or UNKNOWN
+        cwd = call.paths.resolve(folder, cwd) or UNKNOWN
     if not options.operands:
         return
     if UNKNOWN in options.operands[0]:
         yield opaque("A git command is not known until the line runs")
         return
     call = call.running(["git", *options.operands], cwd)
-    yield from lifted_by_shapes(call, _subcommand(call))
+    yield from apply_allow_shapes(call, _subcommand(call))
     yield from call.read(["."])
     if call.rules.mode == "staged":
         yield unlisted("A staged job has no repository; read `in/` and write to `out/`.")
 
 
-def _subcommand(call: Call) -> Findings:
+def _subcommand(call: ProgramCall) -> Findings:
     name = call.args[0]
     if name in FORBIDDEN:
         yield from _forbid(call, FORBIDDEN[name])
@@ -80,13 +80,13 @@ def _subcommand(call: Call) -> Findings:
         yield from (SUBCOMMANDS.get(name) or git_changes.SUBCOMMANDS.get(name) or _other)(call)
 
 
-def _forbid(call: Call, why: str) -> Findings:
-    yield never(f"{shown(' '.join(call.argv[:4]))} {why}.")
+def _forbid(call: ProgramCall, why: str) -> Findings:
+    yield never(f"{quoted(' '.join(call.argv[:4]))} {why}.")
 
 
-def _reading(call: Call) -> Findings:
+def _reading(call: ProgramCall) -> Findings:
     options = Options(call.args[1:], "--output --grep --author --since --until -e", attached="-S -G -L -O")
-    yield from git_changes.seen_through(options)
+    yield from git_changes.check_hidden_options(options)
     yield from call.write(options.values("--output"))
     if options.has("--ext-diff --open-files-in-pager") or (call.args[0] == "grep" and options.has("-O")):
         yield unlisted("This git option runs another program.")
@@ -97,7 +97,7 @@ def _reading(call: Call) -> Findings:
             yield from call.read([word])
 
 
-def _action(call: Call) -> Findings:
+def _action(call: ProgramCall) -> Findings:
     reading, forbidden, why = ACTIONS[call.args[0]]
     options = Options(call.args[1:], "-m --message")
     action = next(iter(options.operands), "")
@@ -114,7 +114,7 @@ def _action(call: Call) -> Findings:
         yield from _other(call)
 
 
-def _branch(call: Call) -> Findings:
+def _branch(call: ProgramCall) -> Findings:
     options = Options(call.args[1:], LIST_VALUED)
     lists = options.has("-l --list --contains --no-contains --merged --no-merged --points-at")
     if options.has("-d -D -m -M -C -f --delete --move --force"):
@@ -123,44 +123,44 @@ def _branch(call: Call) -> Findings:
         yield from _forbid(call, CONFIGURES)
     elif options.has("-c --copy") or (options.operands and not lists):
         yield unlisted("A job stays on its own branch and makes no others.")
-    yield from git_changes.seen_through(options)
+    yield from git_changes.check_hidden_options(options)
 
 
-def _tag(call: Call) -> Findings:
+def _tag(call: ProgramCall) -> Findings:
     options = Options(call.args[1:], LIST_VALUED + " -m -F -u --message --file", attached="-n")
     lists = options.has("-l -n --list --contains --no-contains --merged --no-merged --points-at")
     if options.has("-d -f --delete --force"):
         yield from _forbid(call, MOVES_REFS)
     elif options.operands and not lists:
         yield from not_listed(call)
-    yield from git_changes.seen_through(options)
+    yield from git_changes.check_hidden_options(options)
 
 
-def _config(call: Call) -> Findings:
+def _config(call: ProgramCall) -> Findings:
     options = Options(call.args[1:], "-f -t --file --blob --type --default")
     action = next(iter(options.operands), "list")
     gets = options.has("-l --list --get --get-all --get-regexp --get-urlmatch") or action in ("get", "list")
     changes = options.has("-e --edit --add --unset-all --replace-all --rename-section --remove-section")
     if changes or not (gets or (len(options.operands) == 1 and action != "edit")):
         yield from _forbid(call, CONFIGURES)
-    yield from git_changes.seen_through(options)
+    yield from git_changes.check_hidden_options(options)
     yield from call.read(options.values("-f --file"))
 
 
-def _reflog(call: Call) -> Findings:
+def _reflog(call: ProgramCall) -> Findings:
     if {"expire", "delete", "drop", "write"} & set(call.args):
         yield from _forbid(call, "erases the record of past commits")
     yield from _reading(call)
 
 
-def _symbolic_ref(call: Call) -> Findings:
+def _symbolic_ref(call: ProgramCall) -> Findings:
     options = Options(call.args[1:], "-m")
     if options.has("-d --delete") or len(options.operands) > 1:
         yield from _forbid(call, MOVES_REFS)
-    yield from git_changes.seen_through(options)
+    yield from git_changes.check_hidden_options(options)
 
 
-def _other(call: Call) -> Findings:
+def _other(call: ProgramCall) -> Findings:
     name, options = call.args[0], Options(call.args[1:])
     to_local_ref = any(":" in word for word in options.operands[1:])
     if name == "pull" and options.has("-r --rebase") and "false" not in options.values("--rebase"):
@@ -173,12 +173,12 @@ def _other(call: Call) -> Findings:
         yield from _forbid(call, "is a hard reset, which is the owner's to do")
     elif name == "checkout-index" and call.rules.mode == "direct":
         yield git_changes.OVERWRITES_EDITS
-    yield from git_changes.seen_through(options)
+    yield from git_changes.check_hidden_options(options)
     yield from only_never(git_changes.in_workspace(call))
     yield from not_listed(call)
 
 
-SUBCOMMANDS: dict[str, Callable[[Call], Findings]] = {
+SUBCOMMANDS: dict[str, Callable[[ProgramCall], Findings]] = {
     "branch": _branch,
     "tag": _tag,
     "config": _config,

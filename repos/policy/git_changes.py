@@ -1,14 +1,14 @@
-"""Git commands that change the index, the files or the job's own branch."""
+"""Judges the git commands that change the index, the files or the job's own branch."""
 
 import os
 import re
 from collections.abc import Callable
 
 from repos.policy import files
-from repos.policy.calls import Call, Judge
+from repos.policy.calls import Judge, ProgramCall
 from repos.policy.options import Options
-from repos.policy.owner_files import spare_owner
-from repos.policy.places import Zone
+from repos.policy.owner_files import protect_owner_files
+from repos.policy.paths import Zone
 from repos.policy.shapes import not_listed
 from repos.policy.verdicts import (
     PLAN_FIRST,
@@ -17,7 +17,7 @@ from repos.policy.verdicts import (
     never,
     only_never,
     opaque,
-    shown,
+    quoted,
     unlisted,
 )
 
@@ -32,98 +32,98 @@ OVERWRITES_EDITS = never(
 REVISION = re.compile(r"HEAD|@|.*[~^].*|.*@\{.*")
 
 
-def seen_through(options: Options) -> Findings:
+def check_hidden_options(options: Options) -> Findings:
     if options.hides_option:
         yield opaque("An argument of git is not known until the line runs")
 
 
-def in_workspace(call: Call) -> Findings:
+def in_workspace(call: ProgramCall) -> Findings:
     if call.rules.planning:
         yield PLAN_FIRST
-    folder = call.places.resolve(".", call.cwd)
-    if folder is None or call.places.zone(folder) is not Zone.WORKSPACE:
+    folder = call.paths.resolve(".", call.cwd)
+    if folder is None or call.paths.zone(folder) is not Zone.WORKSPACE:
         yield from only_never(call.write(["."]))
-        yield unlisted(f"Git may change only the job's own repository, not {shown(call.cwd)}.")
+        yield unlisted(f"Git may change only the job's own repository, not {quoted(call.cwd)}.")
 
 
-def _changing(call: Call, options: Options) -> Findings:
+def _check_change(call: ProgramCall, options: Options) -> Findings:
     yield from in_workspace(call)
-    yield from seen_through(options)
+    yield from check_hidden_options(options)
     if options.has("--pathspec-from-file"):
         yield opaque("The paths come from a file")
 
 
-def _overwrite(call: Call, pathspecs: list[str]) -> Findings:
+def _overwrite(call: ProgramCall, pathspecs: list[str]) -> Findings:
     for word in pathspecs:
         yield from call.write([word], follow=False)
-        if path := call.places.resolve(word, call.cwd, follow=False):
-            yield from call.places.read_only_below(path)
+        if path := call.paths.resolve(word, call.cwd, follow=False):
+            yield from call.paths.read_only_below(path)
 
 
-def _tracked_edits(call: Call) -> Callable[[], set[str]]:
+def _tracked_edits(call: ProgramCall) -> Callable[[], set[str]]:
     return lambda: set(call.rules.owner_dirty()) - set(call.rules.owner_untracked())
 
 
-def _add(call: Call) -> Findings:
+def _add(call: ProgramCall) -> Findings:
     options = Options(call.args[1:], "--pathspec-from-file")
-    yield from _changing(call, options)
+    yield from _check_change(call, options)
     if not options.has("-n --dry-run"):
         blanket = [":/"] if options.has("-A -u -p -i --all --update --patch --interactive") else []
         owned = _tracked_edits(call) if options.has("-u --update") else call.rules.owner_dirty
-        yield from spare_owner(call, options.operands or blanket, owned, "stage")
+        yield from protect_owner_files(call, options.operands or blanket, owned, "stage")
 
 
-def _commit(call: Call) -> Findings:
+def _commit(call: ProgramCall) -> Findings:
     options = Options(call.args[1:], COMMIT_VALUED, attached="-S -u")
     if options.has("--amend"):
         yield never("`git commit --amend` rewrites history; make a new commit instead.")
-    yield from _changing(call, options)
+    yield from _check_change(call, options)
     yield from call.read(word for word in options.values("-F -t --file --template") if word != "-")
     if options.has("--dry-run"):
         return
     pathspecs = [":/"] if options.has("-a -p --all --patch --interactive") else options.operands
-    yield from spare_owner(call, pathspecs, _tracked_edits(call), "commit")
+    yield from protect_owner_files(call, pathspecs, _tracked_edits(call), "commit")
     if not options.operands or options.has("-i --include"):
-        yield from spare_owner(call, [":/"], call.rules.owner_staged, "commit")
+        yield from protect_owner_files(call, [":/"], call.rules.owner_staged, "commit")
 
 
-def _names_file(call: Call, word: str) -> bool:
-    path = call.places.resolve(word, call.cwd, follow=False)
+def _names_file(call: ProgramCall, word: str) -> bool:
+    path = call.paths.resolve(word, call.cwd, follow=False)
     is_revision = REVISION.fullmatch(word) or word == call.rules.base_branch
     return not is_revision and path is not None and ("*" in word or os.path.lexists(path))
 
 
-def _reset(call: Call) -> Findings:
+def _reset(call: ProgramCall) -> Findings:
     options = Options(call.args[1:], "--pathspec-from-file")
     if options.has("--hard --merge --keep"):
         yield never("A hard reset erases work, so it is the owner's alone; undo with a new commit.")
-    yield from _changing(call, options)
+    yield from _check_change(call, options)
     paths = list(options.operands)
     named_first = len(paths) > len(options.after_dashes or ())
     if named_first and not _names_file(call, paths[0]):
         revision = paths.pop(0)
         if not paths and revision not in ("HEAD", "@") and UNKNOWN not in revision:
             yield never(
-                f"Resetting to {shown(revision)} drops commits from the branch;"
+                f"Resetting to {quoted(revision)} drops commits from the branch;"
                 " to unstage a file, use `git restore --staged`."
             )
         elif UNKNOWN in revision:
             yield opaque("An argument of git is not known until the line runs")
-    yield from spare_owner(call, paths or [":/"], call.rules.owner_staged, "unstage")
+    yield from protect_owner_files(call, paths or [":/"], call.rules.owner_staged, "unstage")
 
 
-def _restore(call: Call) -> Findings:
+def _restore(call: ProgramCall) -> Findings:
     options = Options(call.args[1:], "-s --source --pathspec-from-file")
-    yield from _changing(call, options)
+    yield from _check_change(call, options)
     if options.has("-S --staged") and not options.has("-W --worktree --no-staged"):
-        yield from spare_owner(call, options.operands, call.rules.owner_staged, "unstage")
+        yield from protect_owner_files(call, options.operands, call.rules.owner_staged, "unstage")
     elif call.rules.mode == "direct":
         yield OVERWRITES_EDITS
     else:
         yield from _overwrite(call, options.operands)
 
 
-def _checkout(call: Call) -> Findings:
+def _checkout(call: ProgramCall) -> Findings:
     if call.rules.mode == "direct":
         yield OVERWRITES_EDITS
     options = Options(call.args[1:], "-b -B --orphan --pathspec-from-file")
@@ -132,60 +132,60 @@ def _checkout(call: Call) -> Findings:
     restores = restores or (options.after_dashes is None and words and _names_file(call, words[0]))
     if options.has("-b -B -t -d --orphan --detach --track") or not (restores or options.hides_option):
         yield never("A job stays on its branch; to restore a file, use `git restore FILE`.")
-    yield from _changing(call, options)
+    yield from _check_change(call, options)
     yield from _overwrite(call, options.after_dashes or words)
 
 
-def _clean(call: Call) -> Findings:
+def _clean(call: ProgramCall) -> Findings:
     if call.rules.mode == "direct":
         yield OVERWRITES_EDITS
     options = Options(call.args[1:], "-e --exclude")
-    yield from seen_through(options)
+    yield from check_hidden_options(options)
     if not options.has("-n --dry-run") or options.has("--no-dry-run"):
-        yield from _changing(call, options)
+        yield from _check_change(call, options)
         yield from only_never(_overwrite(call, options.operands or ["."]))
         yield unlisted("`git clean` deletes files that are not named; use `rm` with their names.")
 
 
-def _rm(call: Call) -> Findings:
+def _rm(call: ProgramCall) -> Findings:
     options = Options(call.args[1:], "--pathspec-from-file")
-    yield from _changing(call, options)
-    yield from spare_owner(call, options.operands, call.rules.owner_dirty, "remove")
+    yield from _check_change(call, options)
+    yield from protect_owner_files(call, options.operands, call.rules.owner_dirty, "remove")
     if not options.has("--cached"):
         yield from _overwrite(call, options.operands)
 
 
-def _mv(call: Call) -> Findings:
+def _mv(call: ProgramCall) -> Findings:
     options = Options(call.args[1:])
-    yield from _changing(call, options)
+    yield from _check_change(call, options)
     touched = [word for pair in files.transfers(call, options) for word in pair]
-    yield from spare_owner(call, touched, call.rules.owner_dirty, "move")
+    yield from protect_owner_files(call, touched, call.rules.owner_dirty, "move")
     yield from files.move(call.running(call.args))
 
 
-def _merge(call: Call) -> Findings:
+def _merge(call: ProgramCall) -> Findings:
     options = Options(call.args[1:], "-m -F -s -X --message --file --strategy --strategy-option")
-    yield from _changing(call, options)
+    yield from _check_change(call, options)
     yield from call.read(options.values("-F --file"))
     base = call.rules.base_branch
     of_base = options.operands in ([base], [f"refs/heads/{base}"]) and not options.has("-s --strategy")
-    carries_on = not options.operands and options.has("--abort --continue --quit")
-    if call.rules.mode != "worktree" or not (of_base or carries_on):
+    resumes_merge = not options.operands and options.has("--abort --continue --quit")
+    if call.rules.mode != "worktree" or not (of_base or resumes_merge):
         yield unlisted("Only a worktree job may merge, and only its base branch.")
 
 
-def _revert(call: Call) -> Findings:
+def _revert(call: ProgramCall) -> Findings:
     options = Options(call.args[1:], "-m -X --mainline --strategy --strategy-option")
-    yield from _changing(call, options)
+    yield from _check_change(call, options)
     if call.rules.mode != "direct":
         yield from not_listed(call)
     elif options.has("--abort --skip --continue"):  # These reset or commit the whole index.
-        yield from spare_owner(call, [":/"], call.rules.owner_staged, "take in")
+        yield from protect_owner_files(call, [":/"], call.rules.owner_staged, "take in")
 
 
-def _apply(call: Call) -> Findings:
+def _apply(call: ProgramCall) -> Findings:
     options = Options(call.args[1:], "-p -C --directory --exclude --include")
-    yield from seen_through(options)
+    yield from check_hidden_options(options)
     yield from call.read(options.operands)
     if not options.has("--check --stat --numstat --summary") or options.has("--apply"):
         yield from in_workspace(call)

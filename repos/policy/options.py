@@ -1,4 +1,4 @@
-"""Command-line options, read as getopt reads them but with no need to know them all."""
+"""Parses command-line options as getopt does, without needing to know them all."""
 
 from collections import deque
 from collections.abc import Iterable
@@ -6,8 +6,8 @@ from collections.abc import Iterable
 from repos.policy.verdicts import UNKNOWN
 
 
-def _means(given: str, names: Iterable[str]) -> bool:
-    """Long options may be cut short: git takes `--har` for `--hard`."""
+def _matches_option(given: str, names: Iterable[str]) -> bool:
+    """Returns whether `given` is one of `names` or abbreviates one, as git takes `--har` for `--hard`."""
     is_long = given.startswith("--") and len(given) > 2
     return any(name == given or (is_long and name.startswith(given)) for name in names)
 
@@ -44,21 +44,21 @@ class Options:
         self.hides_option |= any(UNKNOWN in name for name, _ in self.given)
 
     def has(self, names: str) -> bool:
-        return any(_means(given, names.split()) for given, _ in self.given)
+        return any(_matches_option(given, names.split()) for given, _ in self.given)
 
     def only(self, names: str) -> bool:
         return {given for given, _ in self.given} <= set(names.split())
 
     def values(self, names: str) -> list[str]:
         wanted = names.split()
-        return [value for given, value in self.given if value is not None and _means(given, wanted)]
+        return [value for given, value in self.given if value is not None and _matches_option(given, wanted)]
 
     def _long(self, word: str, rest: deque[str]) -> None:
         name, equals, value = word.partition("=")
         if equals:
             self.given.append((name, value))
         else:
-            takes_next = rest and _means(name, self._valued)
+            takes_next = rest and _matches_option(name, self._valued)
             self.given.append((name, rest.popleft() if takes_next else None))
 
     def _short(self, word: str, rest: deque[str]) -> None:

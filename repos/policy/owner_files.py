@@ -6,15 +6,15 @@ import unicodedata
 from collections.abc import Callable, Collection
 from fnmatch import fnmatchcase
 
-from repos.policy.calls import Call
-from repos.policy.verdicts import UNKNOWN, Findings, never, opaque, shown
+from repos.policy.calls import ProgramCall
+from repos.policy.verdicts import UNKNOWN, Findings, never, opaque, quoted
 
 MAGIC = re.compile(r":(?:\((?P<long>[^)]*)\)|(?P<short>[/!^]*):?)")
 NAMED_FILES = 5
 
 
-def spare_owner(
-    call: Call, pathspecs: list[str], owned: Callable[[], Collection[str]], verb: str
+def protect_owner_files(
+    call: ProgramCall, pathspecs: list[str], owned: Callable[[], Collection[str]], verb: str
 ) -> Findings:
     if call.rules.mode != "direct" or not pathspecs or not (names := owned()):
         return
@@ -27,21 +27,21 @@ def spare_owner(
         more = f" and {len(hit) - NAMED_FILES} more" if len(hit) > NAMED_FILES else ""
         yield never(
             f"This would {verb} the owner's unfinished work in"
-            f" {', '.join(map(shown, hit[:NAMED_FILES]))}{more}; name only your own files, as in"
+            f" {', '.join(map(quoted, hit[:NAMED_FILES]))}{more}; name only your own files, as in"
             " `git add FILE && git commit -m MESSAGE -- FILE`."
         )
 
 
-def _patterns(call: Call, pathspecs: list[str]) -> tuple[list[str], list[str]]:
-    """What the pathspecs include and exclude, relative to the workspace."""
+def _patterns(call: ProgramCall, pathspecs: list[str]) -> tuple[list[str], list[str]]:
+    """Returns the patterns that the pathspecs include and exclude, relative to the workspace."""
     included: list[str] = []
     excluded: list[str] = []
     for word in pathspecs:
         magic = MAGIC.match(word)
         signs = (magic["long"] or magic["short"] or "") if magic else ""
-        folder = call.places.workspace if "/" in signs or "top" in signs else call.cwd
-        path = call.places.resolve(word[magic.end() :] if magic else word, folder, follow=False) or folder
-        pattern = _plain(os.path.relpath(path, call.places.workspace))
+        folder = call.paths.workspace if "/" in signs or "top" in signs else call.cwd
+        path = call.paths.resolve(word[magic.end() :] if magic else word, folder, follow=False) or folder
+        pattern = _plain(os.path.relpath(path, call.paths.workspace))
         if re.search(r"[!^]|exclude", signs):
             excluded.append(pattern)
         else:  # Other magic, such as `icase`, is taken to match everything.

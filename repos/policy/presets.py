@@ -1,4 +1,4 @@
-"""Ready-made sets of narrow shapes, offered when a repo's files match."""
+"""Defines ready-made sets of narrow shapes, which are offered when a repo's files match."""
 
 import os
 from collections import deque
@@ -54,7 +54,7 @@ def presets_for(checkout: Path) -> list[Preset]:
 
 
 def _names(checkout: Path) -> Iterator[str]:
-    """Nearest first, ignored files included: recordings are seldom in git."""
+    """Yields file names, shallowest first. It includes ignored files, as recordings are seldom in git."""
     folders = deque([str(checkout)])
     while folders:
         try:

@@ -1,16 +1,16 @@
-"""Programs and shell built-ins that only read, apart from the options named here."""
+"""Judges the programs and shell built-ins that only read, apart from the options named here."""
 
 from dataclasses import dataclass
 
-from repos.policy.calls import Call, Judge
+from repos.policy.calls import Judge, ProgramCall
 from repos.policy.options import Options
-from repos.policy.variables import assign
-from repos.policy.verdicts import UNKNOWN, Findings, opaque, shown, unlisted
+from repos.policy.variables import judge_assignment
+from repos.policy.verdicts import UNKNOWN, Findings, opaque, quoted, unlisted
 
 
 @dataclass(frozen=True)
-class Reader:
-    """A program whose operands are files to read. Each field lists options."""
+class ReadCommand:
+    """Describes a program whose operands are files to read. Each text field lists options."""
 
     valued: str = ""  # With a value that is no path.
     reads: str = ""  # With a path to read.
@@ -20,13 +20,13 @@ class Reader:
     reads_cwd: bool = False  # With no operand, it reads the current folder.
     second_is_output: bool = False
 
-    def __call__(self, call: Call) -> Findings:
+    def __call__(self, call: ProgramCall) -> Findings:
         options = Options(call.args, f"{self.valued} {self.reads} {self.writes}")
         paths = options.operands
         if self.pattern and not options.has(self.pattern):
             paths = paths[1:]
         if options.has(self.unlisted):
-            yield unlisted(f"{shown(call.name)} with these options does more than read.")
+            yield unlisted(f"{quoted(call.name)} with these options does more than read.")
         if any(UNKNOWN in name for name, _ in options.given):
             yield opaque("An option is not known until the line runs")
         yield from call.write(options.values(self.writes))
@@ -36,14 +36,14 @@ class Reader:
         yield from call.read(paths or ["."] * self.reads_cwd)
 
 
-GREP = Reader(
+GREP = ReadCommand(
     valued="-e -m -A -B -C -d -D --regexp --max-count --after-context --before-context --context"
     " --include --exclude --exclude-dir --label",
     reads="-f --file --exclude-from",
     pattern="-e -f --regexp --file",
     reads_cwd=True,
 )
-RIPGREP = Reader(
+RIPGREP = ReadCommand(
     valued="-e -g -t -T -m -A -B -C -M -j -r -d -E --regexp --glob --iglob --type --type-not --color"
     " --max-count --max-depth --context --after-context --before-context --replace --sort",
     reads="-f --file --ignore-file",
@@ -55,34 +55,34 @@ PLAIN = (
     "cat tac rev nl paste comm cmp expand unexpand fold fmt strings hexdump realpath readlink df"
     " md5 md5sum sha1sum sha256sum sha512sum b2sum cksum zcat"
 )
-READERS: dict[str, Reader] = {
-    **dict.fromkeys(PLAIN.split(), Reader()),
-    **dict.fromkeys(["head", "tail"], Reader("-n -c --lines --bytes")),
+READ_COMMANDS: dict[str, ReadCommand] = {
+    **dict.fromkeys(PLAIN.split(), ReadCommand()),
+    **dict.fromkeys(["head", "tail"], ReadCommand("-n -c --lines --bytes")),
     **dict.fromkeys(["grep", "egrep", "fgrep"], GREP),
     "rg": RIPGREP,
-    "ls": Reader("-I --ignore --time-style", reads_cwd=True),
-    "tree": Reader("-L -I -P", writes="-o", unlisted="-R", reads_cwd=True),
-    "du": Reader("-d --max-depth --exclude", reads="-X", unlisted="--files0-from", reads_cwd=True),
-    "wc": Reader(unlisted="--files0-from"),
-    "stat": Reader("-c --format --printf"),
-    "file": Reader("-F", reads="-m", unlisted="-C -f --compile --files-from"),
-    "cut": Reader("-d -f -c -b --delimiter --fields --output-delimiter"),
-    "paste": Reader("-d --delimiters"),
-    "column": Reader("-s -c -o"),
-    "join": Reader("-t -1 -2 -j -o -e -a -v"),
-    "od": Reader("-A -t -N -j"),
-    "shasum": Reader("-a"),
-    "base64": Reader("-w", writes="-o --output"),
-    "iconv": Reader("-f -t --from-code --to-code", writes="-o --output"),
-    "diff": Reader("-U -C -x -I -L --exclude --label", reads="-X --from-file --to-file --exclude-from"),
-    "sort": Reader(
+    "ls": ReadCommand("-I --ignore --time-style", reads_cwd=True),
+    "tree": ReadCommand("-L -I -P", writes="-o", unlisted="-R", reads_cwd=True),
+    "du": ReadCommand("-d --max-depth --exclude", reads="-X", unlisted="--files0-from", reads_cwd=True),
+    "wc": ReadCommand(unlisted="--files0-from"),
+    "stat": ReadCommand("-c --format --printf"),
+    "file": ReadCommand("-F", reads="-m", unlisted="-C -f --compile --files-from"),
+    "cut": ReadCommand("-d -f -c -b --delimiter --fields --output-delimiter"),
+    "paste": ReadCommand("-d --delimiters"),
+    "column": ReadCommand("-s -c -o"),
+    "join": ReadCommand("-t -1 -2 -j -o -e -a -v"),
+    "od": ReadCommand("-A -t -N -j"),
+    "shasum": ReadCommand("-a"),
+    "base64": ReadCommand("-w", writes="-o --output"),
+    "iconv": ReadCommand("-f -t --from-code --to-code", writes="-o --output"),
+    "diff": ReadCommand("-U -C -x -I -L --exclude --label", reads="-X --from-file --to-file --exclude-from"),
+    "sort": ReadCommand(
         "-k -t -S --key --field-separator",
         reads="--random-source",
         writes="-o -T --output --temporary-directory",
         unlisted="--compress-program --files0-from",
     ),
-    "uniq": Reader("-f -s -w", second_is_output=True),
-    "xxd": Reader("-l -s -c -g -o -n", second_is_output=True),
+    "uniq": ReadCommand("-f -s -w", second_is_output=True),
+    "xxd": ReadCommand("-l -s -c -g -o -n", second_is_output=True),
 }
 # These open no file's contents, so their arguments may be anything.
 HARMLESS = (
@@ -91,17 +91,17 @@ HARMLESS = (
 )
 
 
-def _harmless(call: Call) -> Findings:
+def _harmless(call: ProgramCall) -> Findings:
     yield from ()
 
 
-def _cd(call: Call) -> Findings:
+def _cd(call: ProgramCall) -> Findings:
     target = next(iter(Options(call.args).operands), str(call.rules.home))
     if target != "-":
         yield from call.read([target])
 
 
-def _date(call: Call) -> Findings:
+def _date(call: ProgramCall) -> Findings:
     options = Options(call.args, "-d -r -f -v --date --reference --file", attached="-I")
     sets_clock = any(not word.startswith("+") for word in options.operands) and not options.has("-j")
     if sets_clock or options.has("-s --set"):
@@ -110,28 +110,28 @@ def _date(call: Call) -> Findings:
         yield from call.read(options.values("-f --file"))
 
 
-def _printf(call: Call) -> Findings:
+def _printf(call: ProgramCall) -> Findings:
     for name in Options(call.args, "-v", leading=True).values("-v"):
-        yield from assign(name)
+        yield from judge_assignment(name)
 
 
-def _read(call: Call) -> Findings:
+def _read(call: ProgramCall) -> Findings:
     for name in Options(call.args, "-d -n -N -p -t -u -i").operands:
-        yield from assign(name)
+        yield from judge_assignment(name)
 
 
-def _declare(call: Call) -> Findings:
+def _declare(call: ProgramCall) -> Findings:
     options = Options(call.args)
     if not options.operands or not options.only("-a -A -r -x -v"):
-        yield unlisted(f"{shown(call.name)} is allowed only for plain variables, by name.")
+        yield unlisted(f"{quoted(call.name)} is allowed only for plain variables, by name.")
     previous = ""
     for word in options.operands:
         if not (word == UNKNOWN and UNKNOWN in previous):  # An assignment's value is not split.
-            yield from assign(word)
+            yield from judge_assignment(word)
         previous = word
 
 
-def _set(call: Call) -> Findings:
+def _set(call: ProgramCall) -> Findings:
     options = Options(["-" + word[1:] if word[:1] == "+" else word for word in call.args], "-o")
     named = set(options.values("-o")) <= {"pipefail", "errexit", "nounset", "xtrace"}
     if not (call.args and named and options.only("-e -u -x -v -o -E")):
@@ -139,7 +139,7 @@ def _set(call: Call) -> Findings:
 
 
 PROGRAMS: dict[str, Judge] = {
-    **READERS,
+    **READ_COMMANDS,
     **dict.fromkeys(HARMLESS.split(), _harmless),
     **dict.fromkeys(["export", "declare", "typeset", "local", "readonly", "unset"], _declare),
     "cd": _cd,

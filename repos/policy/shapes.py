@@ -1,4 +1,4 @@
-"""A repo's `allow` shapes: checking them, matching them, and suggesting a narrow one."""
+"""Validates and matches a repo's `allow` shapes, and suggests a narrow one for a refused command."""
 
 import fnmatch
 import os
@@ -6,10 +6,10 @@ import re
 import shlex
 from functools import lru_cache
 
-from repos.policy.calls import Call
-from repos.policy.places import Zone, within
+from repos.policy.calls import ProgramCall
+from repos.policy.paths import Zone, within
 from repos.policy.variables import ASSIGNMENT
-from repos.policy.verdicts import UNKNOWN, Findings, Opaque, shown, unlisted
+from repos.policy.verdicts import UNKNOWN, Findings, Opaque, quoted, unlisted
 
 MAX_SHAPE = 500
 PLAIN_WORD = re.compile(r"\w[\w.:+-]*")
@@ -39,7 +39,7 @@ WIDE_PROGRAMS = frozenset(
 
 
 def shape_problem(shape: str) -> str | None:
-    """Why a shape could never match as its writer means it, or None."""
+    """Returns why a shape could never match as its writer means it, or None."""
     example = "write a command's leading words, as in `uv run python scripts/*`"
     if len(shape) > MAX_SHAPE:
         return f"A shape may be at most {MAX_SHAPE} characters long."
@@ -47,16 +47,16 @@ def shape_problem(shape: str) -> str | None:
     if not words or not words[0]:
         return f"The shape is empty or has an unclosed quote; {example}."
     if shape.strip().startswith("Bash(") or shape.strip().endswith(" :*"):
-        return f"{shown(shape)} is a Claude Code rule; {example}."
+        return f"{quoted(shape)} is a Claude Code rule; {example}."
     unquoted = re.sub(r"'[^']*'|\"[^\"]*\"", "", shape.strip())
     if re.search(r"[;&|<>()$`\n\0]", unquoted):
-        return f"{shown(shape)} holds shell syntax, but a shape is one command; {example}."
+        return f"{quoted(shape)} holds shell syntax, but a shape is one command; {example}."
     if "\uff0a" in shape:
-        return f"{shown(shape)} has a full-width asterisk; use `*`."
+        return f"{quoted(shape)} has a full-width asterisk; use `*`."
     if ASSIGNMENT.match(words[0]):
-        return f"{shown(shape)} starts with a variable; leave it out, as variables are judged apart."
+        return f"{quoted(shape)} starts with a variable; leave it out, as variables are judged apart."
     if not words[0].strip("*"):
-        return f"{shown(shape)} would allow every program; {example}."
+        return f"{quoted(shape)} would allow every program; {example}."
     return None
 
 
@@ -68,8 +68,8 @@ def _words(shape: str) -> tuple[str, ...]:
         return ()
 
 
-def lifted_by_shapes(call: Call, findings: Findings) -> Findings:
-    """The findings, less the unlisted ones if a shape allows the call."""
+def apply_allow_shapes(call: ProgramCall, findings: Findings) -> Findings:
+    """Yields the findings, leaving out the unlisted ones if a shape allows the call."""
     allowed = None
     for finding in findings:
         if finding.kind == "unlisted" and not isinstance(finding, Opaque):
@@ -80,7 +80,7 @@ def lifted_by_shapes(call: Call, findings: Findings) -> Findings:
         yield finding
 
 
-def _matches(shape: str, call: Call) -> bool:
+def _matches(shape: str, call: ProgramCall) -> bool:
     patterns = _words(shape)
     if patterns[-1:] == ("*",) and len(patterns) > 1:
         patterns = patterns[:-1]  # Any arguments may follow a shape anyway.
@@ -90,7 +90,7 @@ def _matches(shape: str, call: Call) -> bool:
     )
 
 
-def _word_matches(pattern: str, word: str, call: Call, *, is_program: bool) -> bool:
+def _word_matches(pattern: str, word: str, call: ProgramCall, *, is_program: bool) -> bool:
     if UNKNOWN in word:
         return False
     if pattern == "*" or pattern.startswith("-") or "://" in pattern:
@@ -99,19 +99,19 @@ def _word_matches(pattern: str, word: str, call: Call, *, is_program: bool) -> b
         if os.path.isabs(pattern):  # `/usr/bin/make` reaches here as `make`.
             return os.path.basename(pattern) == word
         return "/" not in word and _wildcard(pattern, word)
-    if "/" not in pattern + word and not os.path.isfile(os.path.join(call.places.workspace, pattern)):
+    if "/" not in pattern + word and not os.path.isfile(os.path.join(call.paths.workspace, pattern)):
         return _wildcard(pattern, word)
     return not word.startswith("-") and _path_matches(pattern, word, call, is_program=is_program)
 
 
-def _path_matches(pattern: str, word: str, call: Call, *, is_program: bool) -> bool:
+def _path_matches(pattern: str, word: str, call: ProgramCall, *, is_program: bool) -> bool:
     if pattern.startswith("~/"):
-        pattern = os.path.join(call.places.home, pattern[2:])
+        pattern = os.path.join(call.paths.home, pattern[2:])
     fixed, star, rest = pattern.partition("*")
     folder, name = os.path.split(fixed) if star else (fixed, "")
     # Programs are often links (`.venv/bin/python`), so those go by the link's own name.
-    start = call.places.resolve(folder, call.places.workspace, follow=bool(star) or not is_program)
-    path = call.places.resolve(word, call.cwd, follow=not is_program)
+    start = call.paths.resolve(folder, call.paths.workspace, follow=bool(star) or not is_program)
+    path = call.paths.resolve(word, call.cwd, follow=not is_program)
     if start is None or path is None:
         return False
     return _wildcard(os.path.join(start, name + star + rest), path) if star else start == path
@@ -123,13 +123,13 @@ def _wildcard(pattern: str, word: str) -> bool:
     return fnmatch.fnmatchcase(word, re.sub(r"[?\[]", r"[\g<0>]", pattern))
 
 
-def not_listed(call: Call) -> Findings:
+def not_listed(call: ProgramCall) -> Findings:
     shape = _suggestion(call)
     named = shape or " ".join(call.argv[:4])
-    yield unlisted(f"{shown(named)} is not among the commands this repo allows.", shape)
+    yield unlisted(f"{quoted(named)} is not among the commands this repo allows.", shape)
 
 
-def _suggestion(call: Call) -> str:
+def _suggestion(call: ProgramCall) -> str:
     words = _narrow(call.argv, call)
     shape = shlex.join(words)
     if not words or "*" in shape or not shape.isprintable() or shape_problem(shape):
@@ -140,15 +140,15 @@ def _suggestion(call: Call) -> str:
     return shape if _matches(shape, call) else ""
 
 
-def _leaves_roots(word: str, call: Call) -> bool:
+def _leaves_roots(word: str, call: ProgramCall) -> bool:
     word = re.sub(r"^-\w(?=/|\.\./)", "", word)
     if not (os.path.isabs(word) or ".." in word.split("/")):
         return False
-    return any(call.places.read(word, call.cwd))
+    return any(call.paths.read(word, call.cwd))
 
 
-def _narrow(argv: list[str], call: Call) -> list[str]:
-    """The fewest leading words that fix what runs, or none if no such words are there."""
+def _narrow(argv: list[str], call: ProgramCall) -> list[str]:
+    """Returns the fewest leading words that determine what runs, or an empty list if none do."""
     if not argv:
         return []
     program, name = argv[0], os.path.basename(argv[0]).lower()
@@ -166,7 +166,7 @@ def _narrow(argv: list[str], call: Call) -> list[str]:
     return [program, *rest] if rest else []
 
 
-def _script(args: list[str], call: Call) -> list[str]:
+def _script(args: list[str], call: ProgramCall) -> list[str]:
     if args[:1] == ["-m"] and len(args) > 1:
         return args[:2] if PLAIN_WORD.fullmatch(args[1]) and args[1] not in WIDE_MODULES else []
     if not args or args[0].startswith("-"):
@@ -177,25 +177,25 @@ def _script(args: list[str], call: Call) -> list[str]:
     return [script] if script else []
 
 
-def _subcommand(name: str, args: list[str], call: Call) -> list[str]:
+def _subcommand(name: str, args: list[str], call: ProgramCall) -> list[str]:
     if not args or not PLAIN_WORD.fullmatch(args[0]):
         return []
     if name in RUNNERS and args[0] in ("run", "exec"):
         inner = [] if args[1:2] and args[1].startswith("-") else _narrow(args[1:], call)
-        return [args[0], *inner] if inner and not _is_everyday(inner[0]) else []
+        return [args[0], *inner] if inner and not _has_path_checks(inner[0]) else []
     if args[0] in ("run", "run-script", "pip", "lfs", "remote", "notes"):
         return args[:2] if args[1:] and not args[1].startswith("-") else []
     return [] if args[0] in WIDE_SUBCOMMANDS else args[:1]
 
 
-def _is_everyday(name: str) -> bool:
-    """Behind a runner, these would escape the checks on their own paths."""
+def _has_path_checks(name: str) -> bool:
+    """Returns whether the program has path checks of its own, which it would escape behind a runner."""
     return name in "git rm mv cp ln tee cat sed find chmod touch mkdir timeout time nice".split()
 
 
-def _in_workspace(word: str, call: Call, *, follow: bool) -> str:
-    path, workspace = call.places.resolve(word, call.cwd, follow=follow), call.places.workspace
-    if path is None or not within(path, workspace) or call.places.zone(path) is Zone.DATA:
+def _in_workspace(word: str, call: ProgramCall, *, follow: bool) -> str:
+    path, workspace = call.paths.resolve(word, call.cwd, follow=follow), call.paths.workspace
+    if path is None or not within(path, workspace) or call.paths.zone(path) is Zone.DATA:
         return ""
     relative = os.path.relpath(path, workspace)
     return relative if "/" in relative else f"./{relative}"

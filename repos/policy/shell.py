@@ -8,21 +8,21 @@ from pathlib import Path
 
 from tree_sitter import Node
 
-from repos.policy.calls import Call
+from repos.policy.calls import ProgramCall
 from repos.policy.commands import judge_call
 from repos.policy.options import Options
-from repos.policy.places import Places
+from repos.policy.paths import PathPolicy
 from repos.policy.syntax import (
     HEREDOC_MARK,
     REDIRECTS,
-    Reader,
+    BashParser,
+    ParseError,
     Script,
     Step,
-    Unreadable,
     descendants,
     steps,
 )
-from repos.policy.variables import ASSIGNMENT, assign
+from repos.policy.variables import ASSIGNMENT, judge_assignment
 from repos.policy.verdicts import UNKNOWN, Findings, Rules, Verdict, never, opaque, strictest
 from repos.policy.words import Scanner, expand, literal
 
@@ -53,15 +53,15 @@ def _line_findings(line: str, rules: Rules, cwd: Path | None) -> Findings:
     try:
         start = os.path.join(rules.workspace, cwd or "")
         yield from Shell(rules).run(source, frozenset({os.path.abspath(start)}))
-    except Unreadable as problem:
+    except ParseError as problem:
         yield opaque(str(problem))
     except RecursionError:
         yield opaque("The line is nested too deeply")
 
 
 @dataclass
-class Command:
-    """A simple command's parts, unquoted but not yet expanded."""
+class SimpleCommand:
+    """Holds a simple command's parts, unquoted but not yet expanded."""
 
     words: list[bytes] = field(default_factory=list)
     reads: list[bytes] = field(default_factory=list)
@@ -71,117 +71,117 @@ class Command:
 
 class Shell:
     def __init__(self, rules: Rules) -> None:
-        self.reader = Reader()
-        self.places = Places(rules, self.reader.check_time)
+        self.parser = BashParser()
+        self.paths = PathPolicy(rules, self.parser.check_time)
         self.nesting = 0
 
-    def run(self, source: bytes, here: Folders) -> Findings:
-        script = self.reader.parse(source)
+    def run(self, source: bytes, cwds: Folders) -> Findings:
+        script = self.parser.parse(source)
         if script.root.has_error:
             yield opaque("The line is not valid Bash, or not plain enough")
         self.nesting += 1
         if self.nesting > MAX_NESTING:
-            raise Unreadable("The line is nested too deeply")
-        yield from self._sequence(script, script.root, here)
+            raise ParseError("The line is nested too deeply")
+        yield from self._sequence(script, script.root, cwds)
         self.nesting -= 1
 
     def run_text(self, text: str, cwd: str) -> Findings:
-        """A script that a command was given, as in `sh -c`."""
+        """Judges a script that a command was given, as in `sh -c`."""
         if UNKNOWN in text:
             yield opaque("A script is not known until the line runs")
         yield from self.run(text.replace(UNKNOWN, "${x}").encode(errors="replace"), frozenset({cwd}))
 
-    def _sequence(self, script: Script, block: Node, here: Folders) -> Walk:
+    def _sequence(self, script: Script, block: Node, cwds: Folders) -> Walk:
         optional = block.type in BRANCHES or block.type in LOOPS
-        passed, failed = here, frozenset[str]()
+        passed, failed = cwds, frozenset[str]()
         for pipeline in _pipelines(steps(block)):
-            joint = pipeline[0].joint
-            start = {"&&": passed, "||": failed}.get(joint, passed | failed)
+            operator = pipeline[0].operator
+            start = {"&&": passed, "||": failed}.get(operator, passed | failed)
             # A command that seems unreachable is judged all the same.
             outcome = yield from self._pipeline(script, pipeline, start or passed | failed)
             if start:
-                passed = outcome[0] | passed if joint == "||" else outcome[0]
-                failed = outcome[1] | failed if joint == "&&" else outcome[1]
+                passed = outcome[0] | passed if operator == "||" else outcome[0]
+                failed = outcome[1] | failed if operator == "&&" else outcome[1]
             if optional:
                 failed |= start
             if len(passed | failed) > MAX_FOLDERS:
-                passed = failed = here | {UNKNOWN}
+                passed = failed = cwds | {UNKNOWN}
         return passed, failed
 
-    def _pipeline(self, script: Script, pipeline: list[Step], here: Folders) -> Walk:
-        passed = failed = here
+    def _pipeline(self, script: Script, pipeline: list[Step], cwds: Folders) -> Walk:
+        passed = failed = cwds
         for step in pipeline:
-            passed, failed = yield from self._step(script, step, here)
+            passed, failed = yield from self._step(script, step, cwds)
         if len(pipeline) > 1:  # Bash keeps a `cd` there to itself; zsh does not.
-            return (here | passed,) * 2
+            return (cwds | passed,) * 2
         return (failed, passed) if pipeline[0].negated else (passed, failed)
 
-    def _step(self, script: Script, step: Step, here: Folders) -> Walk:
-        self.reader.check_time()
+    def _step(self, script: Script, step: Step, cwds: Folders) -> Walk:
+        self.parser.check_time()
         if step.background:
             yield BACKGROUND
         parts = step.parts()
-        scanner = Scanner(self.reader, script.source, script.root)
+        scanner = Scanner(self.parser, script.source, script.root)
         for part in parts:
             if part.type == "subshell":  # `time (…)`
-                yield from self._sequence(script, part, here)
+                yield from self._sequence(script, part, cwds)
         command = self._command(scanner, [*parts, *step.redirects])
-        yield from self._nested(scanner, here)
+        yield from self._nested(scanner, cwds)
         outcomes = []
-        for cwd in sorted(here):
+        for cwd in sorted(cwds):
             outcomes.append((yield from self._run_command(command, cwd)))
         if step.node and not parts:
             if command.words:
                 yield opaque("The line is not plain Bash")
-            return (yield from self._compound(script, step.node, here))
+            return (yield from self._compound(script, step.node, cwds))
         passed, failed = zip(*outcomes, strict=True)
         return frozenset().union(*passed), frozenset().union(*failed)
 
-    def _compound(self, script: Script, node: Node, here: Folders) -> Walk:
+    def _compound(self, script: Script, node: Node, cwds: Folders) -> Walk:
         if node.type in LOOPS:
-            return (yield from self._loop(script, node, here))
+            return (yield from self._loop(script, node, cwds))
         is_group = node.type == "compound_statement" and node.children[0].type == "{"
         if is_group or node.type in BRANCHES or node.type == "do_group":
-            return (yield from self._sequence(script, node, here))
+            return (yield from self._sequence(script, node, cwds))
         if node.type == "function_definition":
             yield opaque("The line defines a function")
         if node.type in ("subshell", "function_definition"):
-            yield from self._sequence(script, node, here)
+            yield from self._sequence(script, node, cwds)
         elif node.type == "test_command" and node.children[0].type == "[":
-            scanner = Scanner(self.reader, script.source, script.root)
+            scanner = Scanner(self.parser, script.source, script.root)
             scanner.words(node.start_byte, node.end_byte)
-            yield from self._nested(scanner, here)
+            yield from self._nested(scanner, cwds)
         else:  # `[[ … ]]`, arithmetic, or a word of `for` or `case`.
-            yield from self._expression(script, node, here)
-        return here, here
+            yield from self._expression(script, node, cwds)
+        return cwds, cwds
 
-    def _loop(self, script: Script, node: Node, here: Folders) -> Walk:
+    def _loop(self, script: Script, node: Node, cwds: Folders) -> Walk:
         if variable := node.child_by_field_name("variable"):
-            yield from assign(literal(script.text(variable)))
-        passed, failed = yield from self._sequence(script, node, here)
-        after = here | passed | failed
-        if after != here:  # Later rounds start where the first one ended.
+            yield from judge_assignment(literal(script.text(variable)))
+        passed, failed = yield from self._sequence(script, node, cwds)
+        after = cwds | passed | failed
+        if after != cwds:  # Later rounds start where the first one ended.
             passed, failed = yield from self._sequence(script, node, after)
             if not passed | failed <= after:
                 after |= passed | failed | {UNKNOWN}
                 yield from self._sequence(script, node, after)
         return after, after
 
-    def _expression(self, script: Script, node: Node, here: Folders) -> Findings:
-        scanner = Scanner(self.reader, script.source, script.root)
+    def _expression(self, script: Script, node: Node, cwds: Folders) -> Findings:
+        scanner = Scanner(self.parser, script.source, script.root)
         scanner.text(node.start_byte, node.end_byte)
         for inner in descendants(node):
             if inner.type == "process_substitution":
                 scanner.words(inner.start_byte, inner.end_byte)
-        yield from self._nested(scanner, here)
+        yield from self._nested(scanner, cwds)
 
-    def _nested(self, scanner: Scanner, here: Folders) -> Findings:
-        yield from map(opaque, scanner.doubts)
+    def _nested(self, scanner: Scanner, cwds: Folders) -> Findings:
+        yield from map(opaque, scanner.problems)
         for source in scanner.nested:
-            yield from self.run(source, here)
+            yield from self.run(source, cwds)
 
-    def _command(self, scanner: Scanner, parts: list[Node]) -> Command:
-        command = Command()
+    def _command(self, scanner: Scanner, parts: list[Node]) -> SimpleCommand:
+        command = SimpleCommand()
         start = end = 0
         for part in parts:
             if part.type in REDIRECTS or part.type in ("subshell", "comment"):
@@ -194,14 +194,14 @@ class Shell:
         command.words += scanner.words(start, end)
         return command
 
-    def _redirect(self, scanner: Scanner, node: Node, command: Command) -> None:
+    def _redirect(self, scanner: Scanner, node: Node, command: SimpleCommand) -> None:
         operator = next((child for child in node.children if not child.is_named), node)
         words = scanner.words(operator.end_byte, node.end_byte)
         if operator.type not in (">&-", "<&-") and words:
             target = words.pop(0)
-            if heredoc := self.reader.heredocs.get(target):
-                body = Scanner(self.reader, heredoc.body)
-                body.nested, body.doubts = scanner.nested, scanner.doubts
+            if heredoc := self.parser.heredocs.get(target):
+                body = Scanner(self.parser, heredoc.body)
+                body.nested, body.problems = scanner.nested, scanner.problems
                 text = body.text(0, len(heredoc.body)) if heredoc.expands else heredoc.body
                 command.stdin = literal(text)
             elif operator.type == "<<<":
@@ -210,49 +210,49 @@ class Shell:
                 (command.writes if ">" in operator.type else command.reads).append(target)
         command.words += words  # The grammar takes the arguments after a target for more targets.
 
-    def _run_command(self, command: Command, cwd: str) -> Walk:
+    def _run_command(self, command: SimpleCommand, cwd: str) -> Walk:
         for target in self._expand(command.reads, cwd):
-            yield from self.places.read(target, cwd)
+            yield from self.paths.read(target, cwd)
         for target in self._expand(command.writes, cwd):
-            yield from self.places.write(target, cwd)
+            yield from self.paths.write(target, cwd)
         words = list(command.words)
         while words and ASSIGNMENT.match(assignment := literal(words[0])):
-            yield from assign(assignment)
+            yield from judge_assignment(assignment)
             del words[0]
         argv = self._expand(words, cwd)
         if argv:
-            yield from judge_call(Call(argv, cwd, self.places, self.run_text, command.stdin))
-        return _folders_after(argv, cwd, self.places)
+            yield from judge_call(ProgramCall(argv, cwd, self.paths, self.run_text, command.stdin))
+        return _folders_after(argv, cwd, self.paths)
 
     def _expand(self, words: Iterable[bytes], cwd: str) -> list[str]:
         expanded: list[str] = []
         for word in words:
-            self.reader.check_time()
-            expanded += expand(word, cwd, str(self.places.rules.home))
+            self.parser.check_time()
+            expanded += expand(word, cwd, str(self.paths.rules.home))
         return expanded
 
 
 def _pipelines(run: list[Step]) -> list[list[Step]]:
     pipelines: list[list[Step]] = []
     for step in run:
-        if step.joint in ("|", "|&") and pipelines:
+        if step.operator in ("|", "|&") and pipelines:
             pipelines[-1].append(step)
         else:
             pipelines.append([step])
     return pipelines
 
 
-def _folders_after(argv: list[str], cwd: str, places: Places) -> Outcome:
-    here = frozenset({cwd})
+def _folders_after(argv: list[str], cwd: str, paths: PathPolicy) -> Outcome:
+    cwds = frozenset({cwd})
     while argv and argv[0] in ("command", "builtin", "time", "-p", "--"):
         argv = argv[1:]
     if not argv or argv[0] not in ("cd", "pushd", "popd"):
-        return here, here
-    target = next(iter(Options(argv[1:]).operands), str(places.rules.home) if argv[0] == "cd" else "-")
-    physical = None if target == "-" or target.startswith("+") else places.resolve(target, cwd)
+        return cwds, cwds
+    target = next(iter(Options(argv[1:]).operands), str(paths.rules.home) if argv[0] == "cd" else "-")
+    physical = None if target == "-" or target.startswith("+") else paths.resolve(target, cwd)
     if physical is None:
-        return frozenset({UNKNOWN}), here
+        return frozenset({UNKNOWN}), cwds
     # `cd link/..` goes back by name, unless told or forced to go by the disk.
     logical = os.path.normpath(os.path.join(cwd, target))
-    there = frozenset({logical} if places.resolve(logical, cwd) == physical else {logical, physical})
-    return there, frozenset() if os.path.isdir(physical) else here
+    new_cwds = frozenset({logical} if paths.resolve(logical, cwd) == physical else {logical, physical})
+    return new_cwds, frozenset() if os.path.isdir(physical) else cwds

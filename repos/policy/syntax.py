@@ -1,4 +1,4 @@
-"""A Bash line as a flat run of steps, from tree-sitter-bash.
+"""Parses a Bash line into a flat list of steps with tree-sitter-bash.
 
 The grammar is built for editors and differs from Bash in ways that would hide commands: it joins
 the lines after a long pipeline, ends a here-document at any line that starts like its delimiter,
@@ -19,7 +19,7 @@ CPU_SECONDS = 1.0
 CHUNK = 256
 HEREDOC_MARK = b"\x01"
 
-JOINTS = frozenset({"&&", "||", "|", "|&", ";", "&"})
+OPERATORS = frozenset({"&&", "||", "|", "|&", ";", "&"})
 REDIRECTS = frozenset({"file_redirect", "herestring_redirect"})
 FLATTENED = frozenset({"list", "pipeline", "redirected_statement", "negated_command"})
 SIMPLE = frozenset({"command", "declaration_command", "unset_command", "variable_assignments"})
@@ -32,8 +32,8 @@ QUOTING = re.compile(rb"""\\(.)|'([^']*)'|"([^"]*)\"""", re.S)
 LINE_BREAK = re.compile(rb"(?:[ \t\r\f\v]|\\.)*+[\n#]", re.S)
 
 
-class Unreadable(Exception):
-    """The line cannot be followed any further. The message says why."""
+class ParseError(Exception):
+    """The line cannot be parsed any further. The message says why."""
 
 
 @dataclass(frozen=True)
@@ -45,13 +45,13 @@ class Heredoc:
 @dataclass
 class Step:
     node: Node | None  # None for a redirection with no command.
-    joint: str  # The operator before it.
+    operator: str  # The operator before it.
     negated: bool = False
     background: bool = False
     redirects: list[Node] = field(default_factory=list)
 
     def parts(self) -> list[Node]:
-        """The assignments, words and redirections of a simple command. A compound one has none."""
+        """Returns a simple command's assignments, words and redirections. A compound one has none."""
         if self.node and self.node.type == "variable_assignment":
             return [self.node]
         return self.node.children if self.node and self.node.type in SIMPLE else []
@@ -66,7 +66,7 @@ class Script:
         return self.source[node.start_byte : node.end_byte]
 
 
-class Reader:
+class BashParser:
     """Parses one line and the scripts nested in it, within one allowance of processor time."""
 
     def __init__(self) -> None:
@@ -75,12 +75,12 @@ class Reader:
 
     def check_time(self) -> None:
         if time.thread_time() > self._deadline:
-            raise Unreadable("The line is too long or too tangled")
+            raise ParseError("The line is too long or too tangled")
 
     def parse(self, source: bytes) -> Script:
         while True:
             root = self.tree(source)
-            repaired = self._lift_heredoc(source, root) or _mend(source, root)
+            repaired = self._extract_heredoc(source, root) or _repair(source, root)
             if repaired is None:
                 return Script(source, root)
             source = repaired
@@ -95,14 +95,14 @@ class Reader:
         self.check_time()
         return tree.root_node
 
-    def _lift_heredoc(self, source: bytes, root: Node) -> bytes | None:
-        """Replace the first here-document with a redirection from a mark that stands for it."""
+    def _extract_heredoc(self, source: bytes, root: Node) -> bytes | None:
+        """Replaces the first here-document with a redirection from a placeholder."""
         start = _first_heredoc(source, root)
         if start is None:
             return None
         line = REST_OF_LINE.match(source, start.end())
         if line is None:
-            raise Unreadable("A quote is not closed")
+            raise ParseError("A quote is not closed")
         delimiter = _delimiter(start[2])
         last_line = re.compile(
             rb"^%b%b(?:\n|\Z|(?=\)))" % (rb"\t*" if start[1] else b"", re.escape(delimiter)), re.M
@@ -111,7 +111,7 @@ class Reader:
         body = source[line.end() : end.start() if end else None]
         expands = delimiter == start[2]
         if expands and (body.endswith(b"\\\n") or last_line.search(body.replace(b"\\\n", b""))):
-            raise Unreadable("A backslash hides where a here-document ends")
+            raise ParseError("A backslash hides where a here-document ends")
         mark = b"%b%d" % (HEREDOC_MARK, len(self.heredocs))
         self.heredocs[mark] = Heredoc(body, expands)
         rest = source[end.end() :] if end else b""
@@ -120,7 +120,7 @@ class Reader:
 
 def _delimiter(word: bytes) -> bytes:
     if re.search(rb"[$`\n]", word) or (b'"' in word and b"\\" in word):
-        raise Unreadable("A here-document's delimiter is not a plain word")
+        raise ParseError("A here-document's delimiter is not a plain word")
     return QUOTING.sub(lambda quoted: quoted[quoted.lastindex or 0], word)
 
 
@@ -133,8 +133,8 @@ def _first_heredoc(source: bytes, root: Node) -> re.Match[bytes] | None:
     return None
 
 
-def _mend(source: bytes, root: Node) -> bytes | None:
-    """Spell out the line ends and the literal `#`s that the parser misread."""
+def _repair(source: bytes, root: Node) -> bytes | None:
+    """Makes explicit the line ends and the literal `#`s that the parser misread."""
     if b"\n" not in source and b"#" not in source:
         return None
     inserts: dict[int, bytes] = {}
@@ -168,25 +168,25 @@ def descendants(root: Node) -> Iterator[Node]:
 
 
 def steps(block: Node) -> list[Step]:
-    """What a block holds, in order. Flat, since the grammar gets precedence wrong."""
+    """Returns a block's steps in order. The list is flat, since the grammar gets precedence wrong."""
     found: list[Step] = []
-    joint, negated = ";", False
+    operator, negated = ";", False
     pending = block.children[::-1]
     while pending:
         node = pending.pop()
         if node.type in FLATTENED:
             if node.children[0].type in REDIRECTS:
-                found.append(Step(None, joint))
+                found.append(Step(None, operator))
             pending += reversed(node.children)
-        elif node.type in JOINTS:
-            joint = node.type
-            if joint == "&" and found:
+        elif node.type in OPERATORS:
+            operator = node.type
+            if operator == "&" and found:
                 found[-1].background = True
         elif node.type == "!":
             negated = True
         elif node.type in REDIRECTS and found:
             found[-1].redirects.append(node)
         elif node.is_named and node.type != "comment":
-            found.append(Step(node, joint, negated))
-            joint, negated = ";", False
+            found.append(Step(node, operator, negated))
+            operator, negated = ";", False
     return found

@@ -1,4 +1,4 @@
-"""A verdict on a call of any of Claude Code's tools."""
+"""Judges a call of any of Claude Code's tools."""
 
 import os
 import re
@@ -6,7 +6,7 @@ from collections.abc import Mapping
 from pathlib import Path
 from typing import Any
 
-from repos.policy.places import Places
+from repos.policy.paths import PathPolicy
 from repos.policy.shell import judge_command
 from repos.policy.verdicts import (
     PLAN_FIRST,
@@ -16,7 +16,7 @@ from repos.policy.verdicts import (
     Verdict,
     never,
     opaque,
-    shown,
+    quoted,
     strictest,
     unlisted,
 )
@@ -35,15 +35,15 @@ def judge_tool(name: str, tool_input: Mapping[str, Any], rules: Rules, cwd: Path
             return never("Background commands are off; run it in the foreground with a timeout.")
         return judge_command(line, rules, cwd)
     folder = os.path.abspath(os.path.join(rules.workspace, cwd or ""))
-    return strictest(_findings(name, tool_input, Places(rules), folder), rules)
+    return strictest(_findings(name, tool_input, PathPolicy(rules), folder), rules)
 
 
-def _findings(name: str, tool_input: Mapping[str, Any], places: Places, cwd: str) -> Findings:
-    rules = places.rules
+def _findings(name: str, tool_input: Mapping[str, Any], paths: PathPolicy, cwd: str) -> Findings:
+    rules = paths.rules
     if name == "Read" or name in WRITING:
-        yield from _file(tool_input.get(WRITING.get(name, "file_path")), places, cwd, name in WRITING)
+        yield from _file(tool_input.get(WRITING.get(name, "file_path")), paths, cwd, name in WRITING)
     elif name in ("Glob", "Grep"):
-        yield from _search(name, tool_input, places, cwd)
+        yield from _search(name, tool_input, paths, cwd)
     elif name in ("WebFetch", "WebSearch"):
         if not rules.web:
             yield OutsideRead("unlisted", "This repo's `web` setting is off.")
@@ -56,22 +56,22 @@ def _findings(name: str, tool_input: Mapping[str, Any], places: Places, cwd: str
     elif name == "Bash":
         yield opaque("The call has no command")
     elif name != "TodoWrite":
-        yield unlisted(f"The tool {shown(name)} is not among those a job may use.")
+        yield unlisted(f"The tool {quoted(name)} is not among those a job may use.")
 
 
-def _file(path: object, places: Places, cwd: str, writes: bool) -> Findings:
+def _file(path: object, paths: PathPolicy, cwd: str, writes: bool) -> Findings:
     if not isinstance(path, str) or not path.strip():
         yield unlisted("The call names no file.")
         return
     word = path.strip()
     if word == "~" or word.startswith("~/"):
-        word = places.home + word[1:]
+        word = paths.home + word[1:]
     # Claude Code may drop `link/..` by name or leave it to the disk, so both must pass.
-    for spelling in dict.fromkeys([word, os.path.normpath(word)]):
-        yield from places.write(spelling, cwd) if writes else places.read(spelling, cwd)
+    for variant in dict.fromkeys([word, os.path.normpath(word)]):
+        yield from paths.write(variant, cwd) if writes else paths.read(variant, cwd)
 
 
-def _search(name: str, tool_input: Mapping[str, Any], places: Places, cwd: str) -> Findings:
+def _search(name: str, tool_input: Mapping[str, Any], paths: PathPolicy, cwd: str) -> Findings:
     folder = tool_input.get("path") or "."
     pattern = tool_input.get("pattern") if name == "Glob" else ""
     if not isinstance(folder, str) or not isinstance(pattern, str):
@@ -81,4 +81,4 @@ def _search(name: str, tool_input: Mapping[str, Any], places: Places, cwd: str) 
     if wild and re.search(r"(^|[/{,])\.\.([/},]|$)", wild[0]):
         yield opaque("The pattern climbs out of its folder")
     start = os.path.dirname(fixed) if wild else fixed
-    yield from _file(start if start.startswith("~") else os.path.join(folder, start), places, cwd, False)
+    yield from _file(start if start.startswith("~") else os.path.join(folder, start), paths, cwd, False)

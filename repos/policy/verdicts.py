@@ -1,4 +1,4 @@
-"""What the policy is given, what it answers, and how many findings become one answer."""
+"""Defines the policy's rules and verdicts, and combines many findings into one verdict."""
 
 from collections.abc import Callable, Collection, Iterable, Iterator
 from dataclasses import dataclass
@@ -38,14 +38,14 @@ class Verdict:
 
 
 class Opaque(Verdict):
-    """Unlisted because it cannot be seen through. It may hide a "never", so no shape lifts it."""
+    """Marks a call as unlisted because it cannot be checked. It may hide a "never", so no shape allows it."""
 
 
 class OutsideRead(Verdict):
-    """Unlisted, but sure to change nothing."""
+    """Marks a call that is unlisted but is sure to change nothing."""
 
 
-# The objections to a call. None at all means that it is allowed.
+# Yields the objections to a call, which is allowed if there are none.
 Findings = Iterator[Verdict]
 
 ALLOW = Verdict("allow")
@@ -70,8 +70,8 @@ def only_never(findings: Iterable[Verdict]) -> Findings:
     return (finding for finding in findings if finding.kind == "never")
 
 
-def shown(text: str) -> str:
-    """A word from the model, fit to stand in a one-line reason."""
+def quoted(text: str) -> str:
+    """Quotes and shortens a word from the model so that it fits in a one-line reason."""
     text = text if len(text) <= 200 else f"{text[:80]}…{text[-110:]}"
     return "`" + "".join(char if char.isprintable() else "…" for char in text) + "`"
 

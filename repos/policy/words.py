@@ -1,4 +1,4 @@
-"""Shell words as a program receives them: unquoted, with braces, `~` and globs expanded."""
+"""Turns shell words into what a program receives: unquoted, with braces, `~` and globs expanded."""
 
 import fnmatch
 import os
@@ -8,14 +8,14 @@ from itertools import islice
 
 from tree_sitter import Node
 
-from repos.policy.syntax import Reader, Unreadable
+from repos.policy.syntax import BashParser, ParseError
 from repos.policy.verdicts import UNKNOWN
 
 MAX_BRACE_WORDS = 1000
 MAX_GLOB_ENTRIES = 20_000
 MAX_CLOSING_TRIES = 20
-HOLE = UNKNOWN.encode()
-SPLIT = HOLE * 2  # Follows an unquoted expansion, which may turn into several words.
+UNKNOWN_BYTE = UNKNOWN.encode()
+SPLIT = UNKNOWN_BYTE * 2  # Follows an unquoted expansion, which may turn into several words.
 SPLITTING = frozenset({"variable", "parameter", "substitution", "backticks"})
 
 # Quoted pattern characters travel as bytes that UTF-8 never uses, so they expand to nothing else.
@@ -58,10 +58,10 @@ class Scanner:
     for where a `$(…)` or `${…}` ends.
     """
 
-    def __init__(self, reader: Reader, source: bytes, root: Node | None = None) -> None:
-        self.reader, self.source, self.root = reader, source, root
+    def __init__(self, parser: BashParser, source: bytes, root: Node | None = None) -> None:
+        self.parser, self.source, self.root = parser, source, root
         self.nested: list[bytes] = []
-        self.doubts: list[str] = []
+        self.problems: list[str] = []
 
     def words(self, start: int, end: int) -> list[bytes]:
         words: list[list[bytes]] = [[]]
@@ -74,26 +74,26 @@ class Scanner:
                 quoted = not quoted
                 words[-1].append(b"")
             elif token[0] != b"\\\n":
-                piece, start = self._piece(token, kind)
-                words[-1].append(piece)
+                fragment, start = self._fragment(token, kind)
+                words[-1].append(fragment)
                 if not quoted and kind in SPLITTING:
                     words[-1].append(SPLIT)
             start = max(start, token.end())
         if quoted:
-            self.doubts.append("A quote is not closed")
-        return [b"".join(pieces) for pieces in words if pieces]
+            self.problems.append("A quote is not closed")
+        return [b"".join(fragments) for fragments in words if fragments]
 
     def text(self, start: int, end: int) -> bytes:
-        """Text in which only expansions count: a here-document, arithmetic, `${x:-…}`."""
-        pieces = []
+        """Reads text in which only expansions count: a here-document, arithmetic or `${x:-…}`."""
+        fragments = []
         while start < end and (token := IN_QUOTES.match(self.source, start, end)):
             if token.lastgroup == "backticks":
-                self.doubts.append("Backticks inside a here-document or an expansion run commands")
-            piece, start = self._piece(token, token.lastgroup or "")
-            pieces.append(piece)
-        return b"".join(pieces).translate(UNMASK)
+                self.problems.append("Backticks inside a here-document or an expansion run commands")
+            fragment, start = self._fragment(token, token.lastgroup or "")
+            fragments.append(fragment)
+        return b"".join(fragments).translate(UNMASK)
 
-    def _piece(self, token: re.Match[bytes], kind: str) -> tuple[bytes, int]:
+    def _fragment(self, token: re.Match[bytes], kind: str) -> tuple[bytes, int]:
         value, end = token[kind], token.end()
         match kind:
             case "plain":
@@ -107,18 +107,18 @@ class Scanner:
             case "substitution" | "process":
                 end = self._closing(token.start(), b")")
                 self.nested.append(self.source[token.end() : end - 1])
-                return (HOLE if kind == "substitution" else b"/dev/fd/63"), end
+                return (UNKNOWN_BYTE if kind == "substitution" else b"/dev/fd/63"), end
             case "parameter":
                 end = self._closing(token.start(), b"}")
                 if NESTING.search(self.source, token.end(), end):
-                    self.doubts.append("A `${…}` holds a command")
+                    self.problems.append("A `${…}` holds a command")
                     self.text(token.end(), end - 1)
             case "stray":
-                self.doubts.append("The line is not plain Bash")
-        return HOLE, end
+                self.problems.append("The line is not plain Bash")
+        return UNKNOWN_BYTE, end
 
     def _closing(self, start: int, bracket: bytes) -> int:
-        self.reader.check_time()
+        self.parser.check_time()
         opener = self.root and self.root.descendant_for_byte_range(start + 1, start + 2)
         whole = opener.parent if opener and opener.type in ("$(", "<(", ">(", "${") else None
         if whole and self.source.endswith(bracket, start + 2, whole.end_byte):
@@ -128,16 +128,16 @@ class Scanner:
             end = self.source.find(bracket, end) + 1
             if not end:
                 break
-            if not self.reader.tree(b": " + self.source[start:end]).has_error:
+            if not self.parser.tree(b": " + self.source[start:end]).has_error:
                 return end
-        raise Unreadable("A bracket is not closed")
+        raise ParseError("A bracket is not closed")
 
 
 def _ansi_character(escape: re.Match[bytes]) -> bytes:
     code = escape[1]
     if code[0] in b"01234567" or len(code) > 1:
         number = int(code[1:], 16) if code[0] == ord("x") else int(code, 8)
-        return bytes([number]) if number < 0x80 else HOLE
+        return bytes([number]) if number < 0x80 else UNKNOWN_BYTE
     return bytes([ANSI_LETTERS.get(code[0], 0)])
 
 
@@ -148,19 +148,19 @@ def literal(word: bytes) -> str:
 def expand(word: bytes, cwd: str, home: str) -> Iterator[str]:
     variants = list(islice(_braces(word), MAX_BRACE_WORDS + 1)) if b"{" in word else [word]
     if len(variants) > MAX_BRACE_WORDS:
-        variants = [variants[0], HOLE]
+        variants = [variants[0], UNKNOWN_BYTE]
     for variant in variants:
         if variant or not word:
             yield from _glob(_tilde(variant, home), cwd)
-    if HOLE + SPLIT in word:
+    if UNKNOWN_BYTE + SPLIT in word:
         yield UNKNOWN
 
 
 def _braces(word: bytes) -> Iterator[bytes]:
     if word.count(b"{") > 16 and BRACES.search(word):
-        yield HOLE
+        yield UNKNOWN_BYTE
     elif (group := BRACES.search(word)) is None:
-        yield HOLE if re.search(rb"\{\w++\.\.\w++\.\.", word) else word
+        yield UNKNOWN_BYTE if re.search(rb"\{\w++\.\.\w++\.\.", word) else word
     else:
         for choice in group[1].split(b",") if group[1] else _sequence(group[2], group[3]):
             yield from _braces(word[: group.start()] + choice + word[group.end() :])
@@ -180,11 +180,11 @@ def _tilde(word: bytes, home: str) -> bytes:
     if not word.startswith(b"~"):
         return word
     user, slash, rest = word.partition(b"/")
-    return (os.fsencode(home).translate(MASK) if user == b"~" else HOLE) + slash + rest
+    return (os.fsencode(home).translate(MASK) if user == b"~" else UNKNOWN_BYTE) + slash + rest
 
 
 def _glob(word: bytes, cwd: str) -> list[str]:
-    if HOLE in word or not GLOB.search(word):
+    if UNKNOWN_BYTE in word or not GLOB.search(word):
         return [literal(word)]
     if UNKNOWN in cwd or b"[:" in word or len(word) > 1000:
         return [UNKNOWN]

@@ -1,4 +1,4 @@
-"""A CLAUDE.md to start from for each mode, and the brief of a job that puts it in place."""
+"""Provides a CLAUDE.md template for each mode, and the brief of a job that puts it in place."""
 
 from importlib.resources import files
 

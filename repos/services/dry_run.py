@@ -1,4 +1,4 @@
-"""What the policy would say to a command, without running it."""
+"""Shows how the policy would judge a command, without running it."""
 
 from dataclasses import dataclass, replace
 from typing import Literal
@@ -19,13 +19,13 @@ class DryRun:
 
 
 def try_command(*, repo: Repo, command: str, by: Actor) -> DryRun:
-    """As a new job in `repo` would find it. The repo need not be saved."""
+    """Judges the command as it would be judged for a new job in `repo`, which need not be saved."""
     by.require(CONFIGURE)
     command = checked_text(command, "command")
     settings = settings_of(repo)
     base = settings.base_branch or "main"
     context = WorkspaceContext(
-        job_id=0, key="trial", mode=settings.mode, sandboxed=False, settings=settings, base_branch=base
+        job_id=0, key="dry-run", mode=settings.mode, sandboxed=False, settings=settings, base_branch=base
     )
     rules = open_workspace(context).rules()
     verdict = judge_command(command, rules)

@@ -1,4 +1,4 @@
-"""Widening a repo's rights from a refusal or a permission, with a record of who, when and why."""
+"""Widens a repo's rights after a refusal or a permission, and records who did so, when and why."""
 
 from pathlib import Path
 from typing import Literal
@@ -23,7 +23,7 @@ def grant(
         raise invalid(_("Only a command shape or a read-only folder can be granted; edit the repo instead."))
     if not (entry := str(value).strip()):
         raise invalid(_("There is nothing to allow; name a command shape or a folder."))
-    # Afresh, so that a change made since `repo` was loaded is not undone.
+    # The row is read again, so that a change made since `repo` was loaded is not undone.
     stored = find(Repo.objects.select_for_update(), repo.pk)
     setattr(stored, setting, [*getattr(stored, setting), entry])
     save_repo(repo=stored, by=by)

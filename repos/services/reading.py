@@ -1,4 +1,4 @@
-"""The registered repos, for those who may read."""
+"""Lists and reads the registered repos for callers with the read scope."""
 
 from ccbridge.core.actors import Actor
 from ccbridge.core.paging import Slice, slice_of

@@ -1,4 +1,4 @@
-"""What a repo's sandboxed jobs are granted, for its owner to read."""
+"""Describes to the owner what a repo's sandboxed jobs are granted."""
 
 import tempfile
 from collections.abc import Iterator
@@ -18,7 +18,7 @@ _HEADINGS = {Access.WRITE: "Read and write", Access.READ: "Read only", Access.HI
 
 
 def describe_sandbox(*, repo: str, by: Actor) -> str:
-    """From the very grants that a job would get. Nothing is started, and no job's folder is made."""
+    """Describes the actual grants that a job would get, without starting anything or making its folder."""
     by.require(CONFIGURE)
     settings = settings_of(repo_named(repo))
     context = WorkspaceContext(job_id=0, key="example", mode=settings.mode, sandboxed=True, settings=settings)

@@ -44,7 +44,7 @@ class Queue:
 
 @pytest.fixture
 def fresh_sweep(monkeypatch):
-    monkeypatch.setattr(sync, "_watches", {})
+    monkeypatch.setattr(sync, "_file_states", {})
     monkeypatch.setattr(sync, "QUIET_SECONDS", 0)
 
 

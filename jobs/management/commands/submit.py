@@ -60,9 +60,8 @@ def _label(text: str) -> tuple[str, str]:
 
 def _read_stdin() -> str:
     raw = sys.stdin.buffer.read(MAX_TEXT_BYTES + 8)
-    checked_text(
-        raw.decode("utf-8-sig", errors="ignore"), "brief"
-    )  # Too long comes first: the cut may split a letter.
+    # The length is checked before the encoding, since cutting the input may split a character.
+    checked_text(raw.decode("utf-8-sig", errors="ignore"), "brief")
     try:
         return raw.decode("utf-8-sig")
     except UnicodeDecodeError:

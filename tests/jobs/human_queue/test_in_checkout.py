@@ -1,4 +1,4 @@
-"""Queue and memory files that lie in the checkout."""
+"""Tests queue and memory files that lie in the checkout."""
 
 import shutil
 from pathlib import Path
@@ -45,10 +45,10 @@ def test_they_do_not_block_a_merge(make_queue, make_job, files):
     assert queue.text == before
 
 
-@pytest.mark.parametrize("places", [{}, IN_CHECKOUT])
+@pytest.mark.parametrize("locations", [{}, IN_CHECKOUT])
 @pytest.mark.parametrize("mode", ["worktree", "direct", "staged"])
-def test_a_tick_may_write_its_memory_and_only_read_the_queue(make_repo, make_job, mode, places):
-    repo = make_repo(mode=mode, **places)
+def test_a_tick_may_write_its_memory_and_only_read_the_queue(make_repo, make_job, mode, locations):
+    repo = make_repo(mode=mode, **locations)
     routine = Routine.objects.create(name="Daily", repo=repo)
     rules = make_job(repo, routine=routine).workspace().rules()
     queue, rejected, memory = map(str, settings_of(repo).bridge_files)

@@ -9,7 +9,7 @@ from tests.support.helpers import init_checkout
 
 @pytest.fixture
 def home(db):
-    """The scratch HOME, with the checkouts ~/app and ~/lib."""
+    """Returns the scratch HOME, with the checkouts ~/app and ~/lib."""
     for name in ("app", "lib"):
         init_checkout(Path.home() / name, files={})
     return Path.home()

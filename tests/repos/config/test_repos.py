@@ -1,4 +1,4 @@
-"""add_repo, and the services behind the admin."""
+"""Tests add_repo and the services behind the admin."""
 
 import shlex
 

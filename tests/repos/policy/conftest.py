@@ -22,7 +22,7 @@ LINKS = {"to-originals": "readonly", "to-outside": "outside", "to-data": "data",
 
 
 class Machine:
-    """A workspace with every kind of folder around it. Lines name them as `{root}`, `{extra}` …"""
+    """Holds a workspace with every kind of folder around it. Lines name them as `{root}`, `{extra}` …"""
 
     def __init__(self, base):
         self.folders = {name: base / path for name, path in FOLDERS.items()}

@@ -1,4 +1,4 @@
-"""Seeded properties: however a forbidden command is dressed up, it is not allowed."""
+"""Checks with seeded random cases that a forbidden command is never allowed, however it is disguised."""
 
 import random
 import shlex

@@ -1,4 +1,4 @@
-"""Where a job may read, write and delete.
+"""Decides where a job may read, write and delete.
 
 Paths are strings throughout the policy: pathlib drops the trailing `/` and `/.` that `cp` and `rm` act on.
 """
@@ -21,7 +21,7 @@ from repos.policy.verdicts import (
     never,
     only_never,
     opaque,
-    shown,
+    quoted,
     unlisted,
 )
 
@@ -32,7 +32,7 @@ CLAUDE_SETTINGS = re.compile(r"/(\.claude/settings[^/]*\.json|\.mcp\.json|\.clau
 
 
 class Zone(IntEnum):
-    """Of two roots at the same path, the higher one counts."""
+    """Classifies a root folder. Of two roots at the same path, the higher value wins."""
 
     OUTSIDE = 0
     WRITABLE = 1
@@ -51,8 +51,8 @@ def within(path: str, folder: str) -> bool:
     return _key(path).startswith(_key(folder))
 
 
-class Places:
-    """The roots of one call, resolved afresh because a job can move links between calls."""
+class PathPolicy:
+    """Judges the paths of one call. Roots are resolved anew, as a job can move links between calls."""
 
     def __init__(self, rules: Rules, check_time: Callable[[], None] = lambda: None) -> None:
         self.rules = rules
@@ -60,7 +60,7 @@ class Places:
         self._real_paths = {"/": "/"}
 
     def resolve(self, word: str, cwd: str, *, follow: bool = True) -> str | None:
-        """The real path that a word names, or None if that cannot be told."""
+        """Returns the real path that a word names, or None if that cannot be determined."""
         path = word if word.startswith("/") else f"{cwd}/{word}"
         folder, _, name = path.rpartition("/")
         try:
@@ -73,7 +73,7 @@ class Places:
             return None
 
     def _real(self, path: str) -> str:
-        """`realpath`, looking at each folder once: the paths of one call share most of theirs."""
+        """Works like `realpath` but caches each folder, since the paths of one call share most of theirs."""
         if path not in self._real_paths:
             folder, _, name = path.rpartition("/")
             real = f"{self._real(folder or '/').rstrip('/')}/{name}"
@@ -96,7 +96,7 @@ class Places:
 
     @cached_property
     def roots(self) -> list[tuple[str, Zone]]:
-        """Most specific first."""
+        """Returns the roots with their zones, most specific first."""
         roots = [(self.workspace, Zone.WORKSPACE), (self.data_folder, Zone.DATA)]
         roots += [(self._real(os.path.abspath(path)), Zone.WRITABLE) for path in self.rules.writable]
         roots += [(self._real(os.path.abspath(path)), Zone.READ_ONLY) for path in self.rules.read_only]
@@ -116,13 +116,16 @@ class Places:
         if path is None:
             yield opaque("A path is not known until the line runs")
         elif (zone := self.zone(path)) is Zone.DATA:
-            yield never(f"{shown(path)} is in cc-bridge's data folder, which is closed to jobs.")
+            yield never(f"{quoted(path)} is in cc-bridge's data folder, which is closed to jobs.")
         elif zone is Zone.OUTSIDE:
-            reason = f"{shown(path)} is outside the folders this job may read."
+            reason = f"{quoted(path)} is outside the folders this job may read."
             yield OutsideRead("unlisted", reason, folder=self._folder_to_grant(path))
 
     def write(self, word: str, cwd: str, *, follow: bool = True, tree: bool = False) -> Findings:
-        """`follow=False` changes a link itself; `tree` changes all that a folder holds too."""
+        """Judges a write.
+
+        With `follow=False` it changes a link itself; with `tree`, a folder's contents too.
+        """
         if follow and SINKS.fullmatch(word):
             return
         if self.rules.planning:
@@ -143,7 +146,7 @@ class Places:
         yield from self.write(word, cwd, follow=False, tree=True)
         path = self.resolve(word, cwd, follow=False)
         if path is not None and not self._is_disposable(path):
-            yield unlisted(f"{shown(path)} may be the owner's only copy, so it is theirs to delete.")
+            yield unlisted(f"{quoted(path)} may be the owner's only copy, so it is theirs to delete.")
 
     def move(self, source: str, target: str, cwd: str) -> Findings:
         for word in (source, target):
@@ -155,24 +158,24 @@ class Places:
     def read_only_below(self, path: str) -> Findings:
         for root, zone in self.roots:
             if zone in (Zone.READ_ONLY, Zone.DATA) and within(root, path):
-                yield never(f"{shown(path)} holds {shown(root)}, which may not be changed.")
+                yield never(f"{quoted(path)} holds {quoted(root)}, which may not be changed.")
 
     def _write_resolved(self, path: str) -> Findings:
         yield from self._protected_name(path)
         zone = self.zone(path)
         if zone is Zone.DATA:
-            yield never(f"{shown(path)} is in cc-bridge's data folder, which is closed to jobs.")
+            yield never(f"{quoted(path)} is in cc-bridge's data folder, which is closed to jobs.")
         elif zone is Zone.READ_ONLY:
-            yield never(f"{shown(path)} is read-only; work on a copy in a folder you may write.")
+            yield never(f"{quoted(path)} is read-only; work on a copy in a folder you may write.")
         elif zone is Zone.OUTSIDE:
-            yield unlisted(f"{shown(path)} is outside the folders this job may write.")
+            yield unlisted(f"{quoted(path)} is outside the folders this job may write.")
 
     def _protected_name(self, path: str) -> Findings:
         lowered = path.lower()
         if "/.git/" in lowered + "/":
-            yield never(f"{shown(path)} is git's own; change it through git commands only.")
+            yield never(f"{quoted(path)} is git's own; change it through git commands only.")
         elif CLAUDE_SETTINGS.search(lowered) or self._in_claude_home(path):
-            yield never(f"{shown(path)} holds Claude Code's settings, which are the owner's.")
+            yield never(f"{quoted(path)} holds Claude Code's settings, which are the owner's.")
 
     def _in_claude_home(self, path: str) -> bool:
         folder = os.path.join(self.home, ".claude")
@@ -181,9 +184,9 @@ class Places:
     def _protected_tree(self, path: str) -> Findings:
         yield from self.read_only_below(path)
         if within(self.workspace, path):
-            yield never(f"{shown(path)} holds the whole workspace; name the files you mean.")
+            yield never(f"{quoted(path)} holds the whole workspace; name the files you mean.")
         elif os.path.basename(path).lower() == ".claude":
-            yield never(f"{shown(path)} holds Claude Code's settings, which are the owner's.")
+            yield never(f"{quoted(path)} holds Claude Code's settings, which are the owner's.")
 
     def _is_disposable(self, path: str) -> bool:
         zone = self.zone(path)

@@ -1,4 +1,4 @@
-"""The ways in which people write a box, a verdict and a reason."""
+"""Recognises the many ways in which people write a checkbox, a status word and a reason."""
 
 import re
 import unicodedata
@@ -10,11 +10,11 @@ _MARKS = {
     **dict.fromkeys([*"x×✕✖✗✘✓✔✅☑vo○◯〇レ済х", "xx", "ok", "done", "済み", "完了"], DecisionStatus.ANSWERED),
     **dict.fromkeys([*"-‐‑‒–—―−ー─", "--", "no", "declined", "見送り", "却下"], DecisionStatus.DECLINED),
 }
-_JAPANESE_VERDICTS = "見送り|見送|却下|不要|中止|保留|辞退|拒否|やらない|スキップ|完了|対応済み?|済み?"
-_ENGLISH_VERDICTS = "done|completed?|finished|declined?|rejected|skip(?:ped)?|cancell?ed|won['’]?t ?do"
+_JAPANESE_STATUS_WORDS = "見送り|見送|却下|不要|中止|保留|辞退|拒否|やらない|スキップ|完了|対応済み?|済み?"
+_ENGLISH_STATUS_WORDS = "done|completed?|finished|declined?|rejected|skip(?:ped)?|cancell?ed|won['’]?t ?do"
 _ASIDE = r"(?:[(（](?P<aside>[^()（）]*)[)）])?"
-VERDICT = re.compile(
-    rf"[*【(（]*(?:(?P<japanese>{_JAPANESE_VERDICTS})|{_ENGLISH_VERDICTS})[*】)）]*\s?{_ASIDE}"
+STATUS_WORD = re.compile(
+    rf"[*【(（]*(?:(?P<japanese>{_JAPANESE_STATUS_WORDS})|{_ENGLISH_STATUS_WORDS})[*】)）]*\s?{_ASIDE}"
     r"(?:\s?[:：]\s*|\Z|(?(japanese)(?:\s+|(?<=[】)）]))|(?!)))",
     re.IGNORECASE,
 )
@@ -28,13 +28,13 @@ _DECORATION = re.compile(r"[\s*`~_'‘’\"“”\\\u200b\ufeff‐‑–—−-]
 
 
 def status_of(mark: str) -> DecisionStatus | None:
-    """None for a mark such as `?`, which settles nothing."""
+    """Returns the status that a checkbox's mark means, or None for a mark such as `?` that means none."""
     plain = unicodedata.normalize("NFKC", mark).casefold()
     return _MARKS.get(re.sub(r"[\s\u200b\ufe0f]", "", plain))
 
 
 def fold(name: str) -> str:
-    """The same for two spellings of one key or title."""
+    """Normalises a key or title so that two ways of writing it compare equal."""
     plain = unicodedata.normalize("NFKC", name).casefold()
     return _DECORATION.sub("", plain).rstrip(".。!?") or plain.strip()
 
@@ -44,12 +44,12 @@ def one_line(text: str) -> str:
 
 
 def bare_reason(text: str) -> str:
-    """Without the dash, brackets, verdict or label that set it off."""
+    """Returns a reason without the dash, brackets, status word or label that set it off."""
     text = text.strip().lstrip("—–―:：,、。.#←→ \u3000-")
     if text[:1] in ("(", "（") and text[-1:] in (")", "）"):
         text = text[1:-1]
-    if verdict := VERDICT.match(text):
-        text = f"{verdict['aside'] or ''} {text[verdict.end() :]}"
+    if status_word := STATUS_WORD.match(text):
+        text = f"{status_word['aside'] or ''} {text[status_word.end() :]}"
     return unlabelled(text)
 
 
