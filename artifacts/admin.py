@@ -7,7 +7,7 @@ from django.http import HttpRequest, HttpResponse
 from django.utils.translation import gettext_lazy as _
 
 from artifacts import serving
-from artifacts.models import Artifact, Kind
+from artifacts.models import Artifact, ArtifactKind
 from ccbridge.core.actors import OWNER
 from ccbridge.core.errors import Refusal
 from ccbridge.ui.pages import PageAdmin
@@ -35,11 +35,11 @@ class ArtifactAdmin(PageAdmin):
             artifact=item,
             problem=problem,
             takes=takes.select_related("run").order_by("-pk")[:30],
-            **(_beginning(item) if item.kind == Kind.TEXT and not problem else {}),
+            **(_text_excerpt(item) if item.kind == ArtifactKind.TEXT and not problem else {}),
         )
 
 
-def _beginning(artifact: Artifact) -> dict[str, Any]:
+def _text_excerpt(artifact: Artifact) -> dict[str, Any]:
     try:
         with serving.open_content(artifact_id=artifact.pk, by=OWNER) as file:
             return {

@@ -11,7 +11,7 @@ from typing import BinaryIO
 from starlette.responses import FileResponse
 from starlette.types import ASGIApp, Message, Receive, Scope, Send
 
-from artifacts.opening import path_of
+from artifacts.safe_open import path_of
 
 SCOPE_KEY = "ccbridge.files"
 # They describe the empty response, not the file.
@@ -19,7 +19,7 @@ _DROPPED = {b"content-length", b"content-encoding", b"transfer-encoding"}
 
 
 @dataclass(frozen=True)
-class Handover:
+class PendingFile:
     file: BinaryIO
     headers: dict[str, str]
     """These headers override any that a middleware has set."""
@@ -35,39 +35,39 @@ class Handover:
 def serve_files(app: ASGIApp) -> ASGIApp:
     async def wrapped(scope: Scope, receive: Receive, send: Send) -> None:
         if scope["type"] == "http":
-            await _Exchange(send).run(app, scope, receive)
+            await _FileSender(send).run(app, scope, receive)
         else:
             await app(scope, receive, send)
 
     return wrapped
 
 
-class _Exchange:
+class _FileSender:
     def __init__(self, send: Send) -> None:
         self._send = send
-        self._handovers: list[Handover] = []
+        self._pending_files: list[PendingFile] = []
         self._held_start: Message | None = None
 
     async def run(self, app: ASGIApp, scope: Scope, receive: Receive) -> None:
         try:
-            await app({**scope, SCOPE_KEY: self._handovers}, receive, self._send_or_hold)
+            await app({**scope, SCOPE_KEY: self._pending_files}, receive, self._send_or_hold)
             if self._held_start:
                 # Without extensions: a server that sends by path would open ours after it is closed.
                 await self._file_response(self._held_start)({**scope, "extensions": {}}, receive, self._send)
         finally:
-            for handover in self._handovers:
-                handover.file.close()
+            for pending in self._pending_files:
+                pending.file.close()
 
     async def _send_or_hold(self, message: Message) -> None:
         # Another status means that a middleware has replaced the view's answer.
-        if self._handovers and message["type"] == "http.response.start" and message["status"] == 200:
+        if self._pending_files and message["type"] == "http.response.start" and message["status"] == 200:
             self._held_start = message
         if not self._held_start:
             await self._send(message)
 
     def _file_response(self, start: Message) -> FileResponse:
-        response = self._handovers[-1].response()
-        settled = _DROPPED.union(name for name, _ in response.raw_headers)
+        response = self._pending_files[-1].response()
+        skipped = _DROPPED.union(name for name, _ in response.raw_headers)
         from_django = [(name.lower(), value) for name, value in start["headers"]]
-        response.raw_headers.extend(header for header in from_django if header[0] not in settled)
+        response.raw_headers.extend(header for header in from_django if header[0] not in skipped)
         return response

@@ -11,7 +11,7 @@ from typing import BinaryIO
 
 from django.conf import settings
 
-from artifacts.opening import path_of
+from artifacts.safe_open import path_of
 
 PROBE_SECONDS = 60
 CONVERT_SECONDS = 3600
@@ -29,7 +29,7 @@ _H264 = f"-vf {_PHONE_SIZE} -c:v libx264 -preset veryfast -crf 25 -maxrate 2500k
 _WAVEFORM_SAMPLES = 30_000_000
 
 
-class Failed(Exception):
+class FfmpegError(Exception):
     pass
 
 
@@ -85,7 +85,7 @@ def convert_video(file: BinaryIO, target: Path) -> None:
 def _convert(file: BinaryIO, options: str, target: Path) -> None:
     _run("ffmpeg", file, ["-nostdin", *options.split(), f"file:{target}"], CONVERT_SECONDS)
     if not target.exists():
-        raise Failed("ffmpeg found nothing to convert.")
+        raise FfmpegError("ffmpeg found nothing to convert.")
 
 
 def _search_path() -> str:
@@ -100,21 +100,21 @@ def _run(program: str, file: BinaryIO, options: list[str], seconds: float) -> by
     os.lseek(file.fileno(), 0, os.SEEK_SET)  # On macOS, whoever opens /dev/fd shares our position.
     source = ["-protocol_whitelist", "file", "-format_whitelist", _FORMATS, "-i", path_of(file)]
     nice = shutil.which("nice", path=os.defpath) or "nice"
-    # To a file: a damaged recording can draw a complaint for every frame.
-    with tempfile.TemporaryFile() as complaints:
+    # To a file: a damaged recording can log an error for every frame.
+    with tempfile.TemporaryFile() as stderr:
         try:
             done = subprocess.run(
                 [nice, "-n", "19", _find(program) or program, "-v", "error", *source, *options],
                 stdin=subprocess.DEVNULL,
                 stdout=subprocess.PIPE,
-                stderr=complaints,
+                stderr=stderr,
                 env={"PATH": _search_path()},
                 pass_fds=[file.fileno()],
                 timeout=seconds,
             )
         except subprocess.TimeoutExpired:
-            raise Failed(f"{program} did not finish within {seconds:g} seconds.") from None
+            raise FfmpegError(f"{program} did not finish within {seconds:g} seconds.") from None
         if done.returncode:
-            complaints.seek(0)
-            raise Failed(f"{program} failed: {complaints.read(1000).decode(errors='replace').strip()}")
+            stderr.seek(0)
+            raise FfmpegError(f"{program} failed: {stderr.read(1000).decode(errors='replace').strip()}")
     return done.stdout

@@ -7,11 +7,11 @@ from pathlib import Path
 from typing import TYPE_CHECKING
 
 from artifacts import previews, problems, store
-from artifacts.kinds import Kind, kind_of
+from artifacts.kinds import ArtifactKind, kind_of
 from artifacts.models import Artifact
-from artifacts.opening import fingerprint, open_without_links
 from artifacts.problems import Unservable
 from artifacts.roots import MAX_PATH_LENGTH, Roots
+from artifacts.safe_open import fingerprint, open_without_links
 from ccbridge.core import tasks
 from ccbridge.core.text import shorten, storable
 from repos.workspaces import Workspace
@@ -28,7 +28,7 @@ def keep_artifacts(workspace: Workspace, listed: Iterable[str]) -> list[Artifact
     artifacts = _distinct(roots, listed)
     for artifact in artifacts[:MAX_PER_RUN]:
         try:
-            _keep(artifact, roots.resolve(artifact.path))
+            _save_copy(artifact, roots.resolve(artifact.path))
         except Unservable as refusal:
             artifact.problem = refusal.problem
     for artifact in artifacts[MAX_PER_RUN:]:
@@ -63,7 +63,7 @@ def latest_artifacts(job_id: int) -> list[Artifact]:
 
 def remove_orphaned_copies(*, dry_run: bool = False) -> list[Path]:
     """Removes the copies and previews that no row refers to, and returns where they were."""
-    orphans = store.leftovers(set(Artifact.objects.values_list("take", flat=True)))
+    orphans = store.find_orphans(set(Artifact.objects.values_list("take", flat=True)))
     for path in [] if dry_run else orphans:
         if path.is_dir():
             shutil.rmtree(path, ignore_errors=True)
@@ -84,13 +84,13 @@ def _distinct(roots: Roots, listed: Iterable[str]) -> list[Artifact]:
     return list(found.values())
 
 
-def _keep(artifact: Artifact, source: Path) -> None:
+def _save_copy(artifact: Artifact, source: Path) -> None:
     with open_without_links(source) as file:
         artifact.source = storable(str(source))
         artifact.size = os.fstat(file.fileno()).st_size
         artifact.fingerprint = fingerprint(file)
-        artifact.take = store.keep(file, source)
-    if artifact.kind in (Kind.AUDIO, Kind.VIDEO):
+        artifact.take = store.save_copy(file, source)
+    if artifact.kind in (ArtifactKind.AUDIO, ArtifactKind.VIDEO):
         artifact.preview_tries_left = previews.TRIES
 
 

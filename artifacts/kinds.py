@@ -6,7 +6,7 @@ from django.db import models
 from django.utils.translation import gettext_lazy as _
 
 
-class Kind(models.TextChoices):
+class ArtifactKind(models.TextChoices):
     AUDIO = "audio", _("audio")
     VIDEO = "video", _("video")
     IMAGE = "image", _("image")
@@ -65,6 +65,6 @@ def media_type_of(name: str) -> str:
     return _MEDIA_TYPES.get(path.suffix[1:] or whole_name, "application/octet-stream")
 
 
-def kind_of(name: str) -> Kind:
+def kind_of(name: str) -> ArtifactKind:
     family = media_type_of(name).partition("/")[0]
-    return Kind(family) if family in Kind.values else Kind.FILE
+    return ArtifactKind(family) if family in ArtifactKind.values else ArtifactKind.FILE

@@ -7,11 +7,11 @@ from django.utils import timezone
 from django.utils.translation import gettext
 from django.utils.translation import gettext_lazy as _
 
-from artifacts import opening, problems, store
-from artifacts.kinds import Kind, media_type_of
+from artifacts import problems, safe_open, store
+from artifacts.kinds import ArtifactKind, media_type_of
 from artifacts.problems import Unservable
 
-__all__ = ["Artifact", "Kind"]
+__all__ = ["Artifact", "ArtifactKind"]
 
 
 class Artifact(models.Model):
@@ -22,7 +22,7 @@ class Artifact(models.Model):
     path = models.TextField(_("path"), help_text="As listed.")
     location = models.TextField(blank=True, help_text="The same for each spelling of the path.")
     source = models.TextField(blank=True, help_text="The real, absolute path at the time.")
-    kind = models.CharField(_("kind"), max_length=10, choices=Kind)
+    kind = models.CharField(_("kind"), max_length=10, choices=ArtifactKind)
     size = models.BigIntegerField(_("size"), null=True, blank=True)
     problem = models.TextField(blank=True, help_text="When it was listed. See also current_problem().")
     fingerprint = models.CharField(max_length=100, blank=True, help_text="Of the source at the time.")
@@ -53,7 +53,9 @@ class Artifact(models.Model):
 
     @property
     def preview_path(self) -> Path:
-        return store.take_folder(self.take) / ("preview.mp4" if self.kind == Kind.VIDEO else "preview.m4a")
+        return store.take_folder(self.take) / (
+            "preview.mp4" if self.kind == ArtifactKind.VIDEO else "preview.m4a"
+        )
 
     @property
     def waveform_path(self) -> Path:
@@ -97,7 +99,7 @@ class Artifact(models.Model):
             return False
         try:
             with self.open() as file:
-                return opening.fingerprint(file) != self.fingerprint
+                return safe_open.fingerprint(file) != self.fingerprint
         except Unservable:
             return False
 
@@ -111,7 +113,7 @@ class Artifact(models.Model):
         if problem := Roots(self.job.workspace()).problem_at(Path(self.source)):
             raise Unservable(problem)
         try:
-            return opening.open_without_links(Path(self.source))
+            return safe_open.open_without_links(Path(self.source))
         except Unservable as refusal:
             if refusal.problem == problems.MISSING:
                 raise Unservable(problems.GONE) from refusal

@@ -6,7 +6,7 @@ from typing import BinaryIO
 from django.db.models import QuerySet
 
 from artifacts import ffmpeg, store
-from artifacts.kinds import Kind
+from artifacts.kinds import ArtifactKind
 from artifacts.models import Artifact
 from artifacts.problems import Unservable
 from ccbridge.core.text import storable
@@ -18,7 +18,7 @@ TRIES = 2
 LARGE_BYTES = 10 * 1024**2
 
 # Below these a copy would be little smaller. They are also more than a copy takes.
-_LEAN_BYTES_A_SECOND = {Kind.AUDIO: 340_000 / 8, Kind.VIDEO: 3_500_000 / 8}
+_PREVIEW_BYTES_PER_SECOND = {ArtifactKind.AUDIO: 340_000 / 8, ArtifactKind.VIDEO: 3_500_000 / 8}
 # What every phone plays: by the type we send, the container and the audio codecs ("" is no sound).
 _PLAYABLE = {
     "audio/wav": ("wav", {"pcm_u8", "pcm_s16le", "pcm_s24le"}),
@@ -37,19 +37,19 @@ def make_previews() -> None:
     while ffmpeg.is_installed() and (artifact := _due().order_by("kind", "-run_id", "pk").first()):
         row = Artifact.objects.filter(pk=artifact.pk)
         row.update(preview_tries_left=artifact.preview_tries_left - 1, preview_error="It was interrupted.")
-        row.update(preview_tries_left=0, preview_error=storable(_attempt(artifact)))
+        row.update(preview_tries_left=0, preview_error=storable(_try_previews(artifact)))
 
 
 def _due() -> QuerySet[Artifact]:
     return Artifact.objects.filter(preview_tries_left__gt=0)
 
 
-def _attempt(artifact: Artifact) -> str:
+def _try_previews(artifact: Artifact) -> str:
     """Makes the previews and returns the error message, which is empty on success."""
     try:
         with artifact.open() as file:
             _make(artifact, file)
-    except (ffmpeg.Failed, Unservable, OSError) as error:
+    except (ffmpeg.FfmpegError, Unservable, OSError) as error:
         logger.warning("No preview of artifact %s: %s", artifact.pk, error)
         return str(error)
     return ""
@@ -58,26 +58,30 @@ def _attempt(artifact: Artifact) -> str:
 def _make(artifact: Artifact, file: BinaryIO) -> None:
     _require_unchanged(artifact)
     media = ffmpeg.probe(file)
-    if artifact.kind == Kind.AUDIO and not artifact.has_waveform:
-        with store.drafting(artifact.waveform_path) as draft:
+    if artifact.kind == ArtifactKind.AUDIO and not artifact.has_waveform:
+        with store.atomic_write(artifact.waveform_path) as draft:
             ffmpeg.draw_waveform(file, draft, media.seconds)
             _require_unchanged(artifact)
     if not artifact.has_preview and (_is_large(artifact, media) or not _is_playable(artifact, media)):
-        if not store.has_room_for(int(media.seconds * _LEAN_BYTES_A_SECOND[Kind(artifact.kind)])):
-            raise ffmpeg.Failed("The disk is too full for a phone-sized copy.")
-        convert = ffmpeg.convert_audio if artifact.kind == Kind.AUDIO else ffmpeg.convert_video
-        with store.drafting(artifact.preview_path) as draft:
+        if not store.has_room_for(
+            int(media.seconds * _PREVIEW_BYTES_PER_SECOND[ArtifactKind(artifact.kind)])
+        ):
+            raise ffmpeg.FfmpegError("The disk is too full for a phone-sized copy.")
+        convert = ffmpeg.convert_audio if artifact.kind == ArtifactKind.AUDIO else ffmpeg.convert_video
+        with store.atomic_write(artifact.preview_path) as draft:
             convert(file, draft)
             _require_unchanged(artifact)
 
 
 def _require_unchanged(artifact: Artifact) -> None:
     if artifact.has_changed():
-        raise ffmpeg.Failed("The file has changed since it was listed.")
+        raise ffmpeg.FfmpegError("The file has changed since it was listed.")
 
 
 def _is_large(artifact: Artifact, media: ffmpeg.Media) -> bool:
-    return (artifact.size or 0) > max(LARGE_BYTES, media.seconds * _LEAN_BYTES_A_SECOND[Kind(artifact.kind)])
+    return (artifact.size or 0) > max(
+        LARGE_BYTES, media.seconds * _PREVIEW_BYTES_PER_SECOND[ArtifactKind(artifact.kind)]
+    )
 
 
 def _is_playable(artifact: Artifact, media: ffmpeg.Media) -> bool:

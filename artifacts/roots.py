@@ -61,11 +61,11 @@ class Roots:
             return problems.IN_GIT
         if _may_be_inside(real, self._scratch):
             return problems.IN_SCRATCH
-        if _may_be_inside(real, self._data) and not self._is_in_own_part_of_data(real):
+        if _may_be_inside(real, self._data) and not self._is_in_own_workspace(real):
             return problems.IN_DATA_FOLDER
         return None if any(_is_inside(real, folder) for folder in self._folders) else problems.OUTSIDE
 
-    def _is_in_own_part_of_data(self, real: Path) -> bool:
+    def _is_in_own_workspace(self, real: Path) -> bool:
         return self._data in self._workspace.parents and _is_inside(real, self._workspace)
 
     def _absolute(self, listed: str) -> Path:

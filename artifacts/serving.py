@@ -13,11 +13,11 @@ from django.utils.http import content_disposition_header
 from django.utils.translation import gettext as _
 from starlette.types import Message
 
-from artifacts.asgi import SCOPE_KEY, Handover
-from artifacts.kinds import Kind, kind_of, media_type_of
+from artifacts.asgi import SCOPE_KEY, PendingFile
+from artifacts.kinds import ArtifactKind, kind_of, media_type_of
 from artifacts.models import Artifact
-from artifacts.opening import fingerprint
 from artifacts.problems import Unservable
+from artifacts.safe_open import fingerprint
 from ccbridge.core.actors import Actor
 from ccbridge.core.errors import Refusal, find, invalid, not_found
 from ccbridge.core.unicode_paths import nfc
@@ -40,19 +40,19 @@ def content_response(
     """Answers a GET or a HEAD. `variant` is original, preview or waveform."""
     by.require("read")
     file, name = _open_variant(find(Artifact.objects.all(), artifact_id), variant)
-    handover = Handover(file, _headers(file, name, download))
+    pending = PendingFile(file, _headers(file, name, download))
     modified = int(os.fstat(file.fileno()).st_mtime)
-    if unchanged := get_conditional_response(request, handover.headers["ETag"], modified):
+    if unchanged := get_conditional_response(request, pending.headers["ETag"], modified):
         file.close()
         # A browser takes these over for its cached copy, so the page's own policy must not land here.
         for header in ("ETag", "Cache-Control", "Content-Security-Policy"):
-            unchanged[header] = handover.headers[header]
+            unchanged[header] = pending.headers[header]
         return unchanged
-    handovers = getattr(request, "scope", {}).get(SCOPE_KEY)
-    if handovers is None:
-        return _respond_without_wrapper(request, handover)
-    handovers.append(handover)
-    return HttpResponse(headers=handover.headers)
+    pending_files = getattr(request, "scope", {}).get(SCOPE_KEY)
+    if pending_files is None:
+        return _respond_without_wrapper(request, pending)
+    pending_files.append(pending)
+    return HttpResponse(headers=pending.headers)
 
 
 def _open(artifact: Artifact) -> BinaryIO:
@@ -69,10 +69,10 @@ def _open_variant(artifact: Artifact, variant: str) -> tuple[BinaryIO, str]:
     if variant not in made:
         raise invalid(_("There is no such variant; choose original, preview or waveform."))
     _open(artifact).close()  # What may not be served has no preview either.
-    return _open_made(made[variant]), f"{PurePosixPath(artifact.name).stem}.{made[variant].name}"
+    return _open_preview(made[variant]), f"{PurePosixPath(artifact.name).stem}.{made[variant].name}"
 
 
-def _open_made(path: Path) -> BinaryIO:
+def _open_preview(path: Path) -> BinaryIO:
     try:
         return path.open("rb")
     except FileNotFoundError:
@@ -81,29 +81,33 @@ def _open_made(path: Path) -> BinaryIO:
 
 def _headers(file: BinaryIO, name: str, download: bool) -> dict[str, str]:
     kind = kind_of(name)
-    disposition = content_disposition_header(download or kind == Kind.FILE, _CONTROL.sub("_", nfc(name)))
+    disposition = content_disposition_header(
+        download or kind == ArtifactKind.FILE, _CONTROL.sub("_", nfc(name))
+    )
     return {
-        "Content-Type": media_type_of(name) + ("; charset=utf-8" if kind == Kind.TEXT else ""),
+        "Content-Type": media_type_of(name) + ("; charset=utf-8" if kind == ArtifactKind.TEXT else ""),
         "Content-Disposition": disposition or "attachment",
-        "Content-Security-Policy": _PLAYER_POLICY if kind in (Kind.AUDIO, Kind.VIDEO) else _POLICY,
+        "Content-Security-Policy": _PLAYER_POLICY
+        if kind in (ArtifactKind.AUDIO, ArtifactKind.VIDEO)
+        else _POLICY,
         "X-Content-Type-Options": "nosniff",
         "Cache-Control": "private, no-cache, no-transform",
         "ETag": f'"{fingerprint(file)}"',
     }
 
 
-def _respond_without_wrapper(request: HttpRequest, handover: Handover) -> HttpResponseBase:
+def _respond_without_wrapper(request: HttpRequest, pending: PendingFile) -> HttpResponseBase:
     """Streams the file under WSGI and Django's test client. Starlette still sets status and headers."""
-    status, headers = _ask_for_head(request, handover)
+    status, headers = _head_response(request, pending)
     if status >= 400:
         headers["content-length"] = "0"
     first = re.match(r"bytes (\d+)", headers.get("content-range", ""))
     length = 0 if request.method == "HEAD" else int(headers["content-length"])
-    body = _Slice(handover.file, int(first[1]) if first else 0, length)
+    body = _FileRange(pending.file, int(first[1]) if first else 0, length)
     return StreamingHttpResponse(body, status=status, headers=headers)
 
 
-def _ask_for_head(request: HttpRequest, handover: Handover) -> tuple[int, dict[str, str]]:
+def _head_response(request: HttpRequest, pending: PendingFile) -> tuple[int, dict[str, str]]:
     # Several ranges at once get the whole file, as HTTP allows.
     names = () if "," in request.headers.get("range", "") else ("range", "if-range")
     asked = [(name.encode(), request.headers[name].encode()) for name in names if name in request.headers]
@@ -116,11 +120,11 @@ def _ask_for_head(request: HttpRequest, handover: Handover) -> tuple[int, dict[s
         sent.append(message)
 
     scope = {"type": "http", "method": "HEAD", "headers": asked}
-    async_to_sync(handover.response().__call__)(scope, receive, send)
+    async_to_sync(pending.response().__call__)(scope, receive, send)
     return sent[0]["status"], {name.decode(): value.decode() for name, value in sent[0]["headers"]}
 
 
-class _Slice:
+class _FileRange:
     """Iterates over a byte range of an open file, which Django closes with the response."""
 
     def __init__(self, file: BinaryIO, start: int, length: int) -> None:

@@ -17,13 +17,13 @@ from contextlib import contextmanager
 from pathlib import Path
 from typing import BinaryIO
 
-from artifacts.opening import fingerprint
+from artifacts.safe_open import fingerprint
 from ccbridge.core import paths
 
 logger = logging.getLogger(__name__)
 
 MAX_COPY_BYTES = 2 * 1024**3
-SPARE_BYTES = 1024**3
+MIN_FREE_BYTES = 1024**3
 """A copy must leave this much free on the disk."""
 ORPHAN_SECONDS = 6 * 3600
 """A copy is made before its row, so one younger than this may belong to a Run that is just ending."""
@@ -43,16 +43,16 @@ def copy_path(key: str) -> Path:
 
 
 def has_room_for(size: int) -> bool:
-    return shutil.disk_usage(paths.folder("artifacts")).free - size >= SPARE_BYTES
+    return shutil.disk_usage(paths.folder("artifacts")).free - size >= MIN_FREE_BYTES
 
 
-def keep(file: BinaryIO, source: Path) -> str:
+def save_copy(file: BinaryIO, source: Path) -> str:
     """Keeps a copy if it can, and returns the take's key either way."""
     status = os.fstat(file.fileno())
     identity = os.fsencode(source) + f"\0{fingerprint(file)}\0{status.st_ctime_ns}".encode()
     key = hashlib.sha256(identity).hexdigest()[:32]
     try:
-        if copy_path(key).exists() and not _holds_the_same(copy_path(key), file, status.st_size):
+        if copy_path(key).exists() and not _has_same_content(copy_path(key), file, status.st_size):
             key = secrets.token_hex(16)
         os.utime(paths.folder("artifacts", key))
         if not copy_path(key).exists():
@@ -63,7 +63,7 @@ def keep(file: BinaryIO, source: Path) -> str:
 
 
 @contextmanager
-def drafting(target: Path) -> Iterator[Path]:
+def atomic_write(target: Path) -> Iterator[Path]:
     """Yields a temporary path to write to, and then moves that file to `target` atomically."""
     target.parent.mkdir(parents=True, exist_ok=True)
     draft = target.with_name(f"draft-{secrets.token_hex(8)}-{target.name}")
@@ -78,7 +78,7 @@ def drafting(target: Path) -> Iterator[Path]:
         draft.unlink(missing_ok=True)
 
 
-def leftovers(keys_in_use: Collection[str]) -> list[Path]:
+def find_orphans(keys_in_use: Collection[str]) -> list[Path]:
     """Returns the old folders of takes that are not in use, and drafts that a crash left behind."""
     root = paths.folder("artifacts")
     unused = [folder for folder in root.iterdir() if folder.is_dir() and folder.name not in keys_in_use]
@@ -93,7 +93,7 @@ def _is_old(path: Path) -> bool:
         return False
 
 
-def _holds_the_same(copy: Path, file: BinaryIO, size: int) -> bool:
+def _has_same_content(copy: Path, file: BinaryIO, size: int) -> bool:
     # A small file can be rewritten within one tick of the disk's clock, which its times would not show.
     if size > _COMPARED_BYTES:
         return True
@@ -102,7 +102,7 @@ def _holds_the_same(copy: Path, file: BinaryIO, size: int) -> bool:
 
 
 def _store(file: BinaryIO, size: int, target: Path) -> None:
-    with drafting(target) as draft:
+    with atomic_write(target) as draft:
         if _clone(file, draft):
             return
         draft.unlink(missing_ok=True)

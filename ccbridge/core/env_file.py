@@ -11,7 +11,7 @@ from dotenv.parser import Binding, parse_stream
 
 _NAME = re.compile(r"[A-Za-z_][A-Za-z0-9_]*")
 _UPPER_CASE_ONLY = ("CCBRIDGE_", "ANTHROPIC_", "CLAUDE_")
-_FALSE_QUOTES = tuple("“”‘’＂＇「")
+_TYPOGRAPHIC_QUOTES = tuple("“”‘’＂＇「")
 
 
 class BadEnvFile(Exception):
@@ -52,7 +52,7 @@ def _fix(binding: Binding) -> str | None:
         return "write it as NAME=value, close its quotes, or start it with #"
     if name.upper().startswith(_UPPER_CASE_ONLY) and not name.isupper():
         return f"write the name as {name.upper()}"
-    if line.partition("=")[2].lstrip().startswith(_FALSE_QUOTES):
+    if line.partition("=")[2].lstrip().startswith(_TYPOGRAPHIC_QUOTES):
         return 'replace its typographic quotes with plain ones (")'
     return None
 

@@ -30,7 +30,7 @@ def once(
 
     `within` makes the id expire, for ids that are derived from the body. A lasting id also reaches the
     service as `Actor.request_key`, which it stores with its message: that covers a crash between the
-    action and its receipt.
+    action and the storing of its response.
     """
     if not request_id:
         return action(by)
@@ -39,12 +39,12 @@ def once(
     with locks.locked(f"receipt-{key[:2]}"):
         if within:
             Receipt.objects.filter(key=key, created_at__lt=timezone.now() - within).delete()
-        if receipt := Receipt.objects.filter(key=key).first():
-            if receipt.body_digest != body_digest:
+        if stored := Receipt.objects.filter(key=key).first():
+            if stored.body_digest != body_digest:
                 raise Refusal(
                     "request_id_reused", "This request_id was used with another body; use a new one."
                 )
-            return receipt.response
+            return stored.response
         response = action(by if within else replace(by, request_key=key))
         Receipt.objects.create(key=key, body_digest=body_digest, response=response)
         forget_old()

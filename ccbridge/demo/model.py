@@ -8,7 +8,7 @@ messages after it. The position is therefore read from the request itself, so
 concurrent sessions, resumed sessions and subagents need no bookkeeping.
 
 A script is a list of steps. A step is a JSON-compatible dict (see ``say``,
-``call`` and ``fail``), or a function from ``Request`` to such a dict:
+``call`` and ``fail``), or a function from ``ModelRequest`` to such a dict:
 
     text      what the model says
     tools     [{"name": ..., "input": {...}}], the tool calls it makes
@@ -78,7 +78,7 @@ class ToolResult:
 
 
 @dataclass
-class Request:
+class ModelRequest:
     """Records one HTTP request, without its credentials."""
 
     method: str
@@ -123,7 +123,7 @@ class Request:
                 self.script, self.step = names[-1], 0
 
 
-Step = Json | Callable[[Request], Json]
+Step = Json | Callable[[ModelRequest], Json]
 
 
 class ScriptedModel:
@@ -135,7 +135,7 @@ class ScriptedModel:
         fallback: Step | None = None,
     ) -> None:
         self.scripts = dict(scripts or {})
-        self.requests: list[Request] = []
+        self.requests: list[ModelRequest] = []
         self._fallback = fallback or say("(mock: no script marker)")
         self._failures: Counter[tuple] = Counter()
         self._lock = threading.Lock()
@@ -172,10 +172,10 @@ class ScriptedModel:
                 seen.update(request.tool_results())
         return list(seen.values())
 
-    def _record(self, request: Request) -> None:
+    def _record(self, request: ModelRequest) -> None:
         self.requests.append(request)
 
-    def _choose(self, request: Request) -> Json:
+    def _choose(self, request: ModelRequest) -> Json:
         if request.script is None:
             return self._fallback(request) if callable(self._fallback) else self._fallback
         if request.script not in self.scripts:
@@ -240,7 +240,7 @@ class _Handler(BaseHTTPRequestHandler):
 
     def _handle(self) -> None:
         raw = self.rfile.read(int(self.headers.get("Content-Length") or 0))
-        request = Request(
+        request = ModelRequest(
             method=self.command,
             path=urlsplit(self.path).path,
             session_id=self.headers.get("X-Claude-Code-Session-Id"),
@@ -257,7 +257,7 @@ class _Handler(BaseHTTPRequestHandler):
 
     do_GET = do_HEAD = do_POST = _handle
 
-    def _play(self, step: Json, request: Request) -> None:
+    def _play(self, step: Json, request: ModelRequest) -> None:
         self.mock._stopping.wait(step.get("delay", 0))
         headers = step.get("headers", {})
         if "error" in step:

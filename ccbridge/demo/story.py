@@ -1,13 +1,13 @@
 """Scripts the steps that the demo's model takes, whatever the brief says."""
 
-from ccbridge.demo.model import Json, Request, call, say
+from ccbridge.demo.model import Json, ModelRequest, call, say
 
 BRIEFS = {"greeter": "Add a farewell to the greeter.", "album": "Make a first mix of the opening track."}
 _SCRIPTED = "*The demo's model is scripted: it does not read what you write.*"
 _PACE_SECONDS = 0.5
 
 
-def next_step(request: Request) -> Json:
+def next_step(request: ModelRequest) -> Json:
     turn = step = 0
     for message in request.messages:
         if message["role"] == "assistant":

@@ -31,7 +31,7 @@ def backup(*, file: Path, by: Actor) -> list[str]:
     It never migrates an existing database, so it can be run before or after an upgrade.
     """
     by.require(CONFIGURE)
-    with explained("The backup was not written"):
+    with errors_as_refusal("The backup was not written"):
         _require_replaceable(file := real(file))
         if schema.is_new():
             schema.require_current()
@@ -39,7 +39,7 @@ def backup(*, file: Path, by: Actor) -> list[str]:
 
 
 def backup_before_migration() -> Path:
-    with explained("The database was not backed up, so it is not upgraded"):
+    with errors_as_refusal("The database was not backed up, so it is not upgraded"):
         folder = paths.folder("backups")
         version = hashlib.sha256(" ".join(_applied_migrations()).encode()).hexdigest()[:8]
         file = folder / f"before-migration-{timestamp()}-{version}.tar.gz"
@@ -58,7 +58,7 @@ def timestamp() -> str:
 
 
 @contextmanager
-def explained(outcome: str) -> Iterator[None]:
+def errors_as_refusal(outcome: str) -> Iterator[None]:
     try:
         yield
     except OSError as error:

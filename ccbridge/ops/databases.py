@@ -24,7 +24,7 @@ class Database(ABC):
         """Writes a consistent snapshot to `copy`, while other processes go on writing."""
 
     @abstractmethod
-    def keep(self, folder: Path) -> None:
+    def save_current(self, folder: Path) -> None:
         """Saves the present content before `load`, damaged or not."""
 
     @abstractmethod
@@ -47,7 +47,7 @@ class SQLite(Database):
             if copied.execute("PRAGMA quick_check").fetchone() != ("ok",):
                 raise Refusal("damaged", "The database is damaged; restore an earlier backup.")
 
-    def keep(self, folder: Path) -> None:
+    def save_current(self, folder: Path) -> None:
         connection.close()
         for file in filter(Path.exists, self.files[:2]):
             shutil.copy2(file, folder)
@@ -82,7 +82,7 @@ class PostgreSQL(Database):
     def dump(self, copy: Path) -> None:
         _run_connected("pg_dump", "--format=custom", f"--file={copy}")
 
-    def keep(self, folder: Path) -> None:
+    def save_current(self, folder: Path) -> None:
         self.dump(folder / self.file_name)
 
     def load(self, copy: Path) -> None:

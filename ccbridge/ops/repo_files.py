@@ -12,7 +12,7 @@ _NAMES = ("human-queue.md", "human-requests-rejected.md", "memory.md")
 
 
 @dataclass(frozen=True)
-class RepoFile:
+class BackedUpFile:
     member: str
     """Names the file in a backup, wherever the data folder or the checkout is."""
     path: Path
@@ -25,7 +25,7 @@ class RepoFile:
         return self.root.is_dir() and real(self.path).is_relative_to(real(self.root))
 
 
-def repo_files() -> list[RepoFile]:
+def repo_files() -> list[BackedUpFile]:
     # Only these columns, since the schema may be behind the code.
     columns = ("human_queue", "memory_file")
     defaults = RepoDefaults(**RepoDefaults.objects.values(*columns).first() or {})
@@ -34,5 +34,5 @@ def repo_files() -> list[RepoFile]:
         settings = settings_of(Repo(**row), defaults)
         for name, path in zip(_NAMES, settings.bridge_files, strict=True):
             root = next(filter(path.is_relative_to, (paths.folder("repos"), settings.path)), path.parent)
-            files.append(RepoFile(f"repos/{settings.name}/{name}", path, root))
+            files.append(BackedUpFile(f"repos/{settings.name}/{name}", path, root))
     return files

@@ -13,13 +13,13 @@ from ccbridge.core.actors import CONFIGURE, Actor
 from ccbridge.core.errors import Refusal, invalid
 from ccbridge.core.text import listing
 from ccbridge.ops import archive
-from ccbridge.ops.backup import explained, timestamp
+from ccbridge.ops.backup import errors_as_refusal, timestamp
 from ccbridge.ops.databases import Database, current_database
 from ccbridge.ops.files import replacing
-from ccbridge.ops.repo_files import RepoFile, repo_files
+from ccbridge.ops.repo_files import BackedUpFile, repo_files
 from jobs.models import Job, Status
 
-LEAVING_SECONDS = 15
+RUNNER_EXIT_SECONDS = 15
 _OUR_APPS = ("web", "jobs", "artifacts", "repos", "core")
 
 
@@ -32,13 +32,13 @@ def restore(*, file: Path, by: Actor) -> list[str]:
     database = current_database()
     with (
         _service_stopped(),
-        explained("The restore did not finish"),
+        errors_as_refusal("The restore did not finish"),
         tempfile.TemporaryDirectory(dir=paths.folder("backups"), prefix=".draft-") as name,
     ):
         unpacked = Path(name)
         _require_usable(archive.unpack(file, unpacked), database, file)
         kept = Path(tempfile.mkdtemp(dir=paths.folder("backups"), prefix=f"replaced-{timestamp()}-"))
-        database.keep(kept)
+        database.save_current(kept)
         database.load(unpacked / database.file_name)
         paths.run_file("first-migration").unlink(missing_ok=True)
         _replace(paths.data_folder() / "secret_key", unpacked / "secret_key", kept / "secret_key")
@@ -59,7 +59,7 @@ def _service_stopped() -> Iterator[None]:
 
 def _await_runner(name: str) -> None:
     """Waits for a runner to exit. One that only awaits a reply exits soon after the service stops."""
-    if not (lock := locks.try_lock(name, patience=LEAVING_SECONDS)):
+    if not (lock := locks.try_lock(name, patience=RUNNER_EXIT_SECONDS)):
         fix = "wait for it to end, or start cc-bridge and cancel it, then restore"
         raise Refusal("running", f"Job {name.removeprefix('job-')} is still running; {fix}.")
     lock.close()
@@ -76,7 +76,7 @@ def _require_usable(manifest: archive.Manifest, database: Database, file: Path) 
         raise archive.too_new(file)
 
 
-def _restore_file(file: RepoFile, unpacked: Path, kept: Path) -> str | None:
+def _restore_file(file: BackedUpFile, unpacked: Path, kept: Path) -> str | None:
     """Returns a note if the file could not go back to its place."""
     if not (source := unpacked / file.member).exists():
         return None

@@ -25,7 +25,7 @@ def act_once(request: HttpRequest, action: Callable[[Actor], int]) -> int:
     return idempotency.once(action, by=OWNER, route=request.path, request_id=request_id, body=None)
 
 
-def typed(request: HttpRequest, name: str) -> str:
+def posted_text(request: HttpRequest, name: str) -> str:
     """Returns a posted field with LF line breaks, since a browser sends each as CRLF."""
     return request.POST.get(name, "").replace("\r\n", "\n")
 
@@ -36,12 +36,12 @@ def done(request: HttpRequest) -> HttpResponse:
 
 def refused(request: HttpRequest, refusal: Refusal) -> HttpResponse:
     if "HX-Request" in request.headers:
-        return as_sentence(refusal)
+        return refusal_response(refusal)
     messages.error(request, refusal.detail)
     return _back(request)
 
 
-def as_sentence(refusal: Refusal) -> HttpResponse:
+def refusal_response(refusal: Refusal) -> HttpResponse:
     return HttpResponse(refusal.detail, "text/plain; charset=utf-8", status=refusal.status)
 
 

@@ -51,7 +51,7 @@ def posted(request: HttpRequest) -> Any:
     return request.POST if request.method == "POST" else None
 
 
-def number_asked(request: HttpRequest, name: str, *, default: int, most: int) -> int:
+def query_number(request: HttpRequest, name: str, *, default: int, most: int) -> int:
     """Returns a number from the query string, clamped to 1..`most`.
 
     A missing or mistyped one gives `default`.

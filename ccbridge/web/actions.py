@@ -7,7 +7,7 @@ from django.views.decorators.http import require_POST
 
 from ccbridge.core.actors import Actor
 from ccbridge.core.errors import Refusal
-from ccbridge.ui.actions import act_once, done, refused, typed
+from ccbridge.ui.actions import act_once, done, posted_text, refused
 from jobs import merging
 from jobs.queue import holds
 from jobs.services import control, decisions, replies, unread
@@ -18,13 +18,13 @@ Action = Callable[[HttpRequest, int, Actor], object]
 
 def _reply(request: HttpRequest, pk: int, by: Actor) -> None:
     files = [save_attachment(file=file, by=by).pk for file in request.FILES.getlist("files")]
-    text, keep_open = typed(request, "text"), "keep_open" in request.POST
+    text, keep_open = posted_text(request, "text"), "keep_open" in request.POST
     replies.reply(job_id=pk, text=text, attachments=files, keep_open=keep_open, by=by)
 
 
 def _answer(request: HttpRequest, pk: int, by: Actor) -> None:
     decline, remember = "decline" in request.POST, "remember" in request.POST
-    text = typed(request, "text")
+    text = posted_text(request, "text")
     decisions.answer_decision(decision_id=pk, text=text, decline=decline, remember=remember, by=by)
 
 
@@ -36,11 +36,11 @@ def _accept(request: HttpRequest, pk: int, by: Actor) -> None:
 
 
 def _merge(request: HttpRequest, pk: int, by: Actor) -> None:
-    merging.merge_job(job_id=pk, expect_head=typed(request, "expect_head") or None, by=by)
+    merging.merge_job(job_id=pk, expect_head=posted_text(request, "expect_head") or None, by=by)
 
 
 def _dismiss(request: HttpRequest, pk: int, by: Actor) -> None:
-    unread.dismiss_failures(fail_type=typed(request, "cause"), up_to_job=pk, by=by)
+    unread.dismiss_failures(fail_type=posted_text(request, "cause"), up_to_job=pk, by=by)
 
 
 ACTIONS: dict[str, Action] = {
@@ -67,7 +67,7 @@ def perform(request: HttpRequest, name: str, pk: int) -> HttpResponse:
 
     def act(by: Actor) -> int:
         ACTIONS[name](request, pk, by)
-        return pk  # A receipt cannot hold None.
+        return pk  # A stored response cannot be None.
 
     try:
         act_once(request, act)

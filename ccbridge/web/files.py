@@ -6,7 +6,7 @@ from django.views.decorators.http import require_safe
 from artifacts.serving import content_response
 from ccbridge.core.actors import OWNER
 from ccbridge.core.errors import Refusal
-from ccbridge.ui.actions import as_sentence
+from ccbridge.ui.actions import refusal_response
 
 
 @require_safe
@@ -15,4 +15,4 @@ def artifact_file(request: HttpRequest, pk: int) -> HttpResponseBase:
     try:
         return content_response(request, artifact_id=pk, variant=variant, download=download, by=OWNER)
     except Refusal as refusal:
-        return as_sentence(refusal)
+        return refusal_response(refusal)

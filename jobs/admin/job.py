@@ -19,7 +19,7 @@ from jobs.admin import job_form, job_views
 from jobs.models import Job
 from jobs.services import control, deletion, unread
 
-_PIECES = {
+_FRAGMENTS = {
     "live/": job_views.live,
     "log/": job_views.earlier,
     "log/<int:seq>/": job_views.event,
@@ -81,11 +81,11 @@ class JobAdmin(CardAdmin):
         return super().get_search_results(request, queryset, search_term)
 
     def get_urls(self) -> list[URLPattern]:
-        pieces = [
+        fragments = [
             path(f"<int:pk>/{route}", self.admin_site.admin_view(view), name=f"jobs_job_{view.__name__}")
-            for route, view in _PIECES.items()
+            for route, view in _FRAGMENTS.items()
         ]
-        return [*pieces, *super().get_urls()]
+        return [*fragments, *super().get_urls()]
 
     def add_view(self, request: HttpRequest, form_url: str = "", extra_context: Any = None) -> HttpResponse:
         return job_form.new_job(request, self.admin_site.each_context(request))

@@ -13,7 +13,7 @@ from django_htmx.http import HttpResponseClientRedirect
 
 from ccbridge.core.actors import Actor
 from ccbridge.core.errors import Refusal, invalid
-from ccbridge.ui.actions import act_once, as_sentence, typed
+from ccbridge.ui.actions import act_once, posted_text, refusal_response
 from ccbridge.ui.fields import VERBATIM, LinesField, PairsField
 from jobs.models import Job
 from jobs.services.attachments import save_attachment
@@ -77,7 +77,7 @@ def new_job(request: HttpRequest, site_context: dict[str, Any]) -> HttpResponse:
         pk = act_once(request, lambda by: _submit(request, options, by))
     except Refusal as refusal:
         if in_background:  # The form stays on screen, with the files that were chosen.
-            return as_sentence(refusal)
+            return refusal_response(refusal)
         return _form(request, {**site_context, "error": refusal.detail}, options)
     page = reverse("admin:jobs_job_change", args=[pk])
     return HttpResponseClientRedirect(page) if in_background else HttpResponseRedirect(page)
@@ -87,7 +87,7 @@ def _submit(request: HttpRequest, options: JobOptions, by: Actor) -> int:
     if not options.is_valid():
         raise invalid("\n".join(f"{field.label}: {error}" for field in options for error in field.errors))
     files = [save_attachment(file=file, by=by).pk for file in request.FILES.getlist("files")]
-    repo, brief = typed(request, "repo"), typed(request, "brief")
+    repo, brief = posted_text(request, "repo"), posted_text(request, "brief")
     return submit_job(repo=repo, brief=brief, attachments=files, **options.cleaned_data, by=by).pk
 
 

@@ -16,7 +16,7 @@ CUT = 400
 
 
 @dataclass(frozen=True)
-class Line:
+class LogLine:
     seq: int
     kind: str
     at: datetime
@@ -38,22 +38,22 @@ class Line:
         return self.text.partition(": ")[2]
 
 
-def before(job: Job, seq: int) -> list[Line]:
+def before(job: Job, seq: int) -> list[LogLine]:
     return _between(job, seq - 1 - TAIL, seq - 1)
 
 
-def tail(job: Job) -> list[Line]:
+def tail(job: Job) -> list[LogLine]:
     return before(job, job.last_seq + 1)
 
 
-def after(job: Job, seq: int) -> list[Line]:
+def after(job: Job, seq: int) -> list[LogLine]:
     if seq >= job.last_seq:
         return []
     return tail(job) if job.last_seq - seq > CATCH_UP else _between(job, seq, job.last_seq)
 
 
-def _between(job: Job, after: int, last: int) -> list[Line]:
+def _between(job: Job, after: int, last: int) -> list[LogLine]:
     events = Event.objects.filter(job=job, seq__gt=after, seq__lte=last).order_by("seq")
     return [
-        Line(*row) for row in events.values_list("seq", "kind", "at", "by", "data", Left("text", CUT + 1))
+        LogLine(*row) for row in events.values_list("seq", "kind", "at", "by", "data", Left("text", CUT + 1))
     ]

@@ -8,7 +8,7 @@ from django.db.models import F
 from django.urls import reverse
 from django.utils.translation import gettext as _
 
-from artifacts.models import Artifact, Kind
+from artifacts.models import Artifact, ArtifactKind
 from jobs.models import Job
 
 PAGE_PLAYERS = 20
@@ -22,7 +22,7 @@ class Player:
     label: str = ""
     """Names this take in a comparison and in a reply."""
     preload: bool = True
-    rivals: list["Player"] = field(default_factory=list)
+    alternatives: list["Player"] = field(default_factory=list)
     """Lists the audio that this take can be compared with. The first is the default."""
 
     @property
@@ -51,7 +51,7 @@ class Playlist:
 
     def __init__(self, job: Job) -> None:
         self._all = list(job.artifacts.annotate(turn=F("run__number")))
-        self._latest = {_place(artifact): artifact for artifact in self._all}
+        self._latest = {_location(artifact): artifact for artifact in self._all}
 
     def latest(self) -> list[Artifact]:
         """Returns the latest take of each file, newest turn first and in the order of its report."""
@@ -62,22 +62,26 @@ class Playlist:
 
     def players(self, artifacts: Sequence[Artifact]) -> list[Player]:
         players = [self._player(each, preload=n < _PRELOADED) for n, each in enumerate(artifacts)]
-        audio = [player for player in players if player.artifact.kind == Kind.AUDIO and not player.problem]
+        audio = [
+            player for player in players if player.artifact.kind == ArtifactKind.AUDIO and not player.problem
+        ]
         for player in audio:
             others = (other for other in audio if other is not player)
-            player.rivals = [*map(self._player, self._earlier_takes(player.artifact)), *others]
+            player.alternatives = [*map(self._player, self._earlier_takes(player.artifact)), *others]
         return players
 
     def _player(self, artifact: Artifact, preload: bool = False) -> Player:
-        is_replaced = self._latest[_place(artifact)].take != artifact.take
+        is_replaced = self._latest[_location(artifact)].take != artifact.take
         label = _("%(name)s (turn %(number)s)") % {"name": artifact.name, "number": vars(artifact)["turn"]}
         return Player(artifact, label if is_replaced else "", preload)
 
     def _earlier_takes(self, artifact: Artifact) -> Sequence[Artifact]:
-        same_file = (each for each in self._all if _place(each) == _place(artifact) and each.pk < artifact.pk)
+        same_file = (
+            each for each in self._all if _location(each) == _location(artifact) and each.pk < artifact.pk
+        )
         takes = {each.take: each for each in same_file if each.take != artifact.take and each.is_kept}
         return sorted(takes.values(), key=lambda take: -take.pk)[:_EARLIER_TAKES]
 
 
-def _place(artifact: Artifact) -> str:
+def _location(artifact: Artifact) -> str:
     return artifact.location or artifact.path

@@ -12,7 +12,7 @@ CUT = 600
 
 
 @dataclass(frozen=True)
-class Said:
+class MessageExcerpt:
     pk: int
     by: str
     start: str
@@ -30,22 +30,22 @@ class Said:
 @dataclass(frozen=True)
 class Turn:
     run: Run
-    said: list[Said] = field(default_factory=list)
+    messages: list[MessageExcerpt] = field(default_factory=list)
 
 
 class Conversation:
     def __init__(self, job: Job) -> None:
         self.turns = [Turn(run) for run in job.runs.defer("report", "reason", "drafts")]
-        self.brief: Said | None = None
-        self.undelivered: list[Said] = []
+        self.brief: MessageExcerpt | None = None
+        self.undelivered: list[MessageExcerpt] = []
         ends = [turn.run.ended_at for turn in self.turns if turn.run.ended_at]
         messages = job.messages.defer("text").annotate(start=Left("text", CUT + 1))
         for message in messages.prefetch_related("attachments"):
-            said = Said(message.pk, message.by, message.start, list(message.attachments.all()))
+            excerpt = MessageExcerpt(message.pk, message.by, message.start, list(message.attachments.all()))
             if self.brief is None and job.brief.startswith(message.start):
-                self.brief = said
+                self.brief = excerpt
             elif self.turns and (message.delivered_at or message.seen):
                 index = bisect_left(ends, message.delivered_at or message.sent_at or message.created_at)
-                self.turns[min(index, len(self.turns) - 1)].said.append(said)
+                self.turns[min(index, len(self.turns) - 1)].messages.append(excerpt)
             else:
-                self.undelivered.append(said)
+                self.undelivered.append(excerpt)

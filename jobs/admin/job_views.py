@@ -12,7 +12,7 @@ from django.views.decorators.http import require_safe
 from artifacts.serving import open_content
 from ccbridge.core.actors import OWNER
 from ccbridge.core.errors import Refusal
-from ccbridge.ui.actions import as_sentence
+from ccbridge.ui.actions import refusal_response
 from jobs.admin import job_log
 from jobs.admin.job_page import PAGE_FILES, JobPage
 from jobs.admin.job_players import PAGE_PLAYERS, Playlist
@@ -29,33 +29,33 @@ def find_job(pk: int) -> Job:
 
 
 def page(request: HttpRequest, job: Job, site_context: dict[str, Any]) -> HttpResponse:
-    context = {**site_context, **_shown(job), "lines": job_log.tail(job), "title": job.title}
+    context = {**site_context, **_job_context(job), "lines": job_log.tail(job), "title": job.title}
     return render(request, "jobs/page.html", context)
 
 
-def _shown(job: Job) -> dict[str, Any]:
+def _job_context(job: Job) -> dict[str, Any]:
     unread.note_shown(job=job, by=OWNER)
     shown = JobPage(job)
     # The stamp is taken before anything is drawn, so that what changes meanwhile comes with the next poll.
     return {"job": job, "page": shown, "stamp": f"{shown.status_stamp}.{shown.result_stamp}"}
 
 
-def piece(view: View) -> View:
+def fragment_view(view: View) -> View:
     @wraps(view)
     @require_safe
     def with_job(request: HttpRequest, pk: int, **arguments: int) -> HttpResponse:
         try:
             return view(request, find_job(pk), **arguments)
         except Refusal as refusal:
-            return as_sentence(refusal)
+            return refusal_response(refusal)
 
     return with_job
 
 
-@piece
+@fragment_view
 def live(request: HttpRequest, job: Job) -> HttpResponse:
     """Returns what has changed since the page's `stamp` and its last event, `after`."""
-    context, known = _shown(job), request.GET.get("stamp", "")
+    context, known = _job_context(job), request.GET.get("stamp", "")
     lines = job_log.after(job, _number(request, "after"))
     if known == context["stamp"] and not lines:
         return HttpResponse(status=204)
@@ -63,25 +63,25 @@ def live(request: HttpRequest, job: Job) -> HttpResponse:
     return render(request, "jobs/live.html", {**context, "lines": lines, "result_changed": result_changed})
 
 
-@piece
+@fragment_view
 def earlier(request: HttpRequest, job: Job) -> HttpResponse:
     lines = job_log.before(job, _number(request, "before"))
     return render(request, "jobs/lines.html", {"job": job, "lines": lines})
 
 
-@piece
+@fragment_view
 def event(request: HttpRequest, job: Job, seq: int) -> HttpResponse:
     whole = reading.read_event(job_id=job.pk, seq=seq, by=OWNER)
-    return render(request, "jobs/whole.html", {"text": whole.text, "kind": whole.kind})
+    return render(request, "jobs/full_text.html", {"text": whole.text, "kind": whole.kind})
 
 
-@piece
+@fragment_view
 def message(request: HttpRequest, job: Job, message_id: int) -> HttpResponse:
     text = get_object_or_404(job.messages, pk=message_id).text
-    return render(request, "jobs/whole.html", {"text": text, "kind": "owner"})
+    return render(request, "jobs/full_text.html", {"text": text, "kind": "owner"})
 
 
-@piece
+@fragment_view
 def turn(request: HttpRequest, job: Job, number: int) -> HttpResponse:
     found = next((each for each in Conversation(job).turns if each.run.number == number), None)
     if found is None:
@@ -90,7 +90,7 @@ def turn(request: HttpRequest, job: Job, number: int) -> HttpResponse:
     return render(request, "jobs/turn.html", context)
 
 
-@piece
+@fragment_view
 def players(request: HttpRequest, job: Job) -> HttpResponse:
     context = _players(job, _number(request, "turn"), _number(request, "start"))
     return render(request, "jobs/players.html", {"job": job, **context})
@@ -104,15 +104,15 @@ def _players(job: Job, number: int, start: int) -> dict[str, Any]:
     return {"players": playlist.players(artifacts[start:end]), "more": more, "number": number}
 
 
-@piece
+@fragment_view
 def text(request: HttpRequest, job: Job, artifact_id: int) -> HttpResponse:
     with open_content(artifact_id=get_object_or_404(job.artifacts, pk=artifact_id).pk, by=OWNER) as file:
         data = file.read(TEXT_BYTES + 1)
     context = {"text": data[:TEXT_BYTES].decode("utf-8-sig", "replace"), "is_cut": len(data) > TEXT_BYTES}
-    return render(request, "jobs/whole.html", context)
+    return render(request, "jobs/full_text.html", context)
 
 
-@piece
+@fragment_view
 def files(request: HttpRequest, job: Job) -> HttpResponse:
     changes, start = job.workspace().changes(), _number(request, "start")
     end = start + PAGE_FILES
@@ -120,7 +120,7 @@ def files(request: HttpRequest, job: Job) -> HttpResponse:
     return render(request, "jobs/files.html", context)
 
 
-@piece
+@fragment_view
 def diff(request: HttpRequest, job: Job) -> HttpResponse:
     from jobs.admin.job_diff import diff_page  # Pygments stays out of memory until a diff is opened.
 

@@ -9,7 +9,7 @@ from django.http import HttpRequest, HttpResponse
 from django.utils.translation import gettext_lazy as _
 
 from ccbridge.core.actors import OWNER
-from ccbridge.ui.pages import PageAdmin, number_asked, refusal_as_message
+from ccbridge.ui.pages import PageAdmin, query_number, refusal_as_message
 from jobs.models import FailType, Run, RunStatus
 from jobs.services.ledger import UNSPECIFIED, Counts, Ledger, read_ledger
 
@@ -33,7 +33,7 @@ class LedgerAdmin(PageAdmin):
 
     def changelist_view(self, request: HttpRequest, extra_context: Any = None) -> HttpResponse:
         chosen = {name: value for name in _GROUPS if (value := request.GET.get(name))}
-        page = number_asked(request, "p", default=1, most=1_000_000)
+        page = query_number(request, "p", default=1, most=1_000_000)
         size = self.list_per_page
         with refusal_as_message(request):
             ledger = read_ledger(**chosen, limit=size, offset=(page - 1) * size, by=OWNER)

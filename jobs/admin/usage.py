@@ -12,7 +12,7 @@ from django.utils.translation import gettext
 from django.utils.translation import gettext_lazy as _
 
 from ccbridge.core.actors import OWNER
-from ccbridge.ui.pages import PageAdmin, number_asked
+from ccbridge.ui.pages import PageAdmin, query_number
 from jobs.models import Job, Usage
 from jobs.services.usage import MAX_DAYS, Spent, UsageReport, read_usage
 
@@ -28,7 +28,7 @@ class Bar:
 
 
 @dataclass(frozen=True)
-class Row:
+class UsageRow:
     label: str
     spent: Spent
     url: str = ""
@@ -50,7 +50,7 @@ class UsageAdmin(PageAdmin):
     menu_order = 50
 
     def changelist_view(self, request: HttpRequest, extra_context: Any = None) -> HttpResponse:
-        report = read_usage(days=number_asked(request, "days", default=30, most=MAX_DAYS), by=OWNER)
+        report = read_usage(days=query_number(request, "days", default=30, most=MAX_DAYS), by=OWNER)
         bars = _bars(report)
         return self.page(
             request,
@@ -58,7 +58,7 @@ class UsageAdmin(PageAdmin):
             title=self.menu_label,
             periods=PERIODS,
             days=report.days,
-            total=Row("", report.total),
+            total=UsageRow("", report.total),
             today=Usage.objects.cost_today(),
             bars=bars,
             peak=max(bars, key=lambda bar: bar.cost_usd),
@@ -77,23 +77,27 @@ def _bars(report: UsageReport) -> list[Bar]:
     ]
 
 
-def _tables(report: UsageReport) -> list[tuple[str, Any, list[Row]]]:
+def _tables(report: UsageReport) -> list[tuple[str, Any, list[UsageRow]]]:
     ids = {spent.name.partition(".")[0] for spent in (*report.by_job, *report.by_run)} - {""}
     titles = {str(pk): title for pk, title in Job.objects.filter(pk__in=ids).values_list("pk", "title")}
     return [
-        ("repo", _("By repo"), [Row(spent.name or gettext("(deleted)"), spent) for spent in report.by_repo]),
-        ("model", _("By model"), [Row(spent.name, spent) for spent in report.by_model]),
+        (
+            "repo",
+            _("By repo"),
+            [UsageRow(spent.name or gettext("(deleted)"), spent) for spent in report.by_repo],
+        ),
+        ("model", _("By model"), [UsageRow(spent.name, spent) for spent in report.by_model]),
         ("job", _("By job"), [_job_row(spent, titles) for spent in report.by_job]),
         ("run", _("By run"), [_job_row(spent, titles) for spent in report.by_run]),
         ("day", _("By day"), [_day_row(spent) for spent in reversed(report.by_day)]),
     ]
 
 
-def _job_row(spent: Spent, titles: dict[str, str]) -> Row:
+def _job_row(spent: Spent, titles: dict[str, str]) -> UsageRow:
     if (job := spent.name.partition(".")[0]) not in titles:
-        return Row(gettext("(deleted)"), spent)
-    return Row(f"#{spent.name} {titles[job]}", spent, reverse("admin:jobs_job_change", args=[job]))
+        return UsageRow(gettext("(deleted)"), spent)
+    return UsageRow(f"#{spent.name} {titles[job]}", spent, reverse("admin:jobs_job_change", args=[job]))
 
 
-def _day_row(spent: Spent) -> Row:
-    return Row(formats.date_format(date.fromisoformat(spent.name)), spent)
+def _day_row(spent: Spent) -> UsageRow:
+    return UsageRow(formats.date_format(date.fromisoformat(spent.name)), spent)

@@ -58,7 +58,7 @@ def list_jobs(request: Request, query: Query[JobFilter]) -> Any:
 def get_job(
     request: Request,
     id: int,
-    # Spent in `ccbridge.web.waiting` before the request gets here, where it would hold a thread.
+    # The wait happens in `ccbridge.web.asgi.waiting`, since here it would hold a thread.
     wait: float = Query(
         0, ge=0, description="Seconds to wait for the job to come to rest; at most 40 count."
     ),

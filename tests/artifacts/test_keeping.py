@@ -96,7 +96,7 @@ def test_the_copy_limit_includes_its_own_size(studio, no_clones, monkeypatch):
 
 
 def test_no_copy_is_made_that_would_nearly_fill_the_disk(studio, no_clones, monkeypatch, data_dir):
-    monkeypatch.setattr(store, "SPARE_BYTES", shutil.disk_usage(data_dir).total)
+    monkeypatch.setattr(store, "MIN_FREE_BYTES", shutil.disk_usage(data_dir).total)
     artifact = studio.one("mix.wav", "mix")
     assert (artifact.is_kept, content(artifact)) == (False, b"mix")
 

@@ -113,7 +113,7 @@ def test_ffmpeg_is_stopped_at_its_time_limit(studio, monkeypatch):
     assert [path.name for path in store.take_folder(artifact.take).iterdir()] == ["original"]
 
 
-def test_a_chore_that_keeps_dying_gives_up(studio, monkeypatch):
+def test_a_background_task_that_keeps_dying_gives_up(studio, monkeypatch):
     def die(file):
         raise SystemExit
 
@@ -143,7 +143,7 @@ def test_without_ffmpeg_nothing_is_due_until_it_is_installed(studio, settings):
     assert any_preview_due()
 
 
-def test_only_media_wakes_the_chore(studio, django_capture_on_commit_callbacks):
+def test_only_media_wakes_the_background_task(studio, django_capture_on_commit_callbacks):
     for name, tasks in (("notes.txt", 0), ("mix.wav", 1)):
         with django_capture_on_commit_callbacks(execute=True):
             studio.one(name, "a")

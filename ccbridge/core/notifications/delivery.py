@@ -22,11 +22,11 @@ _RETRY_SECONDS = (3, 10, 30, 120, 600, 1800, 3600, 3 * 3600, 12 * 3600)
 def deliver(notification: Notification) -> None:
     """Sends to each target that does not have it yet, and schedules a retry for those that fail."""
     notification.tries += 1
-    # Booked first, so that a crash while sending is retried too, and no more often than a failure.
-    _book(notification, _next_try(notification))
+    # Scheduled first, so that a crash while sending is retried too, and no more often than a failure.
+    _schedule(notification, _next_try(notification))
     missing = [target for target in _targets() if digest(target) not in notification.reached]
     reached = [_deliver_to(target, notification) for target in missing]
-    _book(notification, None if all(reached) else _next_try(notification))
+    _schedule(notification, None if all(reached) else _next_try(notification))
     if not all(reached) and not notification.due_at:
         logger.error("Gave up on the notification %r.", notification.title)
 
@@ -54,7 +54,7 @@ def _next_try(notification: Notification) -> datetime | None:
     return timezone.now() + timedelta(seconds=_RETRY_SECONDS[notification.tries - 1])
 
 
-def _book(notification: Notification, due_at: datetime | None) -> None:
+def _schedule(notification: Notification, due_at: datetime | None) -> None:
     notification.due_at = due_at
     notification.save(update_fields=["due_at", "tries"])
 

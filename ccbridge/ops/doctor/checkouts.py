@@ -30,7 +30,7 @@ def check_repos() -> Iterator[Finding]:
         subject, settings = f"repo {repo.name}", settings_of(repo)
         failures = [fail(subject, problem) for problem in _failures(repo, settings)]
         yield from failures or [ok(subject, f"{settings.mode}, {settings.path}")]
-        yield from (warn(subject, doubt) for doubt in _doubts(settings))
+        yield from (warn(subject, warning) for warning in _warnings(settings))
 
 
 def check_sandbox() -> Iterator[Finding]:
@@ -82,7 +82,7 @@ def _access_problem(path: Path, *, to_write: bool = False) -> str | None:
     return None
 
 
-def _doubts(settings: RepoSettings) -> Iterator[str]:
+def _warnings(settings: RepoSettings) -> Iterator[str]:
     path = settings.env.get("PATH") or search_path()
     lines = (settings.setup, settings.check, *settings.allow)
     programs = dict.fromkeys(found[0] for line in lines if (found := _PROGRAM.match(line)))

@@ -15,7 +15,7 @@ from ccbridge.core.text import tail
 from ccbridge.ops.doctor.findings import Finding, fail, ok, warn
 from repos.launcher import claude_program, claude_variables, inherited_environment
 
-LEAST_GIT = (2, 38)
+MIN_GIT_VERSION = (2, 38)
 _SECONDS = 40
 
 
@@ -24,11 +24,11 @@ def search_path() -> str:
 
 
 def check_git() -> Iterator[Finding]:
-    fix = "install git {}.{} or later, and put it on PATH".format(*LEAST_GIT)
+    fix = "install git {}.{} or later, and put it on PATH".format(*MIN_GIT_VERSION)
     done = _run(["git", "--version"], inherited_environment())
     if done.returncode or not (found := re.search(r"(\d+)\.(\d+)\S*", done.stdout)):
         yield fail("git", f"It does not run ({_cause(done)}); {fix}.")
-    elif (int(found[1]), int(found[2])) < LEAST_GIT:
+    elif (int(found[1]), int(found[2])) < MIN_GIT_VERSION:
         yield fail("git", f"Version {found[0]} is too old for safe merges; {fix}.")
     else:
         yield ok("git", found[0])

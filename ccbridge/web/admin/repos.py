@@ -13,7 +13,7 @@ from django.utils.translation import gettext_lazy as _
 
 from ccbridge.core.actors import OWNER, Actor
 from ccbridge.core.errors import Refusal, invalid
-from ccbridge.ui.actions import act_once, typed
+from ccbridge.ui.actions import act_once, posted_text
 from ccbridge.ui.pages import PageAdmin, laid_out, posted, refusal_as_message, refusal_on_form
 from jobs.human_queue import queue_file_problem
 from jobs.merging import retry_push
@@ -60,16 +60,20 @@ class RepoAdmin(PageAdmin):
                 repo = config.save_repo(repo=form.edited, by=OWNER)
                 messages.success(request, _("Saved."))
                 return self.go_to("change", repo.pk)
-        shown = {"form": form, "sections": laid_out(form, SECTIONS), **(_about(item) if item.pk else {})}
+        shown = {
+            "form": form,
+            "sections": laid_out(form, SECTIONS),
+            **(_repo_context(item) if item.pk else {}),
+        }
         return self.page(request, "repos/repo.html", title=item.name or _("Add a repo"), **shown)
 
     def try_command(self, request: HttpRequest, pk: int) -> HttpResponse:
         try:
-            repo = _as_on_screen(SettingsForm(request.POST, self.item(request, pk)))
-            trial = try_command(repo=repo, command=typed(request, "command"), by=OWNER)
+            repo = _with_unsaved_edits(SettingsForm(request.POST, self.item(request, pk)))
+            result = try_command(repo=repo, command=posted_text(request, "command"), by=OWNER)
         except Refusal as refusal:
             return TemplateResponse(request, "ui/outcome.html", {"level": "error", "text": refusal.detail})
-        return TemplateResponse(request, "repos/verdict.html", vars(trial))
+        return TemplateResponse(request, "repos/verdict.html", vars(result))
 
     def start_claude_md(self, request: HttpRequest, pk: int) -> HttpResponse:
         repo = self.item(request, pk)
@@ -97,10 +101,10 @@ class RepoAdmin(PageAdmin):
                 messages.success(request, _("The repo is removed. Its files are where they were."))
                 return self.go_to("changelist")
         title = _("Remove %(name)s?") % {"name": item.name}
-        return self.page(request, "repos/repo_remove.html", title=title, **_left_behind(item))
+        return self.page(request, "repos/repo_remove.html", title=title, **_removal_context(item))
 
 
-def _as_on_screen(form: SettingsForm) -> Any:
+def _with_unsaved_edits(form: SettingsForm) -> Any:
     """Returns the repo with the form's unsaved edits, so that a shape can be tried before it is saved."""
     form.fields["name"].required = form.fields["path"].required = False
     for name, errors in form.errors.items():
@@ -109,7 +113,7 @@ def _as_on_screen(form: SettingsForm) -> Any:
     return form.edited
 
 
-def _about(repo: Repo) -> dict[str, Any]:
+def _repo_context(repo: Repo) -> dict[str, Any]:
     settings = settings_of(repo)
     is_missing = config.checkout_problem(settings)
     latest_pushes = repo.pushes.order_by().values("branch").annotate(last=Max("pk")).values("last")
@@ -128,7 +132,7 @@ def _has_claude_md(settings: RepoSettings) -> bool:
     return any(os.path.lexists(settings.path / name) for name in ("CLAUDE.md", ".claude/CLAUDE.md"))
 
 
-def _left_behind(repo: Repo) -> dict[str, Any]:
+def _removal_context(repo: Repo) -> dict[str, Any]:
     requests = repo.decisions.filter(kind=DecisionKind.REQUEST)
     return {
         "repo": repo,

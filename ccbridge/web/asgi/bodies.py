@@ -19,7 +19,7 @@ ANONYMOUS_BYTES = 1024 * 1024
 _MULTIPART_FRAME_BYTES = 16 * 1024
 
 
-class _Gate:
+class _BodyLimiter:
     """Lets a body grow past a small size only for a known caller, and never past its limit."""
 
     def __init__(self, request: HTTPConnection) -> None:
@@ -61,7 +61,7 @@ class _Gate:
 
 def limit_bodies(app: ASGIApp) -> ASGIApp:
     async def limited(scope: Scope, receive: Receive, send: Send) -> None:
-        gate = _Gate(HTTPConnection(scope))
+        limiter = _BodyLimiter(HTTPConnection(scope))
         size = 0
 
         async def counted() -> Message:
@@ -70,13 +70,13 @@ def limit_bodies(app: ASGIApp) -> ASGIApp:
             message = await receive()
             if body := message.get("body"):
                 size += len(body)
-                await gate.admit(size)
+                await limiter.admit(size)
             return message
 
         try:
-            await gate.admit(int(gate.request.headers.get("content-length", 0)))
+            await limiter.admit(int(limiter.request.headers.get("content-length", 0)))
             await app(scope, counted, send)
         except Refusal as refusal:
-            await gate.response(refusal)(scope, receive, send)
+            await limiter.response(refusal)(scope, receive, send)
 
     return limited

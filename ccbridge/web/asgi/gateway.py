@@ -8,7 +8,7 @@ from starlette.types import ASGIApp, Receive, Scope, Send
 from artifacts.asgi import serve_files
 from ccbridge.web.asgi import sockets
 from ccbridge.web.asgi.bodies import limit_bodies
-from ccbridge.web.asgi.waiting import wait_first
+from ccbridge.web.asgi.waiting import long_poll
 from ccbridge.web.mcp.endpoint import serve_mcp
 
 _NOT_PUBLIC = {"code": "not_found", "detail": "This address serves only /mcp."}
@@ -16,7 +16,7 @@ _NOT_PUBLIC = {"code": "not_found", "detail": "This address serves only /mcp."}
 
 class Gateway:
     def __init__(self, django: Any) -> None:
-        self._django = limit_bodies(wait_first(serve_files(django)))
+        self._django = limit_bodies(long_poll(serve_files(django)))
 
     async def __call__(self, scope: Scope, receive: Receive, send: Send) -> None:
         if scope["type"] == "http":

@@ -19,7 +19,7 @@ _POLL_SECONDS = 0.05
 _JOB_ROUTE = re.compile(r"/api/v1/jobs/([0-9]{1,15})")
 
 
-class Watcher:
+class JobPoller:
     """Polls the jobs of all waiting requests with one query per interval."""
 
     def __init__(self) -> None:
@@ -49,10 +49,10 @@ class Watcher:
             await asyncio.sleep(_POLL_SECONDS)
 
 
-watcher = Watcher()
+job_poller = JobPoller()
 
 
-def wait_first(app: ASGIApp) -> ASGIApp:
+def long_poll(app: ASGIApp) -> ASGIApp:
     """Does the `wait` of `GET /jobs/{id}` before calling `app`, which reports any error in the request."""
 
     async def waiting(scope: Scope, receive: Receive, send: Send) -> None:
@@ -60,7 +60,7 @@ def wait_first(app: ASGIApp) -> ASGIApp:
             request = HTTPConnection(scope)
             seconds = _seconds(request)
             if seconds and (actor := await token_actor(request)) and "read" in actor.scopes:
-                await watcher.until_at_rest(int(route[1]), seconds)
+                await job_poller.until_at_rest(int(route[1]), seconds)
         await app(scope, receive, send)
 
     return waiting

@@ -36,7 +36,7 @@ def is_usable(secret: str) -> bool:
     return _usable(secret).exists()
 
 
-def use_up(secret: str) -> bool:
+def consume(secret: str) -> bool:
     """Deletes the link, and returns True for exactly one caller."""
     deleted, _ = _usable(secret).delete()
     return deleted > 0

@@ -20,7 +20,7 @@ def by_link(request: HttpRequest, secret: str) -> HttpResponse:
 
     Only the button consumes the link, because a chat app's preview fetches the page and may run its scripts.
     """
-    if request.method == "POST" and links.use_up(secret):
+    if request.method == "POST" and links.consume(secret):
         return _log_in(request)
     if links.is_usable(secret):
         return render(request, "web/login/link.html", {"title": _("Log in"), "is_demo": settings.IS_DEMO})

@@ -11,7 +11,7 @@ from django.urls import reverse
 from PIL import Image, ImageOps
 
 from artifacts import serving
-from artifacts.models import Artifact, Kind
+from artifacts.models import Artifact, ArtifactKind
 from ccbridge.core.actors import Actor
 from ccbridge.core.errors import find
 from ccbridge.web.mcp import compact
@@ -25,23 +25,23 @@ _OTHER_FORMATS = ("AVIF", "BMP", "ICO")
 
 
 @dataclass(frozen=True)
-class Picture:
+class ImageResult:
     facts: dict[str, Any]
     data: bytes
     media_type: str
 
 
-def read(*, artifact_id: int, offset: int, by: Actor) -> dict[str, Any] | Picture:
+def read(*, artifact_id: int, offset: int, by: Actor) -> dict[str, Any] | ImageResult:
     with serving.open_content(artifact_id=artifact_id, by=by) as file:
         artifact = find(Artifact.objects.all(), artifact_id)
         size = os.fstat(file.fileno()).st_size
         link = settings.BASE_URL + reverse("admin:artifacts_artifact_change", args=[artifact.pk])
         facts = {"id": artifact.pk, "path": artifact.path, "kind": artifact.kind, "size": size, "url": link}
         facts |= {"changed": True} if artifact.has_changed() else {}
-        if artifact.kind == Kind.TEXT or artifact.media_type == "image/svg+xml":
+        if artifact.kind == ArtifactKind.TEXT or artifact.media_type == "image/svg+xml":
             return facts | _text(file, min(offset, size), size)
-        if artifact.kind == Kind.IMAGE and (image := _image(file, size)):
-            return Picture(facts, *image)
+        if artifact.kind == ArtifactKind.IMAGE and (image := _image(file, size)):
+            return ImageResult(facts, *image)
         return facts | {"note": "It cannot be shown here; give the owner the url."}
 
 

@@ -21,7 +21,7 @@ def size(value: Any) -> int:
     return len(dumps(value))
 
 
-def lean(model: BaseModel, **options: Any) -> dict[str, Any]:
+def dump(model: BaseModel, **options: Any) -> dict[str, Any]:
     """Dumps `model` without nulls, and with times cut to the second."""
     return _to_the_second(model.model_dump(exclude_none=True, **options))
 
@@ -34,7 +34,7 @@ def _to_the_second(value: Any) -> Any:
     return value.replace(microsecond=0) if isinstance(value, datetime) else value
 
 
-def filled(fields: Mapping[str, Any]) -> dict[str, Any]:
+def without_empty(fields: Mapping[str, Any]) -> dict[str, Any]:
     return {name: value for name, value in fields.items() if value is not False and value not in ("", [], {})}
 
 
@@ -55,11 +55,11 @@ def fit(value: Any, room: int) -> Any:
     if isinstance(value, list):
         return first_items(value, room)
     if isinstance(value, dict):
-        return share(value, room)
+        return fit_fields(value, room)
     return value
 
 
-def share(fields: Mapping[str, Any], room: int) -> dict[str, Any]:
+def fit_fields(fields: Mapping[str, Any], room: int) -> dict[str, Any]:
     """Fits `fields` in `room` characters: short ones stay whole, and the long ones divide the rest."""
     room -= sum(size(name) + 2 for name in fields)
     fitted = {}

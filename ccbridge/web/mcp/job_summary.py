@@ -15,7 +15,7 @@ _OUTCOME = (
     *("merge_blocker_details", "check_output", "result", "base_branch", "workspace", "labels", "cost_usd"),
 )
 # When not everything fits, the report and the decisions get the room that these may not take.
-_MOST = {
+_MAX_CHARACTERS = {
     "title": 200,
     "waiting_detail": 400,
     "activity": 400,
@@ -53,7 +53,7 @@ def summary(job: JobOut) -> dict[str, Any]:
     return whole if compact.size(whole) <= compact.PAGE else _fitted(whole)
 
 
-def part(job: JobOut, name: str, offset: int) -> dict[str, Any]:
+def field_page(job: JobOut, name: str, offset: int) -> dict[str, Any]:
     """Returns one field in full, a page at a time."""
     value = _fields(job).get(name, "")
     if isinstance(value, list) and all(compact.size(item) < compact.TEXT_PAGE - 2 for item in value):
@@ -63,7 +63,7 @@ def part(job: JobOut, name: str, offset: int) -> dict[str, Any]:
 
 def decision(shown: DecisionOut, *, in_job: bool = False) -> dict[str, Any]:
     left_out = {"created_at", "answered_at", *(("job", "repo") if in_job else ())}
-    return compact.filled(compact.lean(shown, exclude=left_out))
+    return compact.without_empty(compact.dump(shown, exclude=left_out))
 
 
 def _settled(fields: dict[str, Any]) -> dict[str, Any]:
@@ -73,9 +73,11 @@ def _settled(fields: dict[str, Any]) -> dict[str, Any]:
 
 
 def _fields(job: JobOut) -> dict[str, Any]:
-    fields = compact.lean(job)
+    fields = compact.dump(job)
     # An artifact's own address needs a token, which the owner's browser does not have.
-    fields["artifacts"] = [compact.filled(compact.lean(each, exclude={"url"})) for each in job.artifacts]
+    fields["artifacts"] = [
+        compact.without_empty(compact.dump(each, exclude={"url"})) for each in job.artifacts
+    ]
     open_first = sorted(job.decisions, key=lambda each: each.status != "open")
     fields["decisions"] = [decision(each, in_job=True) for each in open_first]
     fields["cost_usd"] = round(job.cost_usd, 4)
@@ -88,19 +90,19 @@ def _chosen(fields: dict[str, Any], names: tuple[str, ...]) -> dict[str, Any]:
 
 def _fitted(whole: dict[str, Any]) -> dict[str, Any]:
     capped = {name: _capped(name, value) for name, value in whole.items()}
-    shown = compact.share(capped, compact.PAGE)
-    more = {name: _extent(value) for name, value in whole.items() if shown[name] != value}
+    shown = compact.fit_fields(capped, compact.PAGE)
+    more = {name: _size_text(value) for name, value in whole.items() if shown[name] != value}
     return {**shown, "more": more} if more else shown
 
 
 def _capped(name: str, value: Any) -> Any:
-    room = _MOST.get(name, compact.PAGE)
+    room = _MAX_CHARACTERS.get(name, compact.PAGE)
     if name in _MAPS and compact.size(value) > room:
         value = compact.dumps(value)  # Anyone may write these, with any number of keys.
     return compact.fit(value, room)
 
 
-def _extent(value: Any) -> str:
+def _size_text(value: Any) -> str:
     if isinstance(value, list):
         return f"{len(value)} items"
     return f"{len(value) if isinstance(value, str) else compact.size(value)} characters"

@@ -7,7 +7,7 @@ from pydantic import Field
 from ccbridge.core.actors import Actor
 from ccbridge.core.api.schemas import MAX_PAGE, Id, PageSize, Position
 from ccbridge.web.mcp import artifact_content, compact, job_summary
-from ccbridge.web.mcp.toolbox import Arguments, Effect, RepoName, tool
+from ccbridge.web.mcp.registry import Arguments, Effect, RepoName, tool
 from jobs.api import schemas
 from jobs.api.schemas import DecisionOut, DiffOut, EventOut, JobItem, JobOut, StatusOut
 from jobs.services import reading
@@ -39,7 +39,9 @@ def list_repos(given: Paged, by: Actor) -> Any:
     staged (copies of inputs). `allow` is what a job may run beside reading and everyday git.
     """
     page = repo_reading.list_repos(**given.model_dump(), by=by)
-    items = (compact.filled(compact.lean(RepoOut.of(repo), include=_REPO_FIELDS)) for repo in page.items)
+    items = (
+        compact.without_empty(compact.dump(RepoOut.of(repo), include=_REPO_FIELDS)) for repo in page.items
+    )
     return compact.page(items, page.count, given.offset)
 
 
@@ -54,7 +56,7 @@ class ReadRepoFile(Arguments):
 def read_repo_file(given: ReadRepoFile, by: Actor) -> Any:
     """Reads a tracked file or folder on the repo's base branch, never ignored or uncommitted files."""
     file = FileOut.model_validate(files.read_repo_file(repo=given.repo, path=given.path, by=by))
-    facts = compact.filled(compact.lean(file, exclude={"text", "entries", "commit"}))
+    facts = compact.without_empty(compact.dump(file, exclude={"text", "entries", "commit"}))
     if file.kind == "folder":
         names = [entry.name + "/" * (entry.kind == "folder") for entry in file.entries]
         return facts | compact.page(names[given.offset :], len(names), given.offset)
@@ -72,7 +74,9 @@ class ListJobs(Paged):
 def list_jobs(given: ListJobs, by: Actor) -> Any:
     """Lists jobs, newest first."""
     page = reading.list_jobs(**given.model_dump(exclude_none=True), by=by)
-    items = (compact.filled(compact.lean(JobItem.listed(job), include=_JOB_FIELDS)) for job in page.items)
+    items = (
+        compact.without_empty(compact.dump(JobItem.listed(job), include=_JOB_FIELDS)) for job in page.items
+    )
     return compact.page(items, page.count, given.offset)
 
 
@@ -98,7 +102,7 @@ def get_job(given: GetJob, by: Actor) -> Any:
     blocks a merge. Repeat with `wait` while it is queued or running.
     """
     job = JobOut.of(reading.read_job(job_id=given.job_id, by=by))
-    return job_summary.part(job, given.part, given.offset) if given.part else job_summary.summary(job)
+    return job_summary.field_page(job, given.part, given.offset) if given.part else job_summary.summary(job)
 
 
 class GetJobEvents(Arguments):
@@ -130,7 +134,7 @@ def get_job_events(given: GetJobEvents, by: Actor) -> Any:
 
 
 def _event(event: EventOut) -> dict[str, Any]:
-    return compact.lean(event, exclude_defaults=True)
+    return compact.dump(event, exclude_defaults=True)
 
 
 class GetJobDiff(Paged):
@@ -155,7 +159,7 @@ def get_job_diff(given: GetJobDiff, by: Actor) -> Any:
 def _diff(diff: reading.FileDiff, offset: int, room: int) -> dict[str, Any]:
     patch = compact.start_of(diff.patch[offset:], room)
     more = {"next_patch_offset": offset + len(patch)} if offset + len(patch) < len(diff.patch) else {}
-    return compact.filled(compact.lean(DiffOut.of(diff))) | {"patch": patch, **more}
+    return compact.without_empty(compact.dump(DiffOut.of(diff))) | {"patch": patch, **more}
 
 
 class ListDecisions(Paged):

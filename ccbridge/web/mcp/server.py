@@ -19,10 +19,10 @@ from ccbridge.core.actors import Actor
 from ccbridge.core.errors import Refusal, not_found
 from ccbridge.core.text import listing, shorten
 from ccbridge.web.asgi.threads import in_thread
-from ccbridge.web.asgi.waiting import MAX_WAIT_SECONDS, watcher
+from ccbridge.web.asgi.waiting import MAX_WAIT_SECONDS, job_poller
 from ccbridge.web.mcp import compact, reading_tools, writing_tools  # noqa: F401 (it registers its tools)
-from ccbridge.web.mcp.artifact_content import Picture
-from ccbridge.web.mcp.toolbox import TOOLS, Effect, Tool
+from ccbridge.web.mcp.artifact_content import ImageResult
+from ccbridge.web.mcp.registry import TOOLS, Effect, Tool
 from ccbridge.web.oauth import addresses, connectors
 
 logger = logging.getLogger(__name__)
@@ -64,7 +64,7 @@ async def call_tool(
     except Exception:
         logger.exception("The tool %s failed.", params.name)
         return _refused(Refusal("server_error", _CRASHED))
-    if not isinstance(result, Picture):
+    if not isinstance(result, ImageResult):
         return types.CallToolResult(content=[types.TextContent(text=compact.dumps(result))])
     image = types.ImageContent(data=base64.b64encode(result.data).decode(), mime_type=result.media_type)
     return types.CallToolResult(content=[types.TextContent(text=compact.dumps(result.facts)), image])
@@ -77,7 +77,9 @@ async def _run(name: str, arguments: dict[str, Any], by: Actor) -> Any:
     by.require(tool.scope)
     given = tool.read_arguments(arguments)
     if isinstance(given, reading_tools.GetJob):
-        await watcher.until_at_rest(given.job_id, min(given.wait, MAX_WAIT_SECONDS - _SECONDS_TO_READ_A_JOB))
+        await job_poller.until_at_rest(
+            given.job_id, min(given.wait, MAX_WAIT_SECONDS - _SECONDS_TO_READ_A_JOB)
+        )
     work = asyncio.ensure_future(in_thread(tool.function, given, by))
     # Not wait_for, which would cancel: a merge that has begun is left to finish.
     await asyncio.wait([work], timeout=deadline - time.monotonic())

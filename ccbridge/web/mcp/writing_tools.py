@@ -6,7 +6,7 @@ from typing import Any
 from ccbridge.core.actors import Actor
 from ccbridge.core.api.schemas import Id, Input
 from ccbridge.web.mcp import compact, job_summary
-from ccbridge.web.mcp.toolbox import Effect, RepoName, once, tool
+from ccbridge.web.mcp.registry import Effect, RepoName, once, tool
 from jobs import merging
 from jobs.api import schemas
 from jobs.api.schemas import DecisionOut, JobOut, NoteOut

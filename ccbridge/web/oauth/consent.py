@@ -36,7 +36,7 @@ _FIELDS = ("client_id", "redirect_uri", "response_type", "state", "code_challeng
 
 
 @dataclass(frozen=True)
-class Asked:
+class AuthorizationRequest:
     """Holds an authorization request that the toolkit has found valid."""
 
     connector: str
@@ -58,27 +58,33 @@ def consent(request: HttpRequest) -> HttpResponse:
         )
         return _cannot_connect(request, sentence % {"url": addresses.mcp_url()})
     try:
-        asked = _read(request, resources)
-        return _decide(request, asked) if request.method == "POST" else _ask(request, asked)
+        authorization = _read(request, resources)
+        return (
+            _decide(request, authorization)
+            if request.method == "POST"
+            else _consent_page(request, authorization)
+        )
     except FatalClientError as failure:
         return _cannot_connect(request, _explain(request, failure.oauthlib_error))
     except OAuthToolkitError as failure:
-        return _send_back(failure.oauthlib_error.redirect_uri, failure.oauthlib_error.twotuples)
+        return _error_redirect(failure.oauthlib_error.redirect_uri, failure.oauthlib_error.twotuples)
 
 
-def _read(request: HttpRequest, resources: list[str]) -> Asked:
+def _read(request: HttpRequest, resources: list[str]) -> AuthorizationRequest:
     scopes, found = OAuthLibCore().validate_authorization_request(request)
     if not _CHALLENGE.fullmatch(found["code_challenge"]) or found["code_challenge_method"] != "S256":
         raise OAuthToolkitError(InvalidRequestError("Use PKCE with S256.", request=found["request"]))
     credentials = {name: found[name] for name in _FIELDS if name in found}
-    return Asked(str(found["request"].client), scopes, {**credentials, "resource": resources})
+    return AuthorizationRequest(str(found["request"].client), scopes, {**credentials, "resource": resources})
 
 
-def _ask(request: HttpRequest, asked: Asked, problem: str = "") -> HttpResponse:
-    callback = urlsplit(asked.callback)
+def _consent_page(
+    request: HttpRequest, authorization: AuthorizationRequest, problem: str = ""
+) -> HttpResponse:
+    callback = urlsplit(authorization.callback)
     context = {
-        "title": _("Connect %(name)s?") % {"name": asked.connector},
-        "scopes": [(scope, MEANINGS[scope], scope in DEFAULT_SCOPES) for scope in asked.scopes],
+        "title": _("Connect %(name)s?") % {"name": authorization.connector},
+        "scopes": [(scope, MEANINGS[scope], scope in DEFAULT_SCOPES) for scope in authorization.scopes],
         "callback_host": callback.netloc,
         "problem": problem,
     }
@@ -87,18 +93,18 @@ def _ask(request: HttpRequest, asked: Asked, problem: str = "") -> HttpResponse:
     return may_leave(_page)(request, "web/oauth/consent.html", context)
 
 
-def _decide(request: HttpRequest, asked: Asked) -> HttpResponse:
-    granted = [scope for scope in asked.scopes if scope in request.POST.getlist("granted")]
+def _decide(request: HttpRequest, authorization: AuthorizationRequest) -> HttpResponse:
+    granted = [scope for scope in authorization.scopes if scope in request.POST.getlist("granted")]
     allowed = "allow" in request.POST
     if allowed and not granted:
-        return _ask(request, asked, _("Tick at least one, or tap Cancel."))
+        return _consent_page(request, authorization, _("Tick at least one, or tap Cancel."))
     callback, *_rest = OAuthLibCore().create_authorization_response(
-        request, granted, asked.credentials, allowed
+        request, granted, authorization.credentials, allowed
     )
     return HttpResponseRedirect(callback)
 
 
-def _send_back(callback: str, error: list[tuple[str, str]]) -> HttpResponse:
+def _error_redirect(callback: str, error: list[tuple[str, str]]) -> HttpResponse:
     return HttpResponseRedirect(add_params_to_uri(callback, [*error, ("iss", addresses.issuer())]))
 
 

@@ -59,7 +59,7 @@ def to_consent(request: HttpRequest) -> HttpResponse:
     return HttpResponseRedirect(f"{_consent_url()}?{request.GET.urlencode()}")
 
 
-def readable(view: View) -> View:
+def reject_malformed(view: View) -> View:
     """Guards the toolkit against input that crashes it: a stray % in the query, and NUL on PostgreSQL."""
 
     @wraps(view)
@@ -74,7 +74,7 @@ def readable(view: View) -> View:
 
 
 @csrf_exempt
-@readable
+@reject_malformed
 def token(request: HttpRequest) -> HttpResponse:
     if request.method == "POST" and request.POST.get("grant_type") not in _GRANT_TYPES:
         return _error("unsupported_grant_type")
@@ -84,7 +84,7 @@ def token(request: HttpRequest) -> HttpResponse:
     return response
 
 
-revoke = readable(RevokeTokenView.as_view())
+revoke = reject_malformed(RevokeTokenView.as_view())
 
 
 def _consent_url() -> str:

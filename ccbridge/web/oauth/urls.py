@@ -13,5 +13,5 @@ urlpatterns = [
     path("authorize", endpoints.to_consent),
     path("token", endpoints.token, name="oauth_token"),
     path("revoke", endpoints.revoke, name="oauth_revoke"),
-    path("oauth/authorize", admin.site.admin_view(endpoints.readable(consent)), name="oauth_consent"),
+    path("oauth/authorize", admin.site.admin_view(endpoints.reject_malformed(consent)), name="oauth_consent"),
 ]

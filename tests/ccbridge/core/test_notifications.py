@@ -147,16 +147,16 @@ def test_the_link_survives_a_service_with_short_messages(receiver, monkeypatch):
 
 
 def test_the_test_button_says_what_happened_and_shows_no_secret(receiver, owner, settings):
-    def tap():
+    def send_test():
         return owner.post("/admin/core/notification/test/").text
 
-    assert "Sent." in tap()
+    assert "Sent." in send_test()
     assert receiver.received[0]["title"] == "Test from cc-bridge"
 
     receiver.down.add("/s3cret")
     settings.NOTIFY_URLS = [f"json://{receiver.address}/s3cret", "s3cret-with-no-scheme"]
-    assert "did not reach json, ?" in tap()
-    assert "s3cret" not in tap() + owner.get("/admin/core/notification/").text
+    assert "did not reach json, ?" in send_test()
+    assert "s3cret" not in send_test() + owner.get("/admin/core/notification/").text
 
     settings.NOTIFY_URLS = []
-    assert "Set CCBRIDGE_NOTIFY" in tap()
+    assert "Set CCBRIDGE_NOTIFY" in send_test()

@@ -164,7 +164,7 @@ def test_a_faulty_backup_is_refused_and_changes_nothing(file, data_dir, make_rep
 def test_restore_refuses_a_running_job_but_waits_for_a_runner_that_is_leaving(file, monkeypatch):
     lock = locks.try_lock("job-7")
     with monkeypatch.context() as patch, refused("Job 7 is still running"):
-        patch.setattr(restore, "LEAVING_SECONDS", 0)
+        patch.setattr(restore, "RUNNER_EXIT_SECONDS", 0)
         run("restore", file)
     threading.Timer(0.3, lock.close).start()
     assert "Restored" in run("restore", file)

@@ -43,11 +43,11 @@ class Page(HTMLParser):
         if tag == "form":
             self._open = None
 
-    def taps(self, name):
+    def forms_for(self, name):
         return [form for form in self.forms if form.attributes.get("data-action") == name]
 
-    def tap(self, name, nth=0, button=0, **typed):
-        form = self.taps(name)[nth]
+    def submit(self, name, nth=0, button=0, **typed):
+        form = self.forms_for(name)[nth]
         pressed = form.buttons[button] if form.buttons else {}
         data = {**form.fields, **({pressed["name"]: pressed.get("value", "")} if "name" in pressed else {})}
         return self.client.post(form.attributes["action"], {**data, **typed}, headers={"HX-Request": "true"})
@@ -63,7 +63,7 @@ def test_a_reply_sent_twice_acts_once_and_an_edited_one_is_new(owner, repo):
 
     for text in ("一行目\r\n二行目", "一行目\r\n二行目", "Edited"):
         photo = SimpleUploadedFile("写真 1.jpg", b"jpeg")
-        assert page.tap("reply", text=text, files=photo).status_code == 204
+        assert page.submit("reply", text=text, files=photo).status_code == 204
 
     _, first, edited = job.messages.all()
     assert (first.text, edited.text) == ("一行目\n二行目", "Edited")
@@ -76,34 +76,34 @@ def test_a_refusal_is_its_sentence_with_scripts_and_a_message_without(owner, rep
     job = stage.finished(repo)
     page = Page(owner, job.page)
 
-    refusal = page.tap("reply", text="あ" * 400_000)
+    refusal = page.submit("reply", text="あ" * 400_000)
     assert (refusal.status_code, refusal["Content-Type"]) == (413, "text/plain; charset=utf-8")
     assert "1 MB" in refusal.text
 
-    action = page.taps("reply")[0].attributes["action"]
+    action = page.forms_for("reply")[0].attributes["action"]
     back = owner.post(action, {"text": " "}, headers={"Referer": f"http://testserver{job.page}"}, follow=True)
     assert back.request["PATH_INFO"] == job.page
     assert "The reply is empty" in back.text
 
 
-def test_a_tap_needs_a_post_with_its_csrf_token(owner, repo):
+def test_an_action_needs_a_post_with_its_csrf_token(owner, repo):
     job = stage.finished(repo, files={"a.txt": "a"})
     strict = Client(enforce_csrf_checks=True)
     strict.cookies = owner.cookies
 
     assert owner.get(f"/admin/do/merge/{job.pk}/").status_code == 405
     assert strict.post(f"/admin/do/merge/{job.pk}/").status_code == 403
-    assert Page(strict, job.page).tap("merge").status_code == 204
+    assert Page(strict, job.page).submit("merge").status_code == 204
 
 
 def test_options_answer_one_by_one_and_asking_back_keeps_them_open(owner, repo):
     job = stage.finished(repo, stage.QUESTIONS)
-    Page(owner, job.page).tap("reply", text="How warm?", keep_open="on")
+    Page(owner, job.page).submit("reply", text="How warm?", keep_open="on")
     stage.finish(stage.start(job), "Quite warm.")
 
-    Page(owner, job.page).tap("answer", button=1)
+    Page(owner, job.page).submit("answer", button=1)
     assert status(job) == "waiting_decision"
-    Page(owner, job.page).tap("accept")
+    Page(owner, job.page).submit("accept")
 
     assert status(job) == "queued"
     assert [decision.answer for decision in job.decisions.all()] == ["B. Dry", "B. Long"]
@@ -115,7 +115,7 @@ def test_a_stale_page_accepts_no_recommendation_that_it_did_not_show(owner, repo
     replies.reply(job_id=job.pk, text="Neither", by=OWNER)
     stage.finish(stage.start(job), "## Decisions needed\n1. Drop the table?\n   - Yes (recommended)\n   - No")
 
-    assert stale.tap("accept").status_code == 409
+    assert stale.submit("accept").status_code == 409
     assert job.decisions.last().status == "open"
 
 
@@ -126,9 +126,9 @@ def test_a_stale_page_accepts_no_recommendation_that_it_did_not_show(owner, repo
 def test_a_permission_is_given_once_remembered_or_declined(owner, repo, button, outcome, allowed):
     job = stage.ask_permission(stage.start(stage.submit(repo)), "npm audit --json", shape="npm audit")
     page = Page(owner, job.page)
-    assert not page.taps("close")
+    assert not page.forms_for("close")
 
-    page.tap("answer", button=button)
+    page.submit("answer", button=button)
 
     repo.refresh_from_db()
     assert (job.decisions.get().status, repo.allow, status(job)) == (outcome, allowed, "queued")
@@ -139,14 +139,14 @@ def test_a_refusal_is_lifted_and_the_job_continued_in_one_tap(owner, repo, tmp_p
     (samples := tmp_path.resolve() / "samples").mkdir()
     for suggestion in ({"shape": "sox"}, {"shape": "sox"}, {"folder": str(samples)}, {}):
         Denial.objects.create(job=job, command="a command", reason="No.", **suggestion)
-    assert len(Page(owner, job.page).taps("allow")) == 2
+    assert len(Page(owner, job.page).forms_for("allow")) == 2
 
     for _ in range(2):
-        Page(owner, job.page).tap("allow")
+        Page(owner, job.page).submit("allow")
 
     repo.refresh_from_db()
     assert (repo.allow, repo.read_only_paths, status(job)) == (["sox"], [str(samples)], "queued")
-    assert not Page(owner, job.page).taps("allow")
+    assert not Page(owner, job.page).forms_for("allow")
 
 
 def test_merge_sends_the_head_that_was_on_screen_and_can_be_reverted(owner, repo):
@@ -154,14 +154,14 @@ def test_merge_sends_the_head_that_was_on_screen_and_can_be_reverted(owner, repo
     stale = Page(owner, job.page)
     stage.commit(job, {"unseen.txt": "b"})
 
-    assert "not the one you reviewed" in stale.tap("merge").text
-    Page(owner, job.page).tap("merge")
+    assert "not the one you reviewed" in stale.submit("merge").text
+    Page(owner, job.page).submit("merge")
     assert (status(job), helpers.git(repo.path, "show", "main:unseen.txt")) == ("merged", "b")
 
     merged = Page(owner, job.page)
-    assert not merged.taps("merge") + merged.taps("close") + merged.taps("cancel")
-    assert "hx-confirm" in merged.taps("revert")[0].attributes
-    merged.tap("revert")
+    assert not merged.forms_for("merge") + merged.forms_for("close") + merged.forms_for("cancel")
+    assert "hx-confirm" in merged.forms_for("revert")[0].attributes
+    merged.submit("revert")
     assert (status(job), helpers.git(repo.path, "ls-files")) == ("cancelled", "README.md")
 
 
@@ -178,9 +178,9 @@ def test_a_merge_that_would_be_refused_says_why_and_offers_the_next_step(owner, 
         helpers.write(job.workspace().path, {"left.txt": "x"})
 
     page = Page(owner, job.page)
-    assert "disabled" in page.taps("merge")[0].buttons[0]
+    assert "disabled" in page.forms_for("merge")[0].buttons[0]
     assert f'data-blocker="{code}"' in page.html
-    page.tap("reply", nth=1)
+    page.submit("reply", nth=1)
 
     assert asked in job.messages.last().text
     assert job.decisions.holding().count() == 2
@@ -190,12 +190,12 @@ def test_a_merge_that_would_be_refused_says_why_and_offers_the_next_step(owner, 
 def test_this_is_fine_stands_where_there_is_no_merge(owner, make_repo, mode):
     job = stage.finished(make_repo(mode=mode), stage.QUESTIONS)
     page = Page(owner, job.page)
-    assert not page.taps("merge")
+    assert not page.forms_for("merge")
 
-    page.tap("close")
+    page.submit("close")
 
     assert status(job) == "done"
-    assert not Page(owner, job.page).taps("close")
+    assert not Page(owner, job.page).forms_for("close")
 
 
 def test_run_anyway_stop_and_try_again(owner, repo):
@@ -203,26 +203,26 @@ def test_run_anyway_stop_and_try_again(owner, repo):
     Job.objects.update(waiting_on="terminal", waiting_detail="claude (pid 7)")
     page = Page(owner, job.page)
     assert "claude (pid 7)" in page.html
-    page.tap("run-anyway")
+    page.submit("run-anyway")
     assert Job.objects.get().run_anyway
 
     stage.fail(stage.start(job))
-    Page(owner, job.page).tap("reply")
+    Page(owner, job.page).submit("reply")
     assert status(job) == "queued"
 
     page = Page(owner, job.page)
-    assert "hx-confirm" in page.taps("cancel")[0].attributes
-    page.tap("cancel")
+    assert "hx-confirm" in page.forms_for("cancel")[0].attributes
+    page.submit("cancel")
     assert status(job) == "cancelled"
 
 
 def test_the_queue_is_paused_and_resumed_from_the_inbox(owner, repo):
-    Page(owner, "/admin/").tap("pause")
+    Page(owner, "/admin/").submit("pause")
     paused = Page(owner, "/admin/")
     assert 'data-hold="paused"' in paused.html
-    assert not paused.taps("pause")
+    assert not paused.forms_for("pause")
 
-    paused.tap("resume")
+    paused.submit("resume")
 
     assert not Hold.objects.exists()
 
@@ -232,7 +232,7 @@ def test_a_failed_push_is_shown_and_retried(owner, repo):
     Push.objects.create(repo=repo, job=job, branch="main", state="failed", error="No route to host")
     assert "No route to host" in owner.get("/admin/").text
 
-    Page(owner, job.page).tap("retry-push")
+    Page(owner, job.page).submit("retry-push")
 
     assert Push.objects.get().state == "due"
 
@@ -247,7 +247,7 @@ def test_a_request_is_answered_in_the_inbox(owner, repo):
     }
     assert file_request(stage.finished(repo), request).accepted
 
-    Page(owner, "/admin/").tap("answer", text="Signed")
+    Page(owner, "/admin/").submit("answer", text="Signed")
 
     assert list(Decision.objects.values_list("status", "answer")) == [("answered", "Signed")]
 
@@ -259,9 +259,9 @@ def test_failures_are_dismissed_together_by_cause(owner, repo, make_job):
     other, *_ = [failed(cause) for cause in ("setup", "timeout", "timeout", "timeout")]
     owner.get(other.page)
     page = Page(owner, "/admin/")
-    assert [form.fields["cause"] for form in page.taps("dismiss")] == [["timeout"], ["setup"]]
+    assert [form.fields["cause"] for form in page.forms_for("dismiss")] == [["timeout"], ["setup"]]
     later = failed("timeout")
 
-    page.tap("dismiss")
+    page.submit("dismiss")
 
     assert set(Job.objects.filter(unread=True)) == {other, later}

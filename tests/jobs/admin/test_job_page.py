@@ -1,4 +1,4 @@
-"""The job page and its pieces, as the server draws them."""
+"""The job page and its fragments, as the server draws them."""
 
 import re
 

@@ -1,4 +1,4 @@
-// Reviewing a job's work: players, A/B, and quoting a moment or a line into the reply.
+// Runs the job page's players and A/B comparison, and quotes a moment or a line into the reply.
 "use strict";
 
 function quote(text, label) {
@@ -19,7 +19,7 @@ on("click", ".diff [data-line]", (line) => {
 const MEDIA = ".player :is(audio, video)";
 const playerOf = (element) => element.closest(".player");
 const mediaOf = (element) => $(MEDIA, playerOf(element));
-/** While a source loads, its position is the one that it is about to take. */
+/** Returns the playback position, or the pending one while a source loads. */
 const positionOf = (media) => media.wantedTime ?? media.currentTime;
 
 function seek(media, time) {
@@ -73,7 +73,7 @@ on("click", "[data-quote-time]", (button) => {
 
 // A/B swaps the source of one element, since iOS lets only an element that was tapped play.
 
-function hear(player, side) {
+function playSide(player, side) {
   const media = $("audio", player);
   const wave = $(".wave img", player);
   const option = $(".rival select", player).selectedOptions[0];
@@ -92,5 +92,5 @@ function hear(player, side) {
   if (wave && picture) wave.src = picture;
 }
 
-on("click", "[data-side]", (button) => hear(playerOf(button), button.dataset.side));
-on("change", ".rival select", (select) => hear(playerOf(select), "b"));
+on("click", "[data-side]", (button) => playSide(playerOf(button), button.dataset.side));
+on("change", ".rival select", (select) => playSide(playerOf(select), "b"));

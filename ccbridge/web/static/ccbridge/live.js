@@ -4,7 +4,7 @@
 const live = $("#live");
 const POLL_TIMEOUT_MS = 10_000;
 const clockError = Date.now() - Date.parse(live.dataset.now);
-/** Changes that wait until the owner has finished with a fragment: element → its next version, or null to go. */
+/** Holds updates until the owner has finished with a fragment: element → next version, or null to remove it. */
 const postponed = new Map();
 let failedPolls = 0;
 
@@ -41,7 +41,7 @@ function update(fragment, next) {
   for (const fold of $$("details", next)) fold.open ||= opened.has(foldName(fold));
 }
 
-/** Words typed for a question that has been settled in another way move to the reply box. */
+/** Moves text typed for a question that was settled in another way to the reply box. */
 function rescueAnswers(fragment, next) {
   for (const form of $$("form[data-draft]", fragment)) {
     const stays = next && $(`[data-draft="${form.dataset.draft}"]`, next);
@@ -79,8 +79,8 @@ function adopt(element) {
   restoreDrafts(element);
 }
 
-/** Safari has no scroll anchoring, so what the owner is at is held in place by hand. */
-function keepingPlace(change) {
+/** Applies a change and keeps the scroll position by hand, since Safari has no scroll anchoring. */
+function preserveScroll(change) {
   const isOnScreen = (element) => {
     const { top, bottom } = element.getBoundingClientRect();
     return bottom > 0 && top < innerHeight && bottom > top;
@@ -122,23 +122,23 @@ live.addEventListener("htmx:afterRequest", ({ detail: { xhr } }) => {
   $("#offline").hidden = failedPolls < 3;
   if (xhr.status === 404) location.assign($("#tab-inbox").href);
   if (!answered) return;
-  if (xhr.status === 200 || postponed.size) keepingPlace(() => apply(parse(xhr.responseText)));
+  if (xhr.status === 200 || postponed.size) preserveScroll(() => apply(parse(xhr.responseText)));
   $$("form.sent").forEach((form) => form.classList.remove("sent"));
   showElapsed();
 });
 
 /** Drops a poll that is under way, whose answer may be out of date, and asks for everything. */
-function lookAgain() {
+function refreshAll() {
   htmx.trigger(live, "htmx:abort");
   live.dataset.stamp = "";
   htmx.trigger(live, "refresh");
 }
 
-document.addEventListener("look-again", lookAgain);
-document.addEventListener("visibilitychange", () => document.hidden || lookAgain());
-addEventListener("online", lookAgain);
-addEventListener("pageshow", (event) => event.persisted && lookAgain());
-on("click", "[data-look-again]", lookAgain);
+document.addEventListener("look-again", refreshAll);
+document.addEventListener("visibilitychange", () => document.hidden || refreshAll());
+addEventListener("online", refreshAll);
+addEventListener("pageshow", (event) => event.persisted && refreshAll());
+on("click", "[data-look-again]", refreshAll);
 
 // Elapsed time
 

@@ -1,4 +1,4 @@
-// The job's log: adds each event once, folds runs of tool calls, and follows the end while the owner does.
+// Adds each event to the job's log once, folds runs of tool calls, and follows the end while the owner does.
 "use strict";
 
 const logBox = $("#log-box");
@@ -51,7 +51,7 @@ function append(events) {
   foldTools();
 }
 
-/** Until the model has a message, it stands below the log, marked. */
+/** Hides a message in the log while it is still shown below the log as not delivered. */
 function hideUndelivered() {
   for (const event of $$("[data-message]", log)) {
     event.hidden = Boolean($(`[data-undelivered="${event.dataset.message}"]`));

@@ -1,4 +1,4 @@
-// For every page: taps that act once and say when they fail, drafts, attachments, and Enter.
+// Handles actions and their errors, drafts, attachments and the Enter key on every page.
 "use strict";
 
 const words = document.body.dataset;
@@ -30,21 +30,21 @@ function clock(seconds) {
 
 let toastTimer;
 
-/** An error stays until it is tapped, or the next tap is made. */
+/** Shows a toast. An error stays until it is tapped or the next action is sent. */
 function toast(text, isError = false) {
   Object.assign($("#toast"), { textContent: text, hidden: !text, className: isError ? "error" : "" });
   clearTimeout(toastTimer);
   if (text && !isError) toastTimer = setTimeout(() => toast(""), 2500);
 }
 
-function complain(element, text) {
+function showError(element, text) {
   const slot = element.matches("form") && $("[data-error]", element);
   if (!slot) return toast(text, true);
   Object.assign(slot, { textContent: text, hidden: !text });
   if (text) slot.scrollIntoView({ block: "nearest" });
 }
 
-function whyItFailed(xhr) {
+function errorMessage(xhr) {
   if (!xhr.status || [502, 503, 504].includes(xhr.status)) return words.textUnreachable;
   const isOurSentence = xhr.status < 500 && xhr.getResponseHeader("Content-Type")?.startsWith("text/plain");
   return isOurSentence ? xhr.responseText : words.textFailed;
@@ -96,7 +96,7 @@ function restoreDrafts(root) {
   }
 }
 
-/** Leaves the focus alone: a keyboard would cover what is being quoted. */
+/** Adds text to the reply without focusing it, since a keyboard would cover what is being quoted. */
 function addToReply(text) {
   const box = $("#reply-text");
   box.value += (box.value && !box.value.endsWith("\n") ? "\n" : "") + text;
@@ -132,7 +132,7 @@ on("htmx:xhr:progress", "form", (form, { detail }) => {
   if (bar && detail.total && filesOf(form).length) Object.assign(bar, { hidden: false, value: detail.loaded / detail.total });
 });
 
-// Taps
+// Actions
 
 const SECOND_TAP_MS = 500;
 const TAP_TIMEOUT_MS = 45_000;
@@ -143,7 +143,7 @@ on("htmx:confirm", "form", (form, event) => {
   const files = filesOf(form);
   if (files.reduce((sum, file) => sum + file.size, 0) > MAX_UPLOAD_BYTES) {
     event.preventDefault();
-    complain(form, words.textTooLarge);
+    showError(form, words.textTooLarge);
   } else if (form.id === "reply" && !files.length && !form.elements.text.value.trim()) {
     event.preventDefault();
     form.elements.text.focus();
@@ -157,7 +157,7 @@ on("htmx:configRequest", "[hx-get], [hx-post]", (element, { detail }) => {
 
 on("htmx:beforeSend", "form", (form) => {
   toast("");
-  complain(form, "");
+  showError(form, "");
   Object.assign(form, { sentText: $("textarea", form)?.value, sentFiles: filesOf(form) });
   // The page is about to shift, and the second half of a double tap must not land on another button.
   document.body.classList.add("tapped");
@@ -178,7 +178,7 @@ function clearSent(form) {
 on("htmx:afterRequest", "[hx-get]:not(#live), [hx-post]", (element, { detail }) => {
   if (detail.elt !== element || detail.xhr.getResponseHeader("HX-Refresh")) return;
   const succeeded = detail.xhr.status >= 200 && detail.xhr.status < 300;
-  if (!succeeded) complain(element, whyItFailed(detail.xhr));
+  if (!succeeded) showError(element, errorMessage(detail.xhr));
   if (!element.matches("form") || !element.elements.request_id) return;
   $("progress", element)?.setAttribute("hidden", "");
   if (succeeded) clearSent(element);
@@ -195,7 +195,7 @@ on("htmx:confirm", "[data-lazy]", (fold, event) => {
   if (event.target === fold && (!fold.open || fold.lastElementChild.hasChildNodes())) event.preventDefault();
 });
 
-// Small things
+// Miscellaneous
 
 on("click", "[data-copy]", async (button) => {
   const source = document.getElementById(button.dataset.copy);

@@ -59,9 +59,9 @@ def test_a_routine_is_scheduled_run_switched_off_and_deleted(owner, routine_form
         assert 'T07:00:00+00:00"' in owner.get(url).text
 
     run = page.replace("change", "run")
-    taps = [owner.post(run, {"request_id": "tap"}).url for _ in range(2)]
+    redirects = [owner.post(run, {"request_id": "same"}).url for _ in range(2)]
     job = Job.objects.get(routine=routine, labels={"kind": "daily"})
-    assert taps == [job.page, job.page]
+    assert redirects == [job.page, job.page]
     assert "has not finished" in owner.post(run, {"request_id": "again"}, follow=True).text
 
     owner.post(page, {**form_of(owner.get(page)), "enabled": "", "labels": ""})
@@ -78,7 +78,7 @@ def test_a_routine_hands_each_tick_its_title_dependencies_and_files(owner, routi
     Attachment.objects.update(created_at=timezone.now() - timedelta(days=30))
     remove_unused()
 
-    owner.post(page.replace("change", "run"), {"request_id": "tap"})
+    owner.post(page.replace("change", "run"), {"request_id": "same"})
 
     job = Job.objects.get(title="日報", depends_on=first)
     assert job.messages.get().attachments.get().file.read_bytes() == b"la"

@@ -182,9 +182,9 @@ def test_presets_are_offered_for_matching_files_until_they_are_taken(owner, make
 def test_the_claude_md_job_is_offered_while_there_is_none_and_starts_once(owner, make_repo, tmp_path):
     repo = make_repo(mode="direct")
     assert "start-claude-md" in owner.get(page_of(repo)).text
-    taps = [owner.post(page_of(repo, "claude-md"), {"request_id": "tap"}).url for _ in range(2)]
+    redirects = [owner.post(page_of(repo, "claude-md"), {"request_id": "same"}).url for _ in range(2)]
     job = Job.objects.get()
-    assert taps == [job.page, job.page]
+    assert redirects == [job.page, job.page]
     assert "out/" in job.brief
 
     write(tmp_path / "app", {"CLAUDE.md": "Rules"})

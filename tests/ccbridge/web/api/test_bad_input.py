@@ -35,7 +35,7 @@ def test_a_refusal_does_not_use_up_a_request_id(api, repo):
     assert api.post("/jobs", json={**JOB, "request_id": "r1"}).status_code == 201
 
 
-def test_a_crash_before_the_receipt_makes_no_second_job(api, repo):
+def test_a_crash_before_the_response_is_stored_makes_no_second_job(api, repo):
     first = api.post("/jobs", json={**JOB, "request_id": "r1"}).json()
     Receipt.objects.all().delete()
     assert api.post("/jobs", json={**JOB, "request_id": "r1"}).json()["id"] == first["id"]

@@ -9,7 +9,7 @@ from django.test.utils import CaptureQueriesContext
 
 from ccbridge.core.actors import OWNER
 from ccbridge.core.tokens import create_token
-from ccbridge.web.asgi.waiting import watcher
+from ccbridge.web.asgi.waiting import job_poller
 from jobs import lifecycle
 from jobs.models import Event, Job, Status, Usage
 from tests.ccbridge.web.api.helpers import report_files
@@ -173,7 +173,7 @@ def test_wait_returns_once_the_job_is_at_rest(api, repo, make_job):
     assert api.get(f"/jobs/{job.pk}?wait=0.1").json()["status"] == "running"
     with ThreadPoolExecutor() as pool:
         calls = [pool.submit(api.get, f"/jobs/{job.pk}?wait=600") for _ in range(3)]
-        eventually(lambda: len(watcher._waiters) == 3)
+        eventually(lambda: len(job_poller._waiters) == 3)
         lifecycle.move(job.pk, leaving=["running"], to=Status.DONE)
         assert [call.result(timeout=30).json()["status"] for call in calls] == ["done"] * 3
 

@@ -39,7 +39,7 @@ class Arguments(BaseModel):
     model_config = ConfigDict(extra="forbid", allow_inf_nan=False, use_attribute_docstrings=True)
 
 
-class _LeanSchema(GenerateJsonSchema):
+class _CompactSchema(GenerateJsonSchema):
     """Generates short schemas, because the list of tools is part of every conversation."""
 
     def field_title_should_be_set(self, schema: Any) -> bool:
@@ -72,7 +72,7 @@ class Tool:
         return inspect.get_annotations(self.function)["given"]
 
     def input_schema(self) -> dict[str, Any]:
-        schema = self.model.model_json_schema(schema_generator=_LeanSchema)
+        schema = self.model.model_json_schema(schema_generator=_CompactSchema)
         return {name: value for name, value in schema.items() if name != "title"}
 
     def read_arguments(self, arguments: dict[str, Any]) -> BaseModel:
