@@ -1,4 +1,4 @@
-"""What a workspace and its launcher know about their job."""
+"""This module holds what a workspace and its launcher know about their job."""
 
 from collections.abc import Mapping
 from dataclasses import dataclass, field
@@ -13,7 +13,7 @@ from repos.settings import RepoSettings
 class WorkspaceContext:
     job_id: int
     key: str
-    """Random, since ids repeat after a restore. Names the job's folder and marks its processes."""
+    """It names the job's folder and marks its processes. It is random, as ids repeat after a restore."""
     mode: str
     sandboxed: bool
     settings: RepoSettings
@@ -21,13 +21,13 @@ class WorkspaceContext:
     branch: str = ""
     inputs: tuple[str, ...] = ()
     keeps_memory: bool = False
-    """A routine's job, which may rewrite the repo's `memory_file`."""
+    """It is true for a routine's job, which may rewrite the repo's `memory_file`."""
     state: Mapping[str, Any] = field(default_factory=dict)
-    """What the workspace last returned from `prepare` or `release`. Empty before the first Run."""
+    """It is what `prepare` or `release` last stored, and is empty before the first Run."""
 
     @property
     def folder(self) -> Path:
-        """Holds the folders below. The job itself may not write here."""
+        """Returns the folder that holds the others. The job itself may not write here."""
         return paths.data_folder() / "jobs" / f"{self.job_id}-{self.key[:8]}"
 
     @property
@@ -40,7 +40,7 @@ class WorkspaceContext:
 
     @property
     def writable(self) -> tuple[Path, ...]:
-        """Beside the workspace itself."""
+        """Returns the paths that the job may write to, apart from the workspace itself."""
         memory = [self.settings.memory_file] if self.keeps_memory else []
         return (self.scratch, *self.settings.extra_paths, *memory)
 
@@ -51,5 +51,5 @@ class WorkspaceContext:
 
     @property
     def committer(self) -> tuple[str, str]:
-        """Name and address. They tell this job's commits from anyone else's."""
+        """Returns the name and address that tell this job's commits from anyone else's."""
         return f"cc-bridge job {self.job_id}", f"job-{self.job_id}-{self.key[:8]}@cc-bridge.invalid"

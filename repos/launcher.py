@@ -1,4 +1,4 @@
-"""The one way that Claude Code, `setup` and `check` are started."""
+"""This module is the only place that starts Claude Code, `setup` and `check`."""
 
 import importlib.util
 import os
@@ -32,7 +32,7 @@ def inherited_environment() -> dict[str, str]:
 
 
 def claude_variables() -> dict[str, str]:
-    """The content of `claude.env`."""
+    """Returns the variables that `claude.env` sets."""
     try:
         values = read_env_file(paths.claude_env())
     except BadEnvFile as problem:
@@ -59,11 +59,11 @@ def claude_program() -> Path:
 class ClaudeStart:
     executable: Path
     environment: dict[str, str]
-    """All of it: nothing else may be inherited."""
+    """This is the whole environment: nothing else may be inherited."""
 
     @property
     def config_folder(self) -> Path:
-        """Where Claude Code keeps its transcripts."""
+        """Returns the folder where Claude Code keeps its transcripts."""
         home = self.environment.get("HOME") or Path.home()
         return Path(self.environment.get("CLAUDE_CONFIG_DIR") or Path(home, ".claude"))
 
@@ -77,10 +77,10 @@ class Finished:
 class Launcher:
     """Starts a job's programs with an allow-listed environment. The sandbox is a subclass."""
 
-    def __init__(self, context: WorkspaceContext, cwd: Path, git_identity: Mapping[str, str]) -> None:
+    def __init__(self, context: WorkspaceContext, cwd: Path, git_variables: Mapping[str, str]) -> None:
         self.context = context
         self.cwd = cwd
-        self.git_identity = git_identity
+        self.git_variables = git_variables
 
     def environment(self) -> dict[str, str]:
         repo, service = self.context.settings, settings.SERVICE_ENVIRONMENT
@@ -91,7 +91,7 @@ class Launcher:
             "GIT_EDITOR": "true",
             **{name: service[name] for name in passed},
             **repo.env,
-            **self.git_identity,
+            **self.git_variables,
             # A job may be working on cc-bridge itself.
             "CCBRIDGE_HOME": str(self.context.scratch / "ccbridge-home"),
             processes.MARK: self.context.key,
@@ -105,7 +105,7 @@ class Launcher:
         return ClaudeStart(claude_program(), environment)
 
     def shell(self, command: str) -> Finished:
-        """Runs `setup` or `check` within the repo's limit for one command; the output is its end."""
+        """Runs `setup` or `check` within the repo's time limit, and returns the end of its output."""
         minutes = self.context.settings.bash_max_minutes
         # A file, not a pipe: a child that outlives the command would keep a pipe open.
         with tempfile.TemporaryFile(dir=self.context.folder) as output:

@@ -1,4 +1,4 @@
-"""What a checkout holds right now."""
+"""This module reads what a checkout holds right now."""
 
 import os
 from dataclasses import dataclass
@@ -20,7 +20,7 @@ class CheckoutStatus:
     head: str | None
     branch: str | None
     dirty: list[str]
-    """Staged, edited, deleted and untracked files."""
+    """It lists the staged, edited, deleted and untracked files."""
     staged: list[str]
     untracked: list[str]
 
@@ -43,8 +43,13 @@ def read_status(git: Git, *options: str) -> CheckoutStatus:
     )
 
 
+def is_ignored(git: Git, path: Path) -> bool:
+    # check-ignore refuses literal pathspecs, and takes every name literally anyway.
+    return git.attempt("--no-literal-pathspecs", "check-ignore", "--quiet", "--", str(path)).ok
+
+
 def fingerprint(path: Path) -> str:
-    """Differs once the file has been written to. Empty for a file that is not there."""
+    """Returns a text that changes when the file is written to, or "" if it is not there."""
     try:
         stat = os.lstat(path)
     except OSError:
@@ -53,7 +58,7 @@ def fingerprint(path: Path) -> str:
 
 
 def open_checkout(settings: RepoSettings) -> Git:
-    git = Git(settings.path)
+    git = Git(settings.path, trusted=not settings.sandbox)
     if not (output := git.attempt("rev-parse", "--show-toplevel")).ok:
         raise Refusal(
             "setup",
@@ -71,7 +76,7 @@ def detached_head(path: Path) -> Refusal:
 
 
 def find_base(git: Git, wanted: str) -> tuple[str, str]:
-    """The local branch to build on, by default the one checked out, and its commit."""
+    """Returns the local branch to build on, by default the one checked out, and its commit."""
     current = git.current_branch()
     if not (branch := wanted or current):
         raise Refusal(

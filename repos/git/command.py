@@ -1,16 +1,14 @@
-"""Running git: with an environment of our own, no hooks and no prompts, in exactly one repository."""
+"""This module runs git in exactly one repository, with our own environment, no hooks and no prompts."""
 
 import os
 import subprocess
 import tempfile
 import threading
-from collections.abc import Callable, Mapping, Sequence
-from contextlib import suppress
+from collections.abc import Callable, Iterator, Mapping, Sequence
+from contextlib import contextmanager, suppress
 from dataclasses import dataclass
-from functools import cache
 from pathlib import Path
-from types import ModuleType
-from typing import BinaryIO, cast
+from typing import IO, BinaryIO
 
 from django.conf import settings
 from django.utils.translation import gettext as _
@@ -18,7 +16,10 @@ from django.utils.translation import gettext as _
 from ccbridge.core import processes
 from ccbridge.core.errors import Refusal
 from ccbridge.core.text import tail
+from repos.git.refs import load_gitpython, read_current_branch, read_tip
 from repos.launcher import inherited_environment
+
+__all__ = ["Git", "GitError", "Output", "identity_variables", "load_gitpython", "owner_environment"]
 
 SECONDS = 120
 # What the owner's configuration, signer and credential helper need.
@@ -35,7 +36,7 @@ _UNATTENDED = {
     "SSH_ASKPASS_REQUIRE": "never",
     "GCM_INTERACTIVE": "never",
     "GIT_EDITOR": "true",
-    # Looking must not take index.lock from under the owner or the job.
+    # Reading must not take index.lock from under the owner or the job.
     "GIT_OPTIONAL_LOCKS": "0",
 }
 _CONFIG = (
@@ -74,12 +75,16 @@ class Output:
 
     @property
     def fields(self) -> list[str]:
-        """Of a command run with `-z`."""
+        """Splits the output of a command that was run with `-z`."""
         return self.data.decode(errors="replace").removesuffix("\0").split("\0") if self.data else []
 
 
 class Git:
-    """Git in the checkout at `path`. `wrap` turns a command into one that runs in the sandbox."""
+    """Runs git in the checkout at `path`. `wrap` turns a command into one that runs in the sandbox.
+
+    `trusted` says that no sandboxed job can write to the git folder. Only then are branches read in this
+    process, where there is neither a sandbox nor a timeout.
+    """
 
     def __init__(
         self,
@@ -87,13 +92,15 @@ class Git:
         *,
         wrap: Callable[[Sequence[str]], list[str]] = list,
         environment: Mapping[str, str] | None = None,
+        trusted: bool = False,
     ) -> None:
         self.path = path
         self.wrap = wrap
+        self.trusted = trusted
         self.environment = owner_environment() if environment is None else environment
 
     def within(self, folder: str) -> "Git":
-        """The same git, in a submodule."""
+        """Returns the same git, in a submodule."""
         return Git(self.path / folder, wrap=self.wrap, environment=self.environment)
 
     def attempt(
@@ -106,7 +113,7 @@ class Git:
         hooks: bool = False,
         lock: BinaryIO | None = None,
     ) -> Output:
-        """Never raises. Reads at most `limit` bytes. Git inherits `lock`, and holds it if we die first."""
+        """Runs git without raising, and reads at most `limit` bytes. Git holds `lock` even if we die."""
         if not os.path.lexists(self.path / ".git"):
             return Output(128, b"", f"{self.path} is not a git checkout")
         ceiling = {"GIT_CEILING_DIRECTORIES": str(self.path.resolve().parent)}
@@ -132,20 +139,24 @@ class Git:
 
     def failure(self, output: Output) -> GitError:
         return GitError(
-            _("Git failed in %(path)s; mend what it names and try again: %(error)s")
+            _("Git failed in %(path)s; fix what it names and try again: %(error)s")
             % {"path": self.path, "error": output.error}
         )
 
     def answer(self, *arguments: str) -> str | None:
-        """The text of a question that git may answer by failing."""
+        """Returns git's output, or None if it fails."""
         output = self.attempt(*arguments)
         return output.text if output.ok else None
 
     def tip(self, branch: str) -> str | None:
+        if self.trusted and (tip := read_tip(self.path, branch)):
+            return tip
         # Not rev-parse, which would take `main~1` for a branch.
         return self.answer("show-ref", "--verify", "--hash", f"refs/heads/{branch}")
 
     def current_branch(self) -> str | None:
+        if self.trusted and (branch := read_current_branch(self.path)):
+            return branch
         ref = self.answer("symbolic-ref", "--quiet", "HEAD")
         return ref and ref.removeprefix("refs/heads/")
 
@@ -153,7 +164,7 @@ class Git:
         return self.attempt("merge-base", "--is-ancestor", commit, tip).ok
 
     def create_ref(self, names: Sequence[str], commit: str) -> str:
-        """Takes the first of `names` that is free. Never moves a ref."""
+        """Creates the first of `names` that is free, and returns it. It never moves a ref."""
         for name in names:
             if (output := self.attempt("update-ref", name, commit, "")).ok:
                 return name
@@ -164,7 +175,7 @@ class Git:
         return {key: value for key, _newline, value in (entry.partition("\n") for entry in entries)}
 
     def identity(self) -> tuple[str, str]:
-        """The owner's name and address, or ours where none is configured."""
+        """Returns the owner's name and address, or ours where none is configured."""
         user = self.config(r"^user\.(name|email)$")
         return user.get("user.name") or "cc-bridge", user.get("user.email") or "cc-bridge@cc-bridge.invalid"
 
@@ -179,15 +190,6 @@ def identity_variables(author: tuple[str, str], committer: tuple[str, str]) -> d
     return dict(zip(names, (*author, *committer), strict=True))
 
 
-@cache
-def load_gitpython() -> ModuleType:
-    """Late because it is slow, and quietly so that a missing git is an error like any other."""
-    os.environ.setdefault("GIT_PYTHON_REFRESH", "quiet")
-    import git
-
-    return git
-
-
 def _execute(
     command: list[str],
     folder: Path,
@@ -197,24 +199,35 @@ def _execute(
     limit: int | None,
     lock: BinaryIO | None,
 ) -> Output:
-    git = load_gitpython()
-    # GitPython always adds this process's environment, so `env` takes it off again.
-    unset = [word for name in list(os.environ) if name not in environment for word in ("-u", name)]
-    with tempfile.TemporaryFile() as source:
-        source.write(stdin)
-        source.seek(0)
+    # GitPython's `execute` would add this process's whole environment.
+    with (
+        _input_file(stdin) as source,
+        subprocess.Popen(
+            command,
+            cwd=folder,
+            env=environment,
+            stdin=source,
+            stdout=subprocess.PIPE,
+            stderr=subprocess.PIPE,
+            start_new_session=True,  # Without a terminal, nothing can prompt on one.
+            pass_fds=[lock.fileno()] if lock else [],
+        ) as child,
+    ):
         try:
-            started = git.Git(folder).execute(
-                ["/usr/bin/env", *unset, *command],
-                istream=source,
-                env=environment,
-                as_process=True,
-                start_new_session=True,  # Without a terminal, nothing can prompt on one.
-                pass_fds=[lock.fileno()] if lock else [],
-            )
-        except git.GitCommandNotFound as error:
-            raise OSError(str(error)) from error
-        return _collect(cast("subprocess.Popen[bytes]", started.proc), seconds, limit)
+            return _collect(child, seconds, limit)
+        finally:
+            child.terminate()  # It is still running only if we were interrupted.
+
+
+@contextmanager
+def _input_file(data: bytes) -> Iterator[IO[bytes] | int]:
+    if not data:
+        yield subprocess.DEVNULL
+        return
+    with tempfile.TemporaryFile() as file:
+        file.write(data)
+        file.seek(0)
+        yield file
 
 
 def _collect(child: "subprocess.Popen[bytes]", seconds: float, limit: int | None) -> Output:
@@ -240,7 +253,7 @@ def _read_start(child: "subprocess.Popen[bytes]", seconds: float, limit: int) ->
 
 
 def _stop(child: "subprocess.Popen[bytes]") -> None:
-    # Not GitPython's own timeout, whose KILL leaves index.lock behind.
+    # TERM comes first, because KILL leaves index.lock behind.
     processes.end_tree(child.pid)
     with suppress(subprocess.TimeoutExpired):
         child.wait(1)

@@ -1,4 +1,4 @@
-"""Reading what a repo's base branch tracks. It all comes from git's objects, so nothing else can be seen."""
+"""This module reads what a repo's base branch tracks, from git's objects and never from the disk."""
 
 import posixpath
 import unicodedata
@@ -22,7 +22,7 @@ _KINDS = {"040000": "folder", "120000": "link", "160000": "submodule"}
 class Entry:
     path: str
     kind: str
-    """file, folder, link or submodule."""
+    """It is file, folder, link or submodule."""
     size: int | None
     sha: str
 
@@ -39,15 +39,15 @@ class RepoFile:
     commit: str
     size: int | None = None
     text: str | None = None
-    """A file's content or a link's target. None for a binary file."""
+    """It holds a file's content or a link's target, and is None for a binary file."""
     cut: bool = False
-    """Whether `text` is only the first 1 MB."""
+    """It is true if `text` is only the first 1 MB."""
     entries: list[Entry] = field(default_factory=list)
-    """What a folder holds."""
+    """It lists the content of a folder."""
 
 
 def read_repo_file(*, repo: str, path: str = "", by: Actor) -> RepoFile:
-    """An empty `path` is the top folder."""
+    """Returns a file or folder of the base branch. An empty `path` is the top folder."""
     by.require("read")
     settings, path = settings_of(repo_named(repo)), _normalised(path)
     git = open_checkout(settings)
@@ -62,7 +62,7 @@ def read_repo_file(*, repo: str, path: str = "", by: Actor) -> RepoFile:
 
 
 def list_tree(git: Git, commit: str, path: str) -> list[Entry]:
-    """The entry at `path`, or with a final slash those in it."""
+    """Returns the entry at `path`, or the entries in it if `path` ends in a slash."""
     entries = []
     for line in git.run("ls-tree", "-z", "--long", commit, "--", path).fields:
         facts, _tab, name = line.partition("\t")

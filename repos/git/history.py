@@ -1,4 +1,4 @@
-"""Commits and what they changed."""
+"""This module reads commits and what they changed."""
 
 from collections.abc import Sequence
 from dataclasses import dataclass, replace
@@ -10,7 +10,7 @@ _STATUSES = {"A": "added", "D": "deleted", "R": "renamed"}
 _DIFF = ("diff-tree", "-r", "--find-renames", "--no-ext-diff", "--no-textconv")
 
 Span = tuple[str, str]
-"""From one commit or tree to another."""
+"""A span runs from one commit or tree to another."""
 
 
 @dataclass(frozen=True)
@@ -23,7 +23,7 @@ class Commit:
 class FileChange:
     path: str
     status: str
-    """added, modified, deleted or renamed."""
+    """It is added, modified, deleted or renamed."""
     added: int = 0
     removed: int = 0
     binary: bool = False
@@ -34,7 +34,7 @@ class FileChange:
 class LogEntry:
     sha: str
     parent: str
-    """The first one. Empty for a root commit."""
+    """It is the first parent, and is empty for a root commit."""
     committer: str
     subject: str
 
@@ -44,7 +44,7 @@ class LogEntry:
 
 
 def read_log(git: Git, *revisions: str) -> list[LogEntry]:
-    """Oldest first."""
+    """Returns the commits, oldest first."""
     output = git.run("log", "-z", "--topo-order", "--reverse", "--format=%H%n%P%n%ce%n%s", *revisions, "--")
     rows = (entry.split("\n", 3) for entry in output.fields)
     return [LogEntry(sha, parents.partition(" ")[0], who, subject) for sha, parents, who, subject in rows]
@@ -55,7 +55,7 @@ def empty_tree(git: Git) -> str:
 
 
 def spans_of(git: Git, entries: Sequence[LogEntry]) -> list[Span]:
-    """One for each unbroken stretch of commits, so that what others did in between is left out."""
+    """Returns a span for each unbroken series of commits, leaving out what others did in between."""
     spans: list[Span] = []
     for entry in entries:
         continues = spans and spans[-1][1] == entry.parent
@@ -82,7 +82,7 @@ def read_patch(git: Git, spans: Sequence[Span], change: FileChange) -> str:
 
 
 def _changes_in(git: Git, span: Span) -> list[FileChange]:
-    """Git prints every file's status, and then every file's counts in the same order."""
+    """Parses git's list of every file's status, which is followed by their counts in the same order."""
     fields = iter(git.run(*_DIFF, "-z", "--raw", "--numstat", *span, "--").fields)
     changes: list[FileChange] = []
     counted = 0

@@ -1,4 +1,4 @@
-"""Putting new commits on a branch: built away from every checkout, then landed in one step or not at all."""
+"""This module builds commits away from every checkout, then lands them in one step or not at all."""
 
 import os
 from collections.abc import Iterator, Sequence
@@ -39,7 +39,7 @@ def repo_lock_name(repo_id: int) -> str:
 
 @contextmanager
 def repo_lock(repo_id: int) -> Iterator[BinaryIO]:
-    """Held for a merge, a revert, a note or a cleanup."""
+    """Holds the repo's lock, which a merge, a revert, a note and a cleanup each need."""
     if not (lock := locks.try_lock(repo_lock_name(repo_id), _LOCK_SECONDS)):
         raise Refusal("busy", _("Another change to this repo is still under way; try again in a minute."))
     with lock:
@@ -47,7 +47,7 @@ def repo_lock(repo_id: int) -> Iterator[BinaryIO]:
 
 
 def merge_trees(git: Git, ours: str, theirs: str, keep: Sequence[str] = ()) -> tuple[str, list[str] | None]:
-    """The merged tree, and the files in conflict: None if it is clean. Files in `keep` stay as in `ours`."""
+    """Returns the merged tree and its conflicts, or None for none. Files in `keep` stay as in `ours`."""
     output = git.attempt("merge-tree", "--write-tree", "--name-only", "--no-messages", "-z", ours, theirs)
     # Exit code 1 also stands for a bad ref, but only a conflict prints a tree.
     if output.code not in (0, 1) or not output.fields:
@@ -63,7 +63,7 @@ def merge_trees(git: Git, ours: str, theirs: str, keep: Sequence[str] = ()) -> t
 
 
 def make_commit(git: Git, tree: str, parents: Sequence[str], message: str) -> str:
-    """In the owner's name, and signed if the owner signs."""
+    """Makes a commit in the owner's name, and signs it if the owner signs."""
     owner = git.identity()
     signs = git.answer("config", "--type=bool", "commit.gpgSign") == "true"
     output = git.attempt(
@@ -88,7 +88,7 @@ def make_commit(git: Git, tree: str, parents: Sequence[str], message: str) -> st
 
 
 def plan_revert(git: Git, branch: str, tip: str, commits: Sequence[str], keep: Sequence[str]) -> Landing:
-    """One new commit for each of `commits`, which come oldest first."""
+    """Builds a commit that undoes each of `commits`, which come oldest first."""
     start = tree = git.run("rev-parse", f"{tip}^{{tree}}").text
     steps = []
     for commit in reversed(commits):
@@ -123,7 +123,7 @@ def _tree_without(git: Git, tree: str, commit: str, parent: str, keep: Sequence[
 
 
 def checkout_of(git: Git, branch: str) -> Git | None:
-    """Where `branch` is checked out."""
+    """Returns the checkout that is on `branch`, if there is one."""
     ref, holders = f"refs/heads/{branch}", []
     for index, record in enumerate(git.run("worktree", "list", "--porcelain", "-z").text.split("\0\0")[:-1]):
         first, *facts = record.split("\0")
@@ -143,20 +143,20 @@ def checkout_of(git: Git, branch: str) -> Git | None:
     return holders[0] if holders else None
 
 
-def check_room(git: Git, branch: str, old: str, new: str) -> Git | None:
-    """Refuses if moving `branch` to `new`, a commit or tree, would touch the owner's work. Its checkout."""
+def require_clear_checkout(git: Git, branch: str, old: str, new: str) -> Git | None:
+    """Returns the branch's checkout. Refuses if moving it to `new` would touch the owner's work."""
     if not (checkout := checkout_of(git, branch)):
         return None
     folder = Path(checkout.run("rev-parse", "--absolute-git-dir").text)
     if any((folder / name).exists() for name in _UNFINISHED):
         raise _unfinished(checkout)
-    if files := _in_the_way(checkout, old, new):
+    if files := _blocking_files(checkout, old, new):
         raise _dirty(checkout, files)
     return checkout
 
 
 def land(git: Git, landing: Landing, lock: BinaryIO) -> None:
-    if checkout := check_room(git, landing.branch, landing.old, landing.new):
+    if checkout := require_clear_checkout(git, landing.branch, landing.old, landing.new):
         _require_unmoved(git, landing)
         command = ("merge", "--quiet", "--no-verify-signatures", *_FAST_FORWARD, landing.new)
         output = checkout.attempt(*command, seconds=_CHECKOUT_SECONDS, lock=lock)
@@ -190,7 +190,7 @@ def _is_rebasing(checkout: Git, ref: str) -> bool:
     return any(name.read_bytes().strip() == ref.encode() for name in names)
 
 
-def _in_the_way(checkout: Git, old: str, new: str) -> list[str]:
+def _blocking_files(checkout: Git, old: str, new: str) -> list[str]:
     fields = checkout.run("diff-tree", "-r", "-z", "--no-renames", "--name-status", old, new).fields
     changed = dict(zip(fields[1::2], fields[::2], strict=True))
     found = set(read_status(checkout, "--untracked-files=no", "--ignore-submodules=dirty").dirty) & set(
@@ -199,12 +199,12 @@ def _in_the_way(checkout: Git, old: str, new: str) -> list[str]:
     # In lower case, for disks on which a file renamed by case alone seems to be there already.
     leaving = {name.lower() for name, letter in changed.items() if letter == "D"}
     for name in (name for name, letter in changed.items() if letter == "A"):
-        found.update(other for other in _occupants(checkout, name) if other.lower() not in leaving)
+        found.update(other for other in _files_at(checkout, name) if other.lower() not in leaving)
     return sorted(found)
 
 
-def _occupants(checkout: Git, name: str) -> list[str]:
-    """The files, ignored or not, that lie where `name` or one of its folders would go."""
+def _files_at(checkout: Git, name: str) -> list[str]:
+    """Returns the files, ignored or not, that lie where `name` or one of its folders would go."""
     path = PurePosixPath(name)
     for part in (*reversed(path.parents[:-1]), path):
         place = checkout.path / part

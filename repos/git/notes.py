@@ -1,4 +1,4 @@
-"""A commit that adds one file under docs/notes, built without touching any index."""
+"""This module builds a commit that adds one file under docs/notes, without touching any index."""
 
 import itertools
 import os
@@ -38,7 +38,7 @@ class Note:
 
     @property
     def stem(self) -> str:
-        """Letters and digits of any script, so no title can name another folder."""
+        """Returns a file name of letters and digits in any script, so no title can name a folder."""
         letters = unicodedata.normalize("NFKC", self.title).lower()
         words = "".join(char if unicodedata.category(char)[0] in "LMN" else " " for char in letters).split()
         slug = "-".join(words).encode()[:_SLUG_BYTES].decode(errors="ignore").strip("-")
@@ -51,7 +51,7 @@ class Note:
 
 
 def plan_note(git: Git, branch: str, tip: str, note: Note) -> tuple[str, Landing]:
-    """The note's path, and the commit that adds it."""
+    """Returns the note's path, and the commit that adds it."""
     path = _free_path(git, branch, tip, note.stem)
     blob = git.run("hash-object", "-w", "--stdin", stdin=note.content).text
     tree = with_entry(git, tip, path, f"100644 blob {blob}")

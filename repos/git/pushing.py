@@ -1,4 +1,4 @@
-"""Pushing a branch: never forced, never prompting."""
+"""This module pushes a branch, without forcing and without prompts."""
 
 import re
 
@@ -14,7 +14,7 @@ _CREDENTIALS = re.compile(r"(?<=://)[^/\s]+@")
 
 
 def push_branch(settings: RepoSettings, branch: str) -> str:
-    """To the branch of the same name on the remote, whose name is returned."""
+    """Pushes to the branch of the same name on the remote, and returns the remote's name."""
     git = open_checkout(settings)
     remote, ref = _remote_for(git, branch), f"refs/heads/{branch}"
     # With hooks: Git LFS uploads its files from pre-push.
@@ -22,7 +22,7 @@ def push_branch(settings: RepoSettings, branch: str) -> str:
     if output.ok:
         return remote
     detail = _(
-        "%(branch)s could not be pushed to %(remote)s. The commits are safe in the checkout; mend what git"
+        "%(branch)s could not be pushed to %(remote)s. The commits are safe in the checkout; fix what git"
         " names, then retry the push: %(error)s"
     )
     names = {"branch": branch, "remote": remote, "error": _CREDENTIALS.sub("", output.error)}

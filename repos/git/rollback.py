@@ -1,4 +1,4 @@
-"""Putting a checkout back after git failed half way through updating it, as on a full disk."""
+"""This module restores a checkout that git updated only in part, as on a full disk."""
 
 import os
 import tempfile
@@ -21,7 +21,7 @@ class _Change:
 
 
 def roll_back(checkout: Git, old: str, new: str) -> None:
-    """Touches only files that are missing or exactly as in `new`, so it can lose nothing of the owner's."""
+    """Restores only files that are missing or exactly as in `new`, so nothing of the owner's is lost."""
     written = _as_in_new(checkout, _changes(checkout, old, new))
     if not written:
         return

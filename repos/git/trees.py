@@ -1,4 +1,4 @@
-"""Changing one entry of a git tree, without an index."""
+"""This module changes one entry of a git tree, without an index."""
 
 from django.utils.translation import gettext as _
 
@@ -8,12 +8,12 @@ from repos.git.history import empty_tree
 
 
 def entry_at(git: Git, tree: str, path: str) -> str:
-    """Its mode, type and id as `ls-tree` gives them, or "" if there is none."""
+    """Returns the entry's mode, type and id as `ls-tree` gives them, or "" if there is none."""
     return git.run("ls-tree", "-z", tree, "--", path).text.partition("\t")[0]
 
 
 def with_entry(git: Git, tree: str | None, path: str, entry: str) -> str:
-    """The tree with `entry` at `path`. An empty `entry` removes what is there."""
+    """Returns the tree with `entry` at `path`. An empty `entry` removes what is there."""
     # As bytes, so that a neighbour's name stays as it is in any encoding.
     lines = git.run("ls-tree", "-z", tree).data.split(b"\0")[:-1] if tree else []
     entries = {name: facts for facts, _tab, name in (line.partition(b"\t") for line in lines)}

@@ -1,21 +1,18 @@
-"""A job's inputs: checked on their face at submit, and found where it will run before any model call."""
+"""This module checks a job's input patterns at submit, and finds their files before any model call."""
 
 import os
-import subprocess
 import unicodedata
 from collections.abc import Sequence
 from pathlib import Path
-from typing import TYPE_CHECKING
 
 from django.utils.translation import gettext as _
 
 from ccbridge.core.errors import Refusal, invalid
 from ccbridge.core.text import listing, shorten, storable
+from repos.git.checkout import is_ignored
+from repos.git.command import Git
 from repos.inputs.search import MAX_FILES, Found, Pattern, Search, TooManyFiles
 from repos.settings import RepoSettings
-
-if TYPE_CHECKING:
-    from repos.workspaces.base import Workspace
 
 MISSING = "missing_inputs"
 BLOCKED = "blocked_by_input"
@@ -36,13 +33,8 @@ def check_patterns(settings: RepoSettings, patterns: Sequence[str]) -> None:
         raise invalid(_too_many()) from None
 
 
-def verify_inputs(workspace: "Workspace") -> None:
-    """For a job that reads its inputs where they are."""
-    find_inputs(workspace.context.settings, workspace.context.inputs, workspace.path)
-
-
 def find_inputs(settings: RepoSettings, patterns: Sequence[str], root: Path) -> Search:
-    """`root` stands for the checkout. Every pattern must give a file; a refusal's code is a `fail_type`."""
+    """Finds the files in `root`, and refuses with a `fail_type` if a pattern matches none."""
     search = Search(settings, root)
     try:
         results = [search.add(_parse(search, text)) for text in _typed(patterns)]
@@ -105,7 +97,7 @@ def _cause(search: Search, found: Found) -> str:
 
 
 def _only_in_checkout(search: Search, pattern: Pattern) -> Path | None:
-    """A file that the owner sees and the job does not."""
+    """Returns a matching file that the owner's checkout has and the job's folder lacks."""
     if search.root == search.checkout:
         return None
     in_checkout = Search(search.settings, search.checkout)
@@ -114,8 +106,7 @@ def _only_in_checkout(search: Search, pattern: Pattern) -> Path | None:
 
 
 def _absent_from_worktree(settings: RepoSettings, path: Path) -> str:
-    asked = ["git", "-c", "core.fsmonitor=false", "check-ignore", "-q", "--", str(path)]
-    if subprocess.run(asked, cwd=settings.path, capture_output=True).returncode == 0:
+    if is_ignored(Git(settings.path), path):
         return _(
             "The input %(input)s is ignored by git, so absent from a worktree: use direct mode or copy_files."
         )
@@ -126,7 +117,7 @@ def _absent_from_worktree(settings: RepoSettings, path: Path) -> str:
 
 
 def _spelled_otherwise(path: Path) -> Path | None:
-    """The same path but for letter case, full-width characters or backslashes."""
+    """Returns a path that differs only by letter case, full-width characters or backslashes."""
     found = Path(path.anchor)
     for part in _folded(str(path)).replace("\\", "/").split("/")[1:]:
         if "*" in part:

@@ -1,4 +1,4 @@
-"""Finds the files that input patterns name, without ever looking outside the repo's listed paths."""
+"""This module finds the files that input patterns name, looking only in the repo's listed paths."""
 
 # Unlike pathlib, os.path answers False for a name that is too long or unreadable.
 # ruff: noqa: PTH112, PTH113
@@ -29,7 +29,7 @@ class TooManyFiles(Exception):
 class Pattern:
     text: str
     start: Path
-    """The part before the first wildcard."""
+    """It is the part before the first wildcard."""
     rest: tuple[str, ...]
 
 
@@ -39,11 +39,11 @@ class Found:
     start_exists: bool = False
     files: int = 0
     left_out: list[tuple[Path, str]] = field(default_factory=list)
-    """What matched but cannot be an input, with the reason."""
+    """It lists what matched but cannot be an input, with the reason."""
 
 
 class Search:
-    """As in a shell, a wildcard matches no leading dot. A folder stands for the files in it."""
+    """Collects matching files. A wildcard matches no leading dot, and a folder stands for its files."""
 
     def __init__(self, settings: RepoSettings, root: Path) -> None:
         self.settings = settings
@@ -51,13 +51,13 @@ class Search:
         self.checkout = _real(settings.path)
         self.listed = {path: _real(path) for path in (*settings.extra_paths, *settings.read_only_paths)}
         self.files: dict[Path, Path] = {}
-        """Each file as it was named, and where it really is."""
+        """It maps each file's path as it was named to its real path."""
         self.left_out: dict[Path, str] = {}
         self._open = {self.root: True, **dict.fromkeys(self.listed.values(), True)}
         self._open[_real(paths.data_folder())] = False
 
     def parse(self, text: str) -> Pattern | None:
-        """None if the pattern, as written, leaves the listed paths."""
+        """Parses a pattern, and returns None if it leaves the listed paths as it is written."""
         parts = Path(text).parts
         fixed = next((end for end in range(len(parts)) if self._is_wild(parts[: end + 1])), len(parts))
         start, rest = self._locate(Path(*parts[:fixed])), parts[fixed:]
@@ -87,7 +87,7 @@ class Search:
         return str(path.relative_to(self.root) if self.root in path.parents else path)
 
     def _is_wild(self, parts: tuple[str, ...]) -> bool:
-        """A name such as "take [1].wav" is first taken as it stands."""
+        """Tells whether the last part is a wildcard. An existing name such as "take [1].wav" is not."""
         if not _WILD.search(parts[-1]):
             return False
         places = (self._locate(Path(*parts)), absolute(Path(*parts), self.checkout))
@@ -172,7 +172,7 @@ def _step(positions: set[int], parts: tuple[str, ...], entry: os.DirEntry[str]) 
 
 
 def _with_skips(positions: set[int], parts: tuple[str, ...]) -> set[int]:
-    """`**` may also stand for no folder at all."""
+    """Adds the positions after each `**`, which may also stand for no folder at all."""
     for position in range(min(positions, default=len(parts)), len(parts) - 1):
         if position in positions and parts[position] == _ANY_DEPTH:
             positions.add(position + 1)
@@ -180,7 +180,7 @@ def _with_skips(positions: set[int], parts: tuple[str, ...]) -> set[int]:
 
 
 def _as_on_disk(path: Path) -> Path:
-    """A name that came from a Mac has its accents and voicing marks apart; a typed one has not."""
+    """Returns the path in the Unicode form that the disk has, since a Mac decomposes names."""
     if str(path).isascii() or os.path.lexists(path):
         return path
     found = Path(path.anchor)

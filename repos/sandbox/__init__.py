@@ -1,4 +1,4 @@
-"""A kernel-enforced sandbox around all that a job runs: bubblewrap on Linux, Safehouse on macOS."""
+"""This package sandboxes all that a job runs, with bubblewrap on Linux and Safehouse on macOS."""
 
 from repos.sandbox.backends import BACKENDS, probe
 from repos.sandbox.launcher import SandboxLauncher, require_key

@@ -1,4 +1,4 @@
-"""What a sandboxed job's git borrows from the owner's: objects to read, and the settings that shape files."""
+"""This module shares the owner's git objects, and the settings that shape files, with a sandboxed job."""
 
 import os
 from collections.abc import Iterator
@@ -6,10 +6,10 @@ from dataclasses import dataclass
 from pathlib import Path
 
 from repos.git.command import Git
-from repos.sandbox.backend import save
+from repos.sandbox.backend import write_atomically
 from repos.sandbox.grants import home, real
 
-# Not the rest, which can hold tokens. Without these, git would see changes where the owner's sees none.
+# Other settings can hold tokens. Without these, git would see changes where the owner's sees none.
 _SETTINGS = (
     r"^(filter\..+|merge\..+\.driver|user\.(name|email)|init\.defaultbranch"
     r"|core\.(autocrlf|eol|safecrlf|whitespace|precomposeunicode|trustctime|checkstat))$"
@@ -24,7 +24,7 @@ _PATTERN_FILES = {
 class GitFolders:
     own: Path
     common: Path
-    """The same, except in a linked worktree."""
+    """It is the same as `own`, except in a linked worktree."""
     object_format: str
 
     @classmethod
@@ -34,12 +34,12 @@ class GitFolders:
         return cls(real(Path(own)), real(Path(common)), object_format)
 
     @property
-    def large_files(self) -> Path:
-        """Git LFS's store."""
+    def lfs_objects(self) -> Path:
+        """Returns the folder where Git LFS stores its files."""
         return self.common / "lfs" / "objects"
 
     def object_stores(self) -> list[Path]:
-        """The repository's own, then those that it borrows from in turn."""
+        """Returns the repository's own object store, followed by its alternates."""
         stores = [real(self.common / "objects")]
         for store in stores:
             lines = os.fsdecode(_content(store / "info" / "alternates")).splitlines()
@@ -49,38 +49,40 @@ class GitFolders:
 
 
 class Alternates:
-    """A folder that the job reads and only we write, so that it can be kept up to date from outside."""
+    """Keeps a folder that the job reads and only we write, so it can be updated from outside."""
 
     def __init__(self, folder: Path) -> None:
         self.folder = folder
         self.config = folder / "config"
         self.template = folder / "template"
-        """For `git init`: makes a repository that borrows from `objects`."""
+        """With this template, `git init` makes a repository whose alternate is `objects`."""
         self.objects = folder / "objects"
-        self.large_files = folder / "lfs" / "objects"
-        """Git LFS looks here, beside a borrowed store."""
+        self.lfs_objects = folder / "lfs" / "objects"
+        """Git LFS looks here, beside an alternate store."""
 
-    def stock(self, main: Git, repositories: list[GitFolders]) -> None:
-        """`repositories` are that of `main`, then those of its submodules."""
+    def update(self, main: Git, repositories: list[GitFolders]) -> None:
+        """Writes the folder's files. `repositories` are that of `main`, then those of its submodules."""
         settings = main.config(_SETTINGS)
         for key, (name, local_name) in _PATTERN_FILES.items():
             sources = (_owners_file(main, key, name), repositories[0].common / "info" / local_name)
-            settings[key] = str(save(self.folder / name, os.fsdecode(b"\n".join(map(_content, sources)))))
-        save(self.config, "".join(_config_lines(settings)))
+            settings[key] = str(
+                write_atomically(self.folder / name, os.fsdecode(b"\n".join(map(_content, sources))))
+            )
+        write_atomically(self.config, "".join(_config_lines(settings)))
         stores = [store for repository in repositories for store in repository.object_stores()]
-        save(self.objects / "info" / "alternates", "".join(f"{store}\n" for store in stores))
-        save(self.template / "objects" / "info" / "alternates", f"{real(self.objects)}\n")
+        write_atomically(self.objects / "info" / "alternates", "".join(f"{store}\n" for store in stores))
+        write_atomically(self.template / "objects" / "info" / "alternates", f"{real(self.objects)}\n")
         if shallow := b"".join(_content(repository.common / "shallow") for repository in repositories):
-            save(self.template / "shallow", shallow.decode())
+            write_atomically(self.template / "shallow", shallow.decode())
 
     def init_options(self, object_format: str) -> tuple[str, ...]:
         return ("init", "--quiet", f"--template={self.template}", f"--object-format={object_format}")
 
 
-def copy_refs(main: Git, borrower: Git, *patterns: str) -> None:
-    """The objects are borrowed, so only the names need to go over."""
+def copy_refs(main: Git, clone: Git, *patterns: str) -> None:
+    """Copies refs to the clone, which already reads their objects through its alternates."""
     commands = main.run("for-each-ref", "--format=update %(refname) %(objectname)", *patterns).data
-    borrower.run("update-ref", "--no-deref", "--stdin", stdin=commands)
+    clone.run("update-ref", "--no-deref", "--stdin", stdin=commands)
 
 
 def _owners_file(main: Git, key: str, name: str) -> Path:

@@ -1,4 +1,4 @@
-"""What bubblewrap and Safehouse have in common."""
+"""This module holds what bubblewrap and Safehouse have in common."""
 
 import hashlib
 import os
@@ -16,24 +16,24 @@ from repos.settings import RepoSettings
 class Backend(ABC):
     name: str
     can_mount: bool
-    """Whether a job can be shown one path in the place of another, and a /tmp of its own."""
+    """It is true if a job can be shown one path in the place of another, and a /tmp of its own."""
 
     def __init__(self, folder: Path, settings: RepoSettings | None = None) -> None:
         self.folder = folder
-        """For the backend's own files. No job may write here."""
+        """It holds the backend's own files. No job may write here."""
         self.settings = settings
 
     @abstractmethod
     def prefix(self, grants: Grants, cwd: Path) -> list[str]:
-        """The words to put before a command."""
+        """Returns the words to put before a command."""
 
     @abstractmethod
     def describe(self, grants: Grants) -> str:
-        """What the backend adds to the grants. Makes nothing outside `folder`."""
+        """Describes what the backend adds to the grants. It makes nothing outside `folder`."""
 
     @abstractmethod
     def fix_for(self, output: str) -> str:
-        """What to do when the sandbox printed `output` and did not start."""
+        """Returns advice for a sandbox that printed `output` and did not start."""
 
 
 def find_program(name: str, fix: str) -> str:
@@ -42,8 +42,8 @@ def find_program(name: str, fix: str) -> str:
     raise Refusal("sandbox", fix)
 
 
-def save(path: Path, text: str, mode: int = 0o600) -> Path:
-    """In one step, since a page and a runner may start the same sandbox at once."""
+def write_atomically(path: Path, text: str, mode: int = 0o600) -> Path:
+    """Replaces the file in one step, since a page and a runner may start the same sandbox at once."""
     path.parent.mkdir(parents=True, exist_ok=True)
     with tempfile.NamedTemporaryFile(dir=path.parent, delete=False) as file:
         file.write(os.fsencode(text))

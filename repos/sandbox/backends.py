@@ -1,4 +1,4 @@
-"""Which backend this machine uses, and whether it works."""
+"""This module picks the machine's backend and checks that it works."""
 
 import subprocess
 import sys
@@ -17,8 +17,8 @@ from repos.sandbox.grants import Access, Grants, real
 from repos.sandbox.safehouse import Safehouse
 
 BACKENDS: dict[str, type[Backend]] = {Bubblewrap.name: Bubblewrap, Safehouse.name: Safehouse}
-TRIAL = ("/bin/sh", "-c", "echo started")
-_TRIAL_SECONDS = 60
+PROBE_COMMAND = ("/bin/sh", "-c", "echo started")
+_PROBE_SECONDS = 60
 
 
 def native_backend() -> type[Backend]:
@@ -30,23 +30,23 @@ def probe() -> str:
     with tempfile.TemporaryDirectory() as name:
         folder = real(Path(name))
         backend = native_backend()(folder)
-        command = [*backend.prefix(Grants(access={folder: Access.READ}), folder), *TRIAL]
+        command = [*backend.prefix(Grants(access={folder: Access.READ}), folder), *PROBE_COMMAND]
         require_start(backend, command, folder, inherited_environment())
     return backend.name
 
 
 def require_start(backend: Backend, command: Sequence[str], cwd: Path, env: Mapping[str, str]) -> None:
-    """`command` ends in TRIAL."""
+    """Refuses unless `command`, which ends in PROBE_COMMAND, runs."""
     try:
         done = subprocess.run(
-            command, cwd=cwd, env=env, stdin=subprocess.DEVNULL, capture_output=True, timeout=_TRIAL_SECONDS
+            command, cwd=cwd, env=env, stdin=subprocess.DEVNULL, capture_output=True, timeout=_PROBE_SECONDS
         )
         if done.returncode == 0 and done.stdout.strip() == b"started":
             return
         cause = tail(done.stderr.decode(errors="replace").strip(), 500) or f"exit code {done.returncode}"
     except (OSError, subprocess.TimeoutExpired) as error:
         cause = tail(str(error), 500)
-    detail = _("The sandbox (%(backend)s) did not start: %(cause)s. To mend it, %(fix)s.")
+    detail = _("The sandbox (%(backend)s) did not start: %(cause)s. To fix it, %(fix)s.")
     raise Refusal(
         "sandbox", detail % {"backend": backend.name, "cause": cause, "fix": backend.fix_for(cause)}
     )

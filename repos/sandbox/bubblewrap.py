@@ -1,4 +1,4 @@
-"""Linux: a file system that holds only what is granted."""
+"""On Linux, bubblewrap gives a job a file system that holds only what is granted."""
 
 # Unlike pathlib, os.path answers False for a name that is too long or unreadable.
 # ruff: noqa: PTH110
@@ -60,7 +60,7 @@ def _options(grants: Grants, cwd: Path) -> Iterator[tuple[str, ...]]:
             yield "--tmpfs", str(path)
         else:
             option = "--bind" if access is Access.WRITE else "--ro-bind"
-            yield option, str(grants.stand_ins.get(path, path)), str(path)
+            yield option, str(grants.mount_sources.get(path, path)), str(path)
     for link, target in grants.links.items():
         if grants.access.get(grants.around(link) or link, Access.HIDDEN) is Access.HIDDEN:
             yield "--symlink", target, str(link)
@@ -80,7 +80,7 @@ def _with_system(grants: Grants) -> Grants:
 
 
 def _with_guarded_folders(grants: Grants) -> Grants:
-    """A mount on a file is lost when an editor replaces the file, so its folder takes no new names."""
+    """Makes a guarded file's folder read-only, since a file's mount is lost when it is replaced."""
     access = dict(grants.access)
     for folder in {file.parent for file in grants.guarded_files if grants.lies_in_writable(file)}:
         if folder not in access and folder.is_dir():

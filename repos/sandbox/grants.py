@@ -1,4 +1,4 @@
-"""What a sandboxed job can reach: one description, which each backend turns into its own rules."""
+"""This module lists the paths that a sandboxed job may use, which each backend turns into rules."""
 
 # Unlike pathlib, os.path answers False for a name that is too long or unreadable.
 # ruff: noqa: PTH114, PTH115, PTH117
@@ -22,7 +22,7 @@ _MAX_LINKS = 40
 
 
 class Access(IntEnum):
-    """Of two grants for one path, the higher counts."""
+    """Ranks the kinds of access. Of two grants for one path, the higher counts."""
 
     WRITE = 1
     READ = 2
@@ -31,27 +31,31 @@ class Access(IntEnum):
 
 @dataclass(frozen=True, kw_only=True)
 class SandboxGrants:
-    """What a workspace asks for."""
+    """Lists the paths that a workspace asks for."""
 
     writable: tuple[Path, ...] = ()
     read_only: tuple[Path, ...] = ()
     hidden: tuple[Path, ...] = ()
-    stand_ins: Mapping[Path, Path] = field(default_factory=dict)
-    """A granted path, and what is to appear there instead. Only for a backend that can mount."""
+    mount_sources: Mapping[Path, Path] = field(default_factory=dict)
+    """It maps a granted path to what is mounted there instead, for a backend that can mount."""
 
 
 @dataclass(frozen=True, kw_only=True)
 class Grants:
     access: Mapping[Path, Access]
-    """Real paths, outer ones first. The most specific wins; what none covers is closed."""
+    """It holds real paths, outer ones first. The most specific wins, and the rest is closed."""
     links: Mapping[Path, str] = field(default_factory=dict)
-    """The symbolic links through which those paths were named."""
-    stand_ins: Mapping[Path, Path] = field(default_factory=dict)
+    """Those paths were named through these symbolic links."""
+    mount_sources: Mapping[Path, Path] = field(default_factory=dict)
     guarded_files: tuple[Path, ...] = ()
-    """Read-only even if they do not exist yet, or are replaced from outside."""
+    """These are read-only even if they do not exist yet, or are replaced from outside."""
+
+    @property
+    def stand_ins(self) -> Mapping[Path, Path]:
+        return self.mount_sources
 
     def around(self, path: Path) -> Path | None:
-        """The nearest grant above `path`."""
+        """Returns the nearest grant above `path`."""
         return next((folder for folder in path.parents if folder in self.access), None)
 
     def lies_in_writable(self, path: Path) -> bool:
@@ -59,18 +63,18 @@ class Grants:
         return folder is not None and self.access[folder] is Access.WRITE
 
     def fixed_folders(self) -> Iterator[Path]:
-        """Between a writable folder and a grant in it. Renaming one would make room for a forgery."""
+        """Yields the folders between a writable one and a grant in it, which must not be renamed."""
         for path in filter(self.lies_in_writable, self.access):
             yield from path.parents[: path.parents.index(self.around(path))]
 
 
-def grants_for(context: WorkspaceContext, reach: SandboxGrants) -> Grants:
-    """Refuses a grant that would open the home folder, keys or the bridge's data."""
+def grants_for(context: WorkspaceContext, requested: SandboxGrants) -> Grants:
+    """Resolves a job's grants. Refuses one that would open the home folder, keys or the bridge's data."""
     repo = context.settings
     profile = [repo.sandbox_profile] if repo.sandbox_profile else []
     wanted = [
-        *((path, Access.WRITE) for path in (*reach.writable, *repo.sandbox_write)),
-        *((path, Access.READ) for path in (*reach.read_only, *repo.sandbox_read, *profile)),
+        *((path, Access.WRITE) for path in (*requested.writable, *repo.sandbox_write)),
+        *((path, Access.READ) for path in (*requested.read_only, *repo.sandbox_read, *profile)),
     ]
     changeable = [real(path) for path, access in wanted if access is Access.WRITE]
     changeable += [real(repo.path), *map(real, repo.extra_paths)]
@@ -79,12 +83,12 @@ def grants_for(context: WorkspaceContext, reach: SandboxGrants) -> Grants:
         links.update(_trusted_links(context, path, changeable))
         _require_harmless(context, path)
     links.update(links_along(home()))
-    wanted += [(path, Access.HIDDEN) for path in (*reach.hidden, *_secrets())]
+    wanted += [(path, Access.HIDDEN) for path in (*requested.hidden, *_secrets())]
     strictest_last = sorted((real(path), access) for path, access in wanted)
     return Grants(
         access=dict(strictest_last),
         links=links,
-        stand_ins={real(path): real(source) for path, source in reach.stand_ins.items()},
+        mount_sources={real(path): real(source) for path, source in requested.mount_sources.items()},
         guarded_files=(real(repo.human_queue), real(repo.rejected_requests)),
     )
 
@@ -98,7 +102,7 @@ def home() -> Path:
 
 
 def links_along(path: Path) -> dict[Path, str]:
-    """Each link that is followed on the way to `path`, and what it says."""
+    """Returns each link that is followed on the way to `path`, with its target."""
     links: dict[Path, str] = {}
     reached, ahead = Path("/"), list(path.parts)
     for _link in range(_MAX_LINKS):

@@ -1,4 +1,4 @@
-"""Starts a job's programs inside its sandbox, or not at all."""
+"""This module starts a job's programs inside its sandbox, or not at all."""
 
 import shlex
 from collections.abc import Mapping, Sequence
@@ -11,8 +11,8 @@ from ccbridge.core import paths
 from ccbridge.core.errors import Refusal
 from repos.context import WorkspaceContext
 from repos.launcher import ClaudeStart, Launcher, claude_program, claude_variables, inherited_environment
-from repos.sandbox.backend import digest, save
-from repos.sandbox.backends import TRIAL, native_backend, require_start
+from repos.sandbox.backend import digest, write_atomically
+from repos.sandbox.backends import PROBE_COMMAND, native_backend, require_start
 from repos.sandbox.grants import Grants, SandboxGrants, grants_for, real
 
 _KEYS = ("ANTHROPIC_API_KEY", "ANTHROPIC_AUTH_TOKEN", "CLAUDE_CODE_OAUTH_TOKEN", "AWS_BEARER_TOKEN_BEDROCK")
@@ -33,10 +33,10 @@ def require_key() -> None:
 
 class SandboxLauncher(Launcher):
     def __init__(
-        self, context: WorkspaceContext, cwd: Path, git_identity: Mapping[str, str], reach: SandboxGrants
+        self, context: WorkspaceContext, cwd: Path, git_variables: Mapping[str, str], requested: SandboxGrants
     ) -> None:
-        super().__init__(context, cwd, git_identity)
-        self.reach = reach
+        super().__init__(context, cwd, git_variables)
+        self.requested = requested
         self.backend = native_backend()(context.folder / "sandbox", context.settings)
         self.config_folder = context.folder / "claude"
 
@@ -47,18 +47,18 @@ class SandboxLauncher(Launcher):
     def grants(self, *programs: Path) -> Grants:
         inherited = inherited_environment()
         certificates = [Path(inherited[name]) for name in _CERTIFICATES if name in inherited]
-        reach = replace(
-            self.reach,
-            writable=(*self.reach.writable, self.config_folder),
-            read_only=(*self.reach.read_only, *filter(Path.is_absolute, certificates), *programs),
+        requested = replace(
+            self.requested,
+            writable=(*self.requested.writable, self.config_folder),
+            read_only=(*self.requested.read_only, *filter(Path.is_absolute, certificates), *programs),
         )
-        return grants_for(self.context, reach)
+        return grants_for(self.context, requested)
 
     def wrap(self, command: Sequence[str], *programs: Path) -> list[str]:
         return [*self.backend.prefix(self.grants(*programs), self.cwd), *command]
 
     def require_start(self) -> None:
-        """Before anything runs, so that a broken sandbox is not taken for a failed `setup`."""
+        """Refuses if the sandbox cannot start, so that this is not taken for a failed `setup`."""
         require_key()
         self.require_sandbox()
 
@@ -69,7 +69,7 @@ class SandboxLauncher(Launcher):
             detail = _("The sandbox could not be set up (%(error)s); check the paths in the repo's settings.")
             raise Refusal("sandbox", detail % {"error": error}) from None
         # In the scratch folder, since the workspace may be yet to make.
-        command = [*self.backend.prefix(self.grants(), self.context.scratch), *TRIAL]
+        command = [*self.backend.prefix(self.grants(), self.context.scratch), *PROBE_COMMAND]
         require_start(self.backend, command, self.context.scratch, self.environment())
 
     def claude(self) -> ClaudeStart:
@@ -77,11 +77,11 @@ class SandboxLauncher(Launcher):
         bare, program = super().claude(), real(claude_program())
         script = f'#!/bin/sh\nexec {shlex.join(self.wrap([str(program)], program))} "$@"\n'
         # Named for its content, so that a Claude Code left open with other grants is not used again.
-        wrapper = save(self.backend.folder / f"claude-{digest(script)}", script, 0o700)
+        wrapper = write_atomically(self.backend.folder / f"claude-{digest(script)}", script, 0o700)
         return ClaudeStart(wrapper, {**bare.environment, "CLAUDE_CONFIG_DIR": str(self.config_folder)})
 
     def _make_granted_paths(self, grants: Grants) -> None:
-        """Only what exists can be mounted."""
+        """Creates the granted paths, since only what exists can be mounted."""
         context = self.context
         for folder in (
             context.scratch,

@@ -1,4 +1,4 @@
-"""macOS: Agent Safehouse's policy, then the job's grants, the repo's profile and our denials.
+"""On macOS the policy is Agent Safehouse's, then the job's grants, the repo's profile and our denials.
 
 In a Seatbelt policy the last rule that matches wins.
 """
@@ -13,7 +13,7 @@ from django.utils.translation import gettext as _
 from ccbridge.core.errors import Refusal
 from ccbridge.core.text import tail
 from repos.launcher import inherited_environment
-from repos.sandbox.backend import Backend, digest, find_program, save
+from repos.sandbox.backend import Backend, digest, find_program, write_atomically
 from repos.sandbox.grants import Access, Grants, home, real
 
 SANDBOX_EXEC = "/usr/bin/sandbox-exec"
@@ -33,7 +33,11 @@ class Safehouse(Backend):
     def prefix(self, grants: Grants, cwd: Path) -> list[str]:
         policy = self.policy(grants)
         # Not through `safehouse`, which would stay as the parent and drop our environment.
-        return [SANDBOX_EXEC, "-f", str(save(self.folder / f"policy-{digest(policy)}.sb", policy))]
+        return [
+            SANDBOX_EXEC,
+            "-f",
+            str(write_atomically(self.folder / f"policy-{digest(policy)}.sb", policy)),
+        ]
 
     def describe(self, grants: Grants) -> str:
         return f"The whole policy, with what Safehouse grants:\n{self.policy(grants)}"
@@ -56,12 +60,12 @@ class Safehouse(Backend):
         return _("check the repo's sandbox_enable and sandbox_profile, and that Safehouse is up to date")
 
     def _generated(self) -> str:
-        """Kept, since it takes seconds. With no command and no workdir, it opens no login and no .git."""
+        """Returns Safehouse's policy, which opens no login and no .git. It is cached, as it takes seconds."""
         features = self.settings.sandbox_enable if self.settings else ()
         options = ["--stdout", "--workdir=", *(f"--enable={feature}" for feature in features)]
         kept = self.folder / f"safehouse-{digest(' '.join(options))}.sb"
         if not kept.exists():
-            save(kept, self._run_safehouse(options))
+            write_atomically(kept, self._run_safehouse(options))
         return kept.read_text(encoding="utf-8")
 
     def _run_safehouse(self, options: list[str]) -> str:
@@ -127,7 +131,7 @@ def _denials(grants: Grants) -> Iterator[str]:
 
 
 def _except(folder: Path, granted: list[Path], *, passage: bool = False) -> str:
-    """All of `folder` but the grants in it and, with `passage`, the folders that lead to them."""
+    """Matches all of `folder` but the grants in it and, with `passage`, the folders above them."""
     inner = [path for path in granted if folder in path.parents]
     steps = {step for path in inner for step in path.parents if passage and step.is_relative_to(folder)}
     spared = "".join(f" (require-not {each})" for each in (*_trees(inner), *_names(sorted(steps))))

@@ -1,8 +1,8 @@
-"""The interface between a job and the place where it works."""
+"""This module defines the interface between a job and the place where it works."""
 
 from abc import ABC, abstractmethod
 from collections.abc import Callable, Collection, Sequence
-from dataclasses import dataclass, field
+from dataclasses import dataclass, field, replace
 from pathlib import Path
 from typing import Any
 
@@ -15,22 +15,26 @@ from repos.git.history import Commit, FileChange
 from repos.launcher import Launcher, inherited_environment
 from repos.policy import Rules
 from repos.settings import RepoSettings
+from repos.workspaces.state import State
 
-__all__ = ["Commit", "FileChange", "MergeReview", "Prepared", "ResetHint", "Workspace"]
+__all__ = ["Commit", "FileChange", "MergeReview", "Prepared", "ResetHint", "Save", "Workspace"]
 
 
 @dataclass(frozen=True)
 class Prepared:
-    """Stored on the job, and handed back in its next `WorkspaceContext`."""
+    """Holds what is stored on the job and handed back in its next `WorkspaceContext`."""
 
     state: dict[str, Any]
     branch: str = ""
     base_branch: str = ""
 
 
+Save = Callable[[Prepared], None]
+
+
 @dataclass(frozen=True)
 class MergeReview:
-    """What git has to say about a merge. Without obstacles, `tree` is its result."""
+    """Describes a trial merge. If there are no obstacles, `tree` is its result."""
 
     obstacles: list[Refusal] = field(default_factory=list)
     head: str = ""
@@ -40,7 +44,7 @@ class MergeReview:
 
 @dataclass(frozen=True)
 class ResetHint:
-    """The hard reset that would erase a job's commits, and what else would go with them."""
+    """Describes the hard reset that would erase a job's commits, and what else would go with them."""
 
     command: str
     other_commits: list[Commit]
@@ -48,52 +52,54 @@ class ResetHint:
 
 
 class Workspace(ABC):
-    """The methods that only look never raise: before the first Run, or with the repo gone, they are empty."""
+    """Answers what the rest of the service asks of any job. A default is the answer of a mode that lacks it.
 
-    exclusive = False
-    """Whether the job works in the owner's checkout, so that one may run there at a time."""
+    Methods that only read never raise: before the first Run, or with the repo gone, their result is empty.
+    """
+
     mergeable = False
 
     def __init__(self, context: WorkspaceContext) -> None:
         self.context = context
         self.warnings: list[str] = []
-        """What `release` has to tell the owner."""
+        """`release` adds its warnings for the owner here."""
 
     @classmethod
     @abstractmethod
     def choose_base(cls, settings: RepoSettings, wanted: str) -> str:
-        """At submit: the base branch, or "" where there is none. Refuses a repo that cannot take the job."""
+        """Returns the base branch at submit, or "" if there is none. Refuses a repo that is unusable."""
 
     @property
     @abstractmethod
     def path(self) -> Path:
-        """Where Claude Code works."""
+        """Returns the folder where Claude Code works."""
 
     @abstractmethod
-    def prepare(self, save: Callable[[Prepared], None]) -> None:
-        """Before every Run: makes or restores the workspace, and verifies the inputs on the first.
+    def prepare(self, save: Save) -> None:
+        """Makes or restores the workspace before every Run, and verifies the inputs before the first.
 
-        Safe to repeat after a crash or a failure. Calls `save` whenever there is something to remember.
+        It is safe to repeat after a crash or a failure. It calls `save` whenever the state changes.
         A refusal's code is the job's `fail_type`.
         """
 
     def release(self) -> dict[str, Any]:
-        """After every Run, once its processes have ended: the state to store."""
+        """Returns the state to store once a Run and its processes have ended."""
         return dict(self.context.state)
 
     @abstractmethod
     def instructions(self) -> str:
-        """Tells the model where it is and how its work is kept. The same text while nothing has changed."""
+        """Tells the model where it is and how its work is kept. The text changes only with the facts."""
 
     def starting_point(self) -> str:
-        """For the log, after the first `prepare`: how to get back to where the job began."""
+        """Returns a line for the log that says how to get back to where the job began."""
         return ""
 
+    @abstractmethod
     def launcher(self) -> Launcher:
-        return Launcher(self.context, self.path, {})
+        """Returns the launcher of the job's programs, which is the sandbox's for a sandboxed job."""
 
     def rules(self, *, reported: Collection[Path] = ()) -> Rules:
-        """For the command policy. `reported` are the files that the job's reports have listed."""
+        """Returns the policy's rules. `reported` are the files that the job's reports have listed."""
         settings = self.context.settings
         return Rules(
             mode=self.context.mode,
@@ -108,45 +114,49 @@ class Workspace(ABC):
             trusted_mcp=settings.trust_repo_settings,
         )
 
+    # History and results
+
     def head(self) -> str | None:
         return None
 
     def commits(self) -> list[Commit]:
-        """Those of all the job's Runs, oldest first, also after a merge."""
+        """Returns the commits of all the job's Runs, oldest first, also after a merge."""
         return []
 
     def uncommitted(self) -> list[str]:
-        """The job's own, never the owner's."""
+        """Returns the job's uncommitted files, never the owner's."""
         return []
 
     def left_to_commit(self) -> list[str]:
-        """The uncommitted files that the model is sent back for."""
+        """Returns the uncommitted files that the model is asked to commit before it stops."""
         return self.uncommitted()
 
     def has_unmerged_commits(self) -> bool:
         return False
 
     def has_work_to_check(self) -> bool:
-        """Whether the repo's `check` applies to the present head."""
+        """Tells whether the repo's `check` applies to the present head."""
         return False
 
     def changes(self) -> list[FileChange]:
-        """The files that the job's commits changed, also after a merge."""
+        """Returns the files that the job's commits changed, also after a merge."""
         return []
 
     def patch(self, change: FileChange) -> str:
         return ""
 
     def outputs(self) -> list[str]:
-        """Files that are artifacts without being listed, relative to `path`."""
+        """Returns the files that are artifacts without being listed, relative to `path`."""
         return []
 
     def result_file(self) -> bytes | None:
-        """The `result.json` that this Run wrote."""
+        """Returns the `result.json` that this Run wrote."""
         return None
 
+    # Merging and reverting
+
     def queue_files(self) -> list[str]:
-        """Those in the checkout. They hold the owner's answers, so no merge or revert changes them."""
+        """Returns the human queue's files in the checkout, which no merge or revert may change."""
         settings = self.context.settings
         files = (settings.human_queue, settings.rejected_requests)
         return [str(file.relative_to(settings.path)) for file in files if settings.path in file.parents]
@@ -156,36 +166,50 @@ class Workspace(ABC):
         return MergeReview([Refusal("not_mergeable", detail)])
 
     def after_merge(self, commit: str) -> dict[str, Any]:
-        """The state to store once the merge `commit` is on the base."""
+        """Returns the state to store once the merge `commit` is on the base."""
         return dict(self.context.state)
 
     def revertible(self, merges: Sequence[str]) -> list[str]:
-        """What a revert would undo on the base, oldest first. `merges` are the job's unreverted ones."""
+        """Returns the commits that a revert would undo, oldest first, given the unreverted `merges`."""
         return []
 
     def after_revert(self, undone: Sequence[str]) -> dict[str, Any]:
-        """The state to store once those commits are undone."""
+        """Returns the state to store once those commits are undone."""
         return dict(self.context.state)
 
     def was_reverted(self) -> bool:
-        """Whether `after_revert` has marked any commit as undone."""
+        """Tells whether `after_revert` has marked any commit as undone."""
         return False
 
     def reset_hint(self) -> ResetHint | None:
         return None
 
+    # Cleaning up
+
     def removable(self) -> Path | None:
-        """The folder that `remove` would delete, if it is there."""
+        """Returns the folder that `remove` would delete, if it is there."""
         return None
 
     def reasons_to_keep(self) -> list[str]:
-        """What would be lost with that folder, as phrases. Refuses where it cannot tell."""
+        """Returns phrases for what would be lost with that folder. Refuses if it cannot tell."""
         return []
 
     def set_aside(self) -> list[Path]:
-        """Earlier folders of the job's that could not be restored, and so were renamed."""
+        """Returns the job's other folders that may hold the only copy of something."""
         return []
 
     def remove(self) -> None:
-        """Deletes that folder. The next `prepare` brings it back."""
+        """Deletes the removable folder. The next `prepare` makes it again."""
         raise NotImplementedError
+
+    # For the mode classes
+
+    def _dump(self, state: State) -> dict[str, Any]:
+        """Returns the JSON to store, keeping any key that a later release has added."""
+        return {**self.context.state, **state.dump()}
+
+    def _store(self, save: Save, prepared: Prepared) -> None:
+        """Stores the state on the job, and goes on with it here."""
+        save(prepared)
+        base_branch = prepared.base_branch or self.context.base_branch
+        self.context = replace(self.context, state=prepared.state, base_branch=base_branch)

@@ -1,4 +1,4 @@
-"""Whether files came into being while a job was running. Git cannot say so of ignored ones."""
+"""This module tells whether files were created while a job ran, which git cannot for ignored ones."""
 
 import os
 import subprocess
@@ -10,20 +10,20 @@ from pathlib import Path
 _MOST_FILES = 2000
 
 
-def born_during(path: Path, periods: Sequence[tuple[float, float]]) -> bool:
-    """For a folder, all that it holds as well. False wherever the disk does not say."""
+def created_during(path: Path, periods: Sequence[Sequence[float]]) -> bool:
+    """Tells whether `path` and all in it date from the periods. It is False if the disk does not say."""
     inner = path.rglob("*") if path.is_dir() and not path.is_symlink() else ()
     files = list(islice(chain([path], inner), _MOST_FILES + 1))
     try:
         # A copy that keeps its original's date is new on the disk, yet was not made here.
-        times = [*_birth_times(files), *(os.lstat(file).st_mtime for file in files)]
+        times = [*_creation_times(files), *(os.lstat(file).st_mtime for file in files)]
     except (OSError, ValueError, subprocess.SubprocessError):
         return False
     in_time = (any(start <= time <= end for start, end in periods) for time in times)
     return len(files) <= _MOST_FILES and all(in_time)
 
 
-def _birth_times(files: list[Path]) -> list[float]:
+def _creation_times(files: list[Path]) -> list[float]:
     if sys.platform == "darwin":
         return [os.lstat(file).st_birthtime for file in files]
     # Python does not offer Linux's statx.

@@ -1,4 +1,4 @@
-"""What a new worktree gets beside its tracked files, and telling that from what the job made."""
+"""This module adds submodules and copied files to a new worktree, and tells them from the job's files."""
 
 import glob
 import json
@@ -18,7 +18,7 @@ _CACHES = {"__pycache__", ".pytest_cache", ".mypy_cache", ".ruff_cache", ".DS_St
 
 
 def add_submodules(git: Git, checkout: Path, seconds: float) -> None:
-    """From the owner's copy where there is one: it needs no network, and has commits never pushed."""
+    """Checks out submodules, from the owner's copies if possible, which have unpushed commits too."""
     for name, folder in submodules(git).items():
         allow = ("-c", "protocol.file.allow=always")
         update = ("submodule", "--quiet", "update", "--checkout")
@@ -30,7 +30,7 @@ def add_submodules(git: Git, checkout: Path, seconds: float) -> None:
 
 
 def submodules(git: Git) -> dict[str, str]:
-    """Names and folders. An entry that `.gitmodules` has kept for a removed submodule is left out."""
+    """Returns each submodule's folder by name, without the stale entries of `.gitmodules`."""
     if not (git.path / ".gitmodules").is_file():
         return {}
     listed = git.config(r"^submodule\..*\.path$", "--file", ".gitmodules")
@@ -40,7 +40,7 @@ def submodules(git: Git) -> dict[str, str]:
 
 
 def copy_files(patterns: Sequence[str], checkout: Path, worktree: Path) -> None:
-    """Never over a tracked file. A pattern may match nothing, since the defaults apply to every repo."""
+    """Copies the matching files, never over a tracked one. A pattern may match nothing."""
     for pattern in patterns:
         if not absolute(pattern, checkout).is_relative_to(checkout):
             detail = _(
@@ -67,7 +67,7 @@ def _copy(checkout: Path, worktree: Path, name: str) -> None:
 
 
 def files_in(folder: Path, prefix: str = "") -> Iterator[str]:
-    """Every file and link below `folder`, outside git's own folders."""
+    """Yields every file and link below `folder`, outside git's own folders."""
     with os.scandir(folder) as entries:
         for entry in entries:
             if entry.name == ".git":
@@ -83,7 +83,7 @@ def take_inventory(git: Git, record: Path) -> None:
 
 
 def made_since(git: Git, record: Path) -> list[str]:
-    """Untracked files, ignored or not, that are new or changed since the inventory. Tool caches aside."""
+    """Returns the untracked and ignored files that changed since the inventory, except tool caches."""
     known = json.loads(record.read_text(encoding="utf-8")) if record.exists() else {}
     made = (name for name, mark in _untracked(git).items() if known.get(name) != mark)
     return sorted(name for name in made if _CACHES.isdisjoint(name.split("/")))
@@ -97,7 +97,7 @@ def _untracked(git: Git) -> dict[str, str]:
 
 
 def submodule_folders(git: Git) -> Iterator[str]:
-    """Those that are checked out, nested ones too."""
+    """Yields the folders of the submodules that are checked out, nested ones too."""
     for folder in submodules(git).values():
         if os.path.lexists(git.path / folder / ".git"):
             yield folder
@@ -105,7 +105,7 @@ def submodule_folders(git: Git) -> Iterator[str]:
 
 
 def delete_folder(folder: Path) -> None:
-    """Without git, and including read-only folders such as Go's module cache."""
+    """Deletes the folder without git, including read-only folders such as Go's module cache."""
     if folder.is_symlink():
         folder.unlink()
     elif folder.exists():

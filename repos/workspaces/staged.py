@@ -1,11 +1,11 @@
-"""A folder with copies of a job's inputs, their manifest, and `out/`. There is no repository."""
+"""In staged mode, a job has a folder with copies of its inputs, a manifest and `out/`, but no repository."""
 
 import hashlib
 import json
 import os
 import shutil
 import stat
-from collections.abc import Callable, Collection
+from collections.abc import Collection
 from dataclasses import replace
 from pathlib import Path
 from typing import Any
@@ -19,9 +19,12 @@ from repos.inputs.patterns import MISSING, find_inputs
 from repos.inputs.search import Search
 from repos.launcher import Launcher
 from repos.policy import Rules
+from repos.sandbox import SandboxLauncher
+from repos.sandbox.grants import SandboxGrants
 from repos.settings import RepoSettings
-from repos.workspaces.base import Prepared, Workspace
+from repos.workspaces.base import Prepared, Save, Workspace
 from repos.workspaces.provisioning import delete_folder, files_in
+from repos.workspaces.state import StagedState
 
 RESULT = Path("out/result.json")
 _MAX_RESULT_BYTES = 2 * 1024 * 1024
@@ -48,6 +51,10 @@ class StagedWorkspace(Workspace):
         return self.context.folder / "work"
 
     @property
+    def state(self) -> StagedState:
+        return StagedState.load(self.context.state)
+
+    @property
     def writable(self) -> tuple[Path, ...]:
         return (self.path / "out", *self._apart_from_checkout(self.context.writable))
 
@@ -55,28 +62,41 @@ class StagedWorkspace(Workspace):
     def read_only(self) -> tuple[Path, ...]:
         return (self.path, *self._apart_from_checkout(self.context.read_only))
 
-    def prepare(self, save: Callable[[Prepared], None]) -> None:
+    def prepare(self, save: Save) -> None:
         try:
             if not (self.path / "in").is_dir():
                 self._stage(self._find_inputs())
             for folder in (self.path / "out", self.context.scratch):
                 folder.mkdir(exist_ok=True)
         except OSError as error:
-            detail = _("The inputs could not be copied (%(error)s); mend that, then reply to try again.")
+            detail = _("The inputs could not be copied (%(error)s); fix that, then reply to try again.")
             raise Refusal("setup", detail % {"error": error}) from None
         # From the end of the last Run, not from now: a Run that crashed may have written its result.
-        state = {**self.context.state, "earlier_result": self.context.state.get("last_result")}
-        self.context = replace(self.context, state=state)
-        save(Prepared(state))
+        self._store(save, Prepared(self._dump(replace(self.state, earlier_result=self.state.last_result))))
+        if self.context.sandboxed:
+            self._sandbox_launcher().require_start()
 
     def release(self) -> dict[str, Any]:
-        return {**self.context.state, "last_result": self._result_version()}
+        if not self.context.state:
+            return {}
+        return self._dump(replace(self.state, last_result=self._result_version()))
 
     def instructions(self) -> str:
         return _INSTRUCTIONS.format(path=self.path)
 
     def launcher(self) -> Launcher:
-        return Launcher(self.context, self.path, {"GIT_CEILING_DIRECTORIES": str(self.context.folder)})
+        if self.context.sandboxed:
+            return self._sandbox_launcher()
+        return Launcher(self.context, self.path, self._git_variables)
+
+    def _sandbox_launcher(self) -> SandboxLauncher:
+        checkout = self.context.settings.path
+        requested = SandboxGrants(writable=self.writable, read_only=self.read_only, hidden=(checkout,))
+        return SandboxLauncher(self.context, self.path, self._git_variables, requested)
+
+    @property
+    def _git_variables(self) -> dict[str, str]:
+        return {"GIT_CEILING_DIRECTORIES": str(self.context.folder)}
 
     def rules(self, *, reported: Collection[Path] = ()) -> Rules:
         return replace(super().rules(reported=reported), writable=self.writable, read_only=self.read_only)
@@ -90,7 +110,7 @@ class StagedWorkspace(Workspace):
         return sorted({str(file.relative_to(self.path)) for file in kept} - {str(RESULT)})
 
     def result_file(self) -> bytes | None:
-        if self._result_version() == self.context.state.get("earlier_result"):
+        if self._result_version() == self.state.earlier_result:
             return None
         try:
             with open_regular(self.path, RESULT) as file:
@@ -126,7 +146,7 @@ class StagedWorkspace(Workspace):
         return f"{found.st_ino}:{found.st_size}:{found.st_mtime_ns}"
 
     def _apart_from_checkout(self, granted: tuple[Path, ...]) -> list[Path]:
-        """The repo's listed folders, less those that would show the job its checkout."""
+        """Returns `granted` without the listed folders that would show the job its checkout."""
         settings = self.context.settings
         checkout = settings.path.resolve()
         listed = {path: path.resolve() for path in (*settings.extra_paths, *settings.read_only_paths)}
@@ -145,7 +165,7 @@ class StagedWorkspace(Workspace):
         return search
 
     def _stage(self, search: Search) -> None:
-        """`in/` appears last and whole, so that an interrupted copy is made again."""
+        """Copies the inputs. `in/` appears last and whole, so that an interrupted copy is made again."""
         staging = self.context.folder / "staging"
         shutil.rmtree(staging, ignore_errors=True)
         self.path.mkdir(parents=True, exist_ok=True)
@@ -177,7 +197,7 @@ def _is_regular(path: Path) -> bool:
 
 
 def _staged_names(search: Search) -> dict[str, Path]:
-    """A file of the checkout keeps its path. One from a listed folder goes under that folder's name."""
+    """Names the copies. A checkout file keeps its path, and a listed folder's go under its name."""
     inside = {path: real for path, real in search.files.items() if path.is_relative_to(search.root)}
     names = {str(path.relative_to(search.root)): real for path, real in inside.items()}
     taken = {name.partition("/")[0].casefold() for name in names}

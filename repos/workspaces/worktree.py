@@ -1,9 +1,11 @@
-"""A job with a worktree and a branch of its own."""
+"""In worktree mode, a job has a folder and a branch of its own."""
 
 import os
 import time
 from collections.abc import Collection, Sequence
+from contextlib import suppress
 from dataclasses import replace
+from functools import cached_property
 from pathlib import Path
 from typing import Any
 
@@ -13,27 +15,20 @@ from ccbridge.core.errors import Refusal
 from ccbridge.core.text import listing
 from repos.git import landing
 from repos.git.checkout import CheckoutStatus, find_base, fingerprint, open_checkout, read_status
-from repos.git.command import GitError
 from repos.git.history import LogEntry, Span, read_log, spans_of
 from repos.policy import Rules
 from repos.settings import RepoSettings
 from repos.workspaces import provisioning
-from repos.workspaces.base import MergeReview
-from repos.workspaces.versioned import Save, VersionedWorkspace, empty_on_git_error
+from repos.workspaces.access.shared_clone import SharedClone
+from repos.workspaces.access.worktree import LinkedWorktree, WorktreeAccess
+from repos.workspaces.base import MergeReview, Prepared, Save
+from repos.workspaces.git_workspace import GitWorkspace, empty_on_git_error, failing_as_setup
+from repos.workspaces.state import WorktreeState
 
 _SET_ASIDE = "work-kept-"
 
 
-class WorktreeWorkspace(VersionedWorkspace):
-    """Its state:
-
-    branch, start  the job's branch, and the commit that it began at
-    furnishing     the folder is being made, so it holds nothing of the job's yet
-    begun          a first `prepare` has succeeded
-    copies         fingerprints of what `copy_files` brought in and git does not ignore
-    merges         the merge commits that have landed
-    """
-
+class WorktreeWorkspace(GitWorkspace):
     mergeable = True
 
     @classmethod
@@ -44,9 +39,17 @@ class WorktreeWorkspace(VersionedWorkspace):
     def path(self) -> Path:
         return self.context.folder / "work"
 
+    @cached_property
+    def access(self) -> WorktreeAccess:
+        return (SharedClone if self.context.sandboxed else LinkedWorktree)(self.context, self.path)
+
+    @property
+    def state(self) -> WorktreeState:
+        return WorktreeState.load(self.context.state)
+
     @property
     def branch(self) -> str:
-        return self.context.state.get("branch", "")
+        return self.state.branch
 
     def instructions(self) -> str:
         return (
@@ -59,7 +62,7 @@ class WorktreeWorkspace(VersionedWorkspace):
         )
 
     def rules(self, *, reported: Collection[Path] = ()) -> Rules:
-        """A merge would carry an edit of the queue files' copies into the real ones."""
+        """Makes the copies of the queue files read-only, since a merge would carry an edit over."""
         rules, settings = super().rules(reported=reported), self.context.settings
         # A tick's edit of the memory file's copy would be lost without a word.
         memory = [settings.memory_file] if self.context.keeps_memory else []
@@ -70,24 +73,28 @@ class WorktreeWorkspace(VersionedWorkspace):
     # Making and restoring
 
     def prepare(self, save: Save) -> None:
-        is_made = self.context.state.get("begun") and not self.context.state.get("furnishing")
-        if is_made and self.git.current_branch() == self.branch:
-            return
-        try:
-            open_checkout(self.context.settings)
-            if not (is_made and self._mend()):
-                self._make(save)
-        except GitError as error:
-            raise Refusal("setup", error.detail) from None
-        except OSError as error:
-            detail = _("The workspace could not be made (%(error)s); mend that and reply to try again.")
-            raise Refusal("setup", detail % {"error": error}) from None
+        with failing_as_setup():
+            self.access.before_prepare()
+            if not (self.state.is_provisioned and self.git.current_branch() == self.branch):
+                self._restore_or_make(save)
+            self.access.after_prepare(self.branch, self.context.base_branch)
 
-    def _mend(self) -> bool:
-        """Puts a folder that is still there back on its branch."""
+    def release(self) -> dict[str, Any]:
+        self._sync()
+        return super().release()
+
+    def _restore_or_make(self, save: Save) -> None:
+        if self.branch:
+            # With the checkout gone, a sound folder would look broken and be replaced.
+            open_checkout(self.context.settings)
+        if not (self.state.is_provisioned and self._restore()):
+            self._make(save)
+
+    def _restore(self) -> bool:
+        """Puts the folder back on its branch, and returns False if it must be made again."""
         if not self.path.exists():
             return False
-        self.repair_folder()
+        self.access.repair_folder()
         if not (found := self.git.answer("rev-parse", "--verify", "HEAD")):
             # No longer a checkout, but it may hold the only copy of something.
             self.path.rename(self.path.with_name(f"{_SET_ASIDE}{time.time_ns()}"))
@@ -102,37 +109,48 @@ class WorktreeWorkspace(VersionedWorkspace):
         self._discard(save)
         self._make_branch(save)
         try:
-            copies = self._furnish()
+            copies = self._provision()
         except (Refusal, OSError):
             self._discard(save)
             raise
-        state = {**self.context.state, "furnishing": False, "begun": True, "copies": copies}
-        self.remember(save, state, branch=self.branch)
+        state = replace(self.state, provisioning=False, begun=True, copies=copies)
+        self._store(save, Prepared(self._dump(state), branch=self.branch))
 
     def _make_branch(self, save: Save) -> None:
-        state = {**self.context.state, "furnishing": True}
+        state = replace(self.state, provisioning=True)
         base_branch = self.context.base_branch or self.context.settings.base_branch
         if not self.branch:
-            base_branch, state["start"] = find_base(self.main, base_branch)
-            job, key = self.context.job_id, self.context.key[:8]
-            # The last is for a repo with a branch named plain `cc-bridge`, which rules out the others.
-            names = (f"cc-bridge/{job}", f"cc-bridge/{job}-{key}", f"cc-bridge-{job}-{key}")
-            ref = self.main.create_ref([f"refs/heads/{name}" for name in names], state["start"])
-            state["branch"] = ref.removeprefix("refs/heads/")
+            base_branch, start = self._find_base(base_branch)
+            state = replace(state, start=start, branch=self._create_branch(start))
         elif not self.main.tip(self.branch):
-            self.main.create_ref([f"refs/heads/{self.branch}"], find_base(self.main, base_branch)[1])
-        self.remember(save, state, base_branch=base_branch)
+            self.main.create_ref([f"refs/heads/{self.branch}"], self._find_base(base_branch)[1])
+        self._store(save, Prepared(self._dump(state), base_branch=base_branch))
 
-    def _furnish(self) -> dict[str, str]:
+    def _find_base(self, wanted: str) -> tuple[str, str]:
+        try:
+            return find_base(self.main, wanted)
+        except Refusal:
+            open_checkout(self.context.settings)  # Its refusal is the more exact one.
+            raise
+
+    def _create_branch(self, start: str) -> str:
+        job, key = self.context.job_id, self.context.key[:8]
+        # The last is for a repo with a branch named plain `cc-bridge`, which rules out the others.
+        names = (f"cc-bridge/{job}", f"cc-bridge/{job}-{key}", f"cc-bridge-{job}-{key}")
+        return self.main.create_ref([f"refs/heads/{name}" for name in names], start).removeprefix(
+            "refs/heads/"
+        )
+
+    def _provision(self) -> dict[str, str]:
         settings = self.context.settings
         self.context.scratch.mkdir(parents=True, exist_ok=True)
-        self.add_folder()
+        self.access.add_folder(self.branch, self.context.base_branch)
         provisioning.copy_files(settings.copy_files, settings.path, self.path)
         copies = read_status(self.git).untracked if settings.copy_files else []
         if settings.setup and not (finished := self.launcher().shell(settings.setup)).ok:
-            detail = _("The setup command failed; mend it and reply to try again. Its output:\n%(output)s")
+            detail = _("The setup command failed; fix it and reply to try again. Its output:\n%(output)s")
             raise Refusal("setup", detail % {"output": finished.output})
-        if not self.context.state.get("begun"):
+        if not self.state.begun:
             self.verify_inputs()
         if settings.setup or settings.copy_files:
             provisioning.take_inventory(self.git, self._inventory)
@@ -143,33 +161,30 @@ class WorktreeWorkspace(VersionedWorkspace):
         if not self.branch:
             return
         self.remove()
-        if not self.context.state.get("begun"):
+        if not self.state.begun:
             self.main.attempt("update-ref", "-d", f"refs/heads/{self.branch}")
-            self.remember(save, {})
+            self._store(save, Prepared({}))
 
-    def add_folder(self) -> None:
-        """Checks out `branch`, which exists in `main`, at `path`."""
-        seconds = max(600, self.context.settings.bash_max_minutes * 60)
-        self.main.run("worktree", "add", "--quiet", str(self.path), self.branch, seconds=seconds)
-        provisioning.add_submodules(self.git, self.context.settings.path, seconds)
+    # History
 
-    def repair_folder(self) -> None:
-        """Links the folder to the repository again, after either has moved."""
-        self.main.attempt("worktree", "repair", str(self.path))
+    @property
+    def _has_folder(self) -> bool:
+        return self.state.is_provisioned and self.path.exists()
 
-    def remove_folder(self) -> None:
-        provisioning.delete_folder(self.path)
-        # Not `worktree prune`, which would also forget the owner's worktrees on an unplugged disk.
-        self.main.attempt("worktree", "remove", "--force", "--force", str(self.path))
+    def _import_commits(self) -> None:
+        if self._has_folder:
+            self.access.import_commits(self.branch, self.context.base_branch)
 
-    # Looking
+    def _sync(self) -> None:
+        with suppress(Refusal):  # `review_merge` reports the cause.
+            self._import_commits()
 
     @empty_on_git_error(lambda: None)
     def head(self) -> str | None:
         if not self.branch:
             return None
-        self.sync()
-        merges = self.context.state.get("merges")
+        self._sync()
+        merges = self.state.merges
         tip = self.main.tip(self.branch)
         return tip or (self.main.answer("rev-parse", "--verify", f"{merges[-1]}^2") if merges else None)
 
@@ -178,41 +193,41 @@ class WorktreeWorkspace(VersionedWorkspace):
         return f"refs/heads/{self.context.base_branch}"
 
     def own_log(self) -> list[LogEntry]:
-        """Leaves out what came in with a merge of the base, but not what the owner added to the branch."""
+        """Returns the job's commits and those that the owner added to its branch, but none of the base's."""
         if not (head := self.head()):
             return []
-        entries = read_log(self.main, f"{self.context.state['start']}..{head}")
+        entries = read_log(self.main, f"{self.state.start}..{head}")
         own = {entry.sha for entry in entries if entry.committer == self.context.committer[1]}
         if len(own) < len(entries):
-            for base, tip in self._stretches(head):
+            for base, tip in self._merge_ranges(head):
                 own.update((self.main.answer("rev-list", f"{base}..{tip}", "--") or "").split())
         return [entry for entry in entries if entry.sha in own]
 
-    def _stretches(self, head: str) -> list[Span]:
-        """What each merge brought to the base, and what the next would."""
-        merged = [(f"{merge}^1", f"{merge}^2") for merge in self.context.state.get("merges", ())]
+    def _merge_ranges(self, head: str) -> list[Span]:
+        """Returns the range that each merge added to the base, and the one that the next would add."""
+        merged = [(f"{merge}^1", f"{merge}^2") for merge in self.state.merges]
         return [*merged, (self._base, head)]
 
     def spans(self) -> list[Span]:
         if not (head := self.head()):
             return []
-        forks = ((self.main.answer("merge-base", base, tip), tip) for base, tip in self._stretches(head))
+        forks = ((self.main.answer("merge-base", base, tip), tip) for base, tip in self._merge_ranges(head))
         spans = [(fork, tip) for fork, tip in forks if fork and fork != tip]
         # There are none if the owner has merged the branch by hand, or deleted the base.
         return spans or spans_of(self.main, self.own_log())
 
     @empty_on_git_error(list)
     def uncommitted(self) -> list[str]:
-        return self._own_files(read_status(self.git)) if self.context.state.get("begun") else []
+        return self._own_files(read_status(self.git)) if self.state.begun else []
 
     def _own_files(self, status: CheckoutStatus) -> list[str]:
-        copies = self.context.state.get("copies", {})
+        copies = self.state.copies
         untouched = {name for name in status.untracked if copies.get(name) == fingerprint(self.path / name)}
         return self.without_bridge_files(name for name in status.dirty if name not in untouched)
 
     def has_unmerged_commits(self) -> bool:
         head = self.head()
-        return bool(head and head != self.context.state["start"] and not self.main.contains(self._base, head))
+        return bool(head and head != self.state.start and not self.main.contains(self._base, head))
 
     def has_work_to_check(self) -> bool:
         return self.has_unmerged_commits()
@@ -220,7 +235,17 @@ class WorktreeWorkspace(VersionedWorkspace):
     # Merging
 
     def review_merge(self) -> MergeReview:
-        if not self.context.state.get("begun"):
+        try:
+            if self._has_folder:
+                self.access.require_available()
+                self._import_commits()
+        except Refusal as refusal:
+            code = "sandbox" if refusal.code == "sandbox" else "branch_mismatch"
+            return MergeReview([Refusal(code, refusal.detail)], self.head() or "")
+        return self._review_branch()
+
+    def _review_branch(self) -> MergeReview:
+        if not self.state.begun:
             return MergeReview([self._no_commits()])
         head, base = self.head(), self.main.tip(self.context.base_branch)
         if not (head and base):
@@ -257,7 +282,7 @@ class WorktreeWorkspace(VersionedWorkspace):
             detail = _("The job conflicts with %(base)s in %(files)s; reply and ask it to merge %(base)s in.")
             names = {"base": self.context.base_branch, "files": listing(conflicts)}
             raise Refusal("conflict", detail % names, files=conflicts)
-        landing.check_room(self.main, self.context.base_branch, base, tree)
+        landing.require_clear_checkout(self.main, self.context.base_branch, base, tree)
         return tree
 
     def _no_commits(self) -> Refusal:
@@ -265,7 +290,7 @@ class WorktreeWorkspace(VersionedWorkspace):
         return Refusal("no_commits", detail % {"base": self.context.base_branch})
 
     def after_merge(self, commit: str) -> dict[str, Any]:
-        return {**self.context.state, "merges": [*self.context.state.get("merges", ()), commit]}
+        return self._dump(replace(self.state, merges=[*self.state.merges, commit]))
 
     def revertible(self, merges: Sequence[str]) -> list[str]:
         return [merge for merge in merges if self.main.contains(self._base, merge)]
@@ -280,6 +305,8 @@ class WorktreeWorkspace(VersionedWorkspace):
         return self.path if os.path.lexists(self.path) else None
 
     def reasons_to_keep(self) -> list[str]:
+        self._import_commits()
+        has_other_commits = self.access.has_other_commits(self.context.base_branch)
         status = read_status(self.git, "--ignore-submodules=untracked")
         made = provisioning.made_since(self.git, self._inventory)
         uncommitted = self._own_files(status)
@@ -293,10 +320,11 @@ class WorktreeWorkspace(VersionedWorkspace):
             *([_("commits that are not merged")] if self.has_unmerged_commits() else []),
             *([elsewhere] if status.branch != self.branch else []),
             *(f"{what}: {listing(names, 5)}" for what, names in lists.items() if names),
+            *([_("commits on another branch or in a stash")] if has_other_commits else []),
         ]
 
     def _submodules_with_commits(self) -> list[str]:
-        """A worktree's submodules have repositories of their own, which go when it goes."""
+        """Returns the submodules that hold commits of the job's, which would go with the folder."""
         unshared = ("rev-list", "--max-count=1", "--all", "--reflog", "--not", "--remotes")
         by_job = ("--fixed-strings", f"--committer=<{self.context.committer[1]}>")
         folders = provisioning.submodule_folders(self.git)
@@ -306,5 +334,5 @@ class WorktreeWorkspace(VersionedWorkspace):
         return sorted(self.context.folder.glob(f"{_SET_ASIDE}*"))
 
     def remove(self) -> None:
-        self.remove_folder()
+        self.access.remove_folder()
         self._inventory.unlink(missing_ok=True)

@@ -14,6 +14,7 @@ from artifacts.asgi import serve_files
 from artifacts.keeping import keep_artifacts, record_artifacts
 from jobs.models import Job, Run
 from repos.context import WorkspaceContext
+from repos.launcher import Launcher
 from repos.models import Repo
 from repos.settings import settings_of
 from repos.workspaces import Workspace
@@ -21,7 +22,7 @@ from tests.support.helpers import eventually, write
 
 
 class Folder(Workspace):
-    """A workspace with no git in it, wherever the test wants it."""
+    """Stands for a workspace with no git in it, wherever the test wants it."""
 
     def __init__(self, context, path):
         super().__init__(context)
@@ -41,9 +42,12 @@ class Folder(Workspace):
     def instructions(self):
         return ""
 
+    def launcher(self):
+        return Launcher(self.context, self.path, {})
+
 
 class Studio:
-    """A job, the folders around it, and its Runs."""
+    """Holds a job, the folders around it, and its Runs."""
 
     def __init__(self, root, make_job):
         self.root = root
@@ -123,7 +127,7 @@ def serving(app):
 
 @pytest.fixture
 def server(transactional_db, urls, settings):
-    """Real uvicorn on loopback, over the wrapped Django application."""
+    """Runs real uvicorn on loopback, over the wrapped Django application."""
     settings.MIDDLEWARE = ["django.middleware.gzip.GZipMiddleware", *settings.MIDDLEWARE]
     with serving(serve_files(ASGIHandler())) as running:
         yield running

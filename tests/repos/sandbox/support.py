@@ -1,4 +1,4 @@
-"""Playing a job's part without a model: its commands start through the same launcher."""
+"""These functions play a job's part without a model, through the same launcher."""
 
 import hashlib
 

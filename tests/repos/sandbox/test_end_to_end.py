@@ -1,4 +1,4 @@
-"""The real service and Claude Code, under the real sandbox, against the scripted model."""
+"""These tests run the real service and Claude Code in the real sandbox, against the scripted model."""
 
 import json
 import re

@@ -1,4 +1,4 @@
-"""What the kernel holds, with no command policy in the way. Every secret here is a decoy."""
+"""These tests check what the kernel enforces, with no command policy. Every secret here is a decoy."""
 
 import os
 import shlex
@@ -21,7 +21,7 @@ on_linux = pytest.mark.skipif(sys.platform != "linux", reason="Only bubblewrap p
 
 
 def succeeding(job, commands):
-    """Those of `commands` that work for the job."""
+    """Returns those of `commands` that succeed for the job."""
     script = "\n".join(f"( {each} ) >/dev/null 2>&1 && echo {number}" for number, each in enumerate(commands))
     return [commands[int(number)] for number in run(job, f"{script}\ntrue").split()]
 

@@ -1,4 +1,4 @@
-"""The policy that we generate for macOS. Nothing here shows that macOS enforces it."""
+"""These tests read the policy that we generate for macOS. They do not show that macOS enforces it."""
 
 from types import SimpleNamespace
 

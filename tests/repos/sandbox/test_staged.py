@@ -13,10 +13,10 @@ from tests.support.helpers import write
 
 @pytest.fixture
 def repo(db, tmp_path):
-    """Not a git repository."""
+    """Makes a repo whose folder is not a git repository."""
     write(tmp_path, {"notes/articles/b.md": "Bee", "notes/articles/記事.md": "あ", "notes/diary.md": "mine"})
-    write(tmp_path, {"shelf/articles/b.md": "Other", "private/key": "decoy"})
-    listed = [str(tmp_path / "shelf/articles"), "articles"]
+    write(tmp_path, {"library/articles/b.md": "Other", "private/key": "decoy"})
+    listed = [str(tmp_path / "library/articles"), "articles"]
     return Repo.objects.create(
         name="notes", path=str(tmp_path / "notes"), mode="staged", read_only_paths=listed
     )
@@ -50,7 +50,7 @@ def test_the_job_gets_copies_of_its_inputs_and_a_sorted_manifest(job, tmp_path):
 
 
 def test_files_of_one_name_from_two_places_are_both_staged(repo, make_job, tmp_path):
-    job = make_job(repo, prepared=True, inputs=["articles/b.md", f"{tmp_path}/shelf/articles"])
+    job = make_job(repo, prepared=True, inputs=["articles/b.md", f"{tmp_path}/library/articles"])
     staged = [(job.workspace().path / entry["path"]).read_text() for entry in manifest(job)["inputs"]]
     assert staged == ["Bee", "Other"]
 

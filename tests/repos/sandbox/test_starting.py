@@ -16,7 +16,7 @@ MODES = ["worktree", "direct", "staged"]
 
 @pytest.fixture
 def break_bwrap(settings, tmp_path):
-    """Gives a function that mends it again."""
+    """Returns a function that breaks bwrap, which in turn returns one that repairs it."""
 
     def install():
         (folder := tmp_path / "bin").mkdir()
@@ -40,11 +40,11 @@ def refusal(job):
 @pytest.mark.parametrize("mode", MODES)
 def test_a_broken_backend_names_the_fix_and_a_retry_works(make_repo, key, make_job, break_bwrap, home, mode):
     job = make_job(make_repo(mode=mode, sandbox=True, setup="touch ~/ran-bare; true"), inputs=["README.md"])
-    mend = break_bwrap()
+    repair = break_bwrap()
     assert "uid map" in (detail := refusal(job)) and "AppArmor" in detail
     with pytest.raises(Refusal, match="AppArmor"):
         probe()
-    mend()
+    repair()
     start_run(job)
     assert probe() == "bubblewrap"
     assert not (home / "ran-bare").exists()
@@ -59,12 +59,12 @@ def test_a_sandbox_that_breaks_later_loses_nothing(repo, checkout, make_job, bre
     job = make_job(repo, prepared=True)
     sha = commits(job, "a")
     end_run(job)
-    mend = break_bwrap()
+    repair = break_bwrap()
     assert [each.sha for each in job.workspace().commits()] == [sha]
     assert [each.code for each in merge_blockers(job)] == ["sandbox"]
     assert "could not be checked" in cleaned(job)[0]
     assert refusal(job) and job.workspace().set_aside() == []
-    mend()
+    repair()
     merge(job)
     assert (checkout / "a").exists()
 

@@ -140,7 +140,7 @@ def test_a_shallow_checkout_that_is_a_linked_worktree_works(make_repo, key, make
     assert Path(repo.path, "a").exists()
 
 
-def test_large_files_come_over_only_if_they_are_what_their_name_says(job, checkout, home):
+def test_lfs_objects_are_imported_only_if_they_are_what_their_name_says(job, checkout, home):
     def stored(content):
         name = hashlib.sha256(content).hexdigest()
         return f".git/lfs/objects/{name[:2]}/{name[2:4]}/{name}"
