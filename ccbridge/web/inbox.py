@@ -1,4 +1,4 @@
-"""The home page: what needs the owner, then what is at work. Its cost does not grow with the jobs."""
+"""Shows what needs the owner, then what is at work. It runs no git, and costs the same for any backlog."""
 
 from collections import defaultdict
 from dataclasses import dataclass
@@ -9,6 +9,7 @@ from django.db.models.functions import Left
 from django.http import HttpRequest
 from django.template.response import TemplateResponse
 from django.utils.translation import gettext as _
+from django.utils.translation import gettext_lazy
 
 from jobs.models import Decision, DecisionKind, DecisionStatus, Job, Push, Run, RunStatus, Status, Usage
 from jobs.queue.holds import all_holds
@@ -16,6 +17,14 @@ from repos.models import Repo
 
 SHOWN = 6
 FAILURES_NAMED = 3
+_BLOCKER_NAMES = {
+    "conflict": gettext_lazy("Conflicts with the base branch"),
+    "uncommitted_changes": gettext_lazy("Left files uncommitted"),
+    "check_failed": gettext_lazy("The check has not passed"),
+    "checkout_dirty": gettext_lazy("Your unfinished work is in the way"),
+    "branch_mismatch": gettext_lazy("A branch or its folder needs restoring"),
+    "reverted": gettext_lazy("Its earlier merge was reverted"),
+}
 
 
 @dataclass(frozen=True)
@@ -29,7 +38,7 @@ class Failures:
     cause: str
     count: int
     jobs: list[Job]
-    """The newest few."""
+    """Only the newest few jobs are named."""
 
 
 def page(request: HttpRequest, site_context: dict[str, Any]) -> TemplateResponse:
@@ -43,14 +52,15 @@ def live(request: HttpRequest) -> TemplateResponse:
 
 def _contents() -> dict[str, Any]:
     requests = Decision.objects.filter(status=DecisionStatus.OPEN, kind=DecisionKind.REQUEST)
-    to_merge = _jobs(status=Status.DONE, has_unmerged_commits=True)
+    unmerged = _jobs(status=Status.DONE, has_unmerged_commits=True)
     return {
         "has_repos": Repo.objects.exists(),
         "holds": all_holds(),
         "cost_today": Usage.objects.cost_today(),
         "waiting": _with_decisions(_section(_jobs(status=Status.WAITING_DECISION))),
         "requests": _section(requests.select_related("repo")),
-        "to_merge": _section(to_merge),
+        "to_merge": _section(unmerged.filter(merge_blocker__isnull=True)),
+        "blocked": _with_blockers(_section(unmerged.filter(merge_blocker__isnull=False))),
         "unread": _unread_reports(),
         "failures": _failures(),
         "failed_pushes": Push.objects.filter(state=Push.State.FAILED).select_related("repo")[:SHOWN],
@@ -84,6 +94,12 @@ def _with_decisions(section: Section) -> Section:
     for job in section.items:
         job.asked = asked[job.pk]
         job.all_recommended = job.asked and all(decision.recommended for decision in job.asked)
+    return section
+
+
+def _with_blockers(section: Section) -> Section:
+    for job in section.items:
+        job.blocker_name = _BLOCKER_NAMES.get(job.merge_blocker["code"], _("Open the job to see why"))
     return section
 
 

@@ -1,4 +1,4 @@
-"""What the job page shows. Each piece is worked out only if the template asks for it."""
+"""Supplies what the job page shows. Each piece is worked out only if the template asks for it."""
 
 import time
 from dataclasses import dataclass
@@ -14,6 +14,7 @@ from ccbridge.core.tokens import digest
 from jobs import merging
 from jobs.admin.job_players import PAGE_PLAYERS, Player, Playlist
 from jobs.admin.job_turns import Conversation, Turn
+from jobs.merging.snapshots import Snapshot
 from jobs.models import Decision, DecisionKind, DecisionStatus, Denial, Hold, Job, Push, Run, Status
 from jobs.queue.holds import all_holds
 from repos.workspaces.base import Commit, FileChange, ResetHint, Workspace
@@ -56,8 +57,10 @@ class Blocker:
 class JobPage:
     def __init__(self, job: Job) -> None:
         self.job = job
+        # This comes first, since a merge by hand changes the status that the page shows.
+        self._refreshed = merging.refresh_if_changed(job)
 
-    # Cheap: asked on every poll
+    # These are cheap, since every poll asks for them.
 
     @cached_property
     def run(self) -> Run | None:
@@ -92,12 +95,13 @@ class JobPage:
 
     @cached_property
     def result_stamp(self) -> str:
-        """Changes when anything below the status may have, which takes git to draw."""
+        """Returns a digest that changes when the part below the status, which needs git, may have."""
         job = self.job
         facts = (
             (job.status, job.status_at, job.closed, job.merge_intent is None, job.cancel_requested_by),
             list(job.decisions.filter(status=DecisionStatus.OPEN).values_list("pk", flat=True)),
             list(job.messages.filter(delivered_at=None, seen=False).values_list("pk", flat=True)),
+            job.merge_blocker and sorted(job.merge_blocker.items()),
             job.messages.aggregate(Max("pk")),
             job.denials.aggregate(Max("pk")),
             job.artifacts.filter(preview_tries_left__gt=0).count(),
@@ -118,7 +122,7 @@ class JobPage:
 
     @cached_property
     def turn(self) -> Turn | None:
-        """The one that is shown open."""
+        """Returns the turn that is shown open."""
         turns = self.conversation.turns
         return turns[-1] if turns and self.job.status != Status.QUEUED else None
 
@@ -128,7 +132,7 @@ class JobPage:
 
     @cached_property
     def decisions(self) -> list[Decision]:
-        """The open ones, and the answers that wait for the rest to be given."""
+        """Returns the open decisions, and the answered ones that wait for the rest to be answered."""
         given = [DecisionStatus.ANSWERED, DecisionStatus.DECLINED]
         untold = Q(kind=DecisionKind.QUESTION, status__in=given, passed_on=False)
         return list(self.job.decisions.filter(Q(status=DecisionStatus.OPEN) | untold))
@@ -148,7 +152,7 @@ class JobPage:
 
     @cached_property
     def denials(self) -> list[Denial]:
-        """The latest of each kind, less those that the repo allows by now."""
+        """Returns the latest denial of each kind, without those that the repo allows by now."""
         settings = self.workspace.context.settings
         granted = {*settings.allow, *map(str, settings.read_only_paths), ""}
         latest: dict[object, Denial] = {}
@@ -183,21 +187,24 @@ class JobPage:
         return self.job.workspace()
 
     @cached_property
-    def head(self) -> str | None:
-        return self.workspace.head()
+    def _snapshot(self) -> Snapshot:
+        return self._refreshed or merging.refresh_job(self.job)
 
-    @cached_property
+    @property
+    def head(self) -> str | None:
+        return self._snapshot.head
+
+    @property
     def commits(self) -> list[Commit]:
-        # The head is read first, so that Merge never sends a commit that came after this list.
-        return self.workspace.commits() if self.head else []
+        return self._snapshot.commits
 
     @property
     def latest_commits(self) -> list[Commit]:
         return self.commits[-_COMMITS_SHOWN:]
 
-    @cached_property
+    @property
     def changes(self) -> list[FileChange]:
-        return self.workspace.changes()
+        return self._snapshot.changes
 
     @property
     def first_changes(self) -> list[FileChange]:
@@ -207,17 +214,17 @@ class JobPage:
     def more_changes(self) -> int | None:
         return PAGE_FILES if len(self.changes) > PAGE_FILES else None
 
-    @cached_property
+    @property
     def uncommitted(self) -> list[str]:
-        return self.workspace.uncommitted() if self.job.at_rest else []
+        return self._snapshot.uncommitted if self.job.at_rest else []
 
     @cached_property
     def _refusals(self) -> list[Refusal]:
-        return merging.merge_blockers(self.job)
+        return merging.merge_blockers(self.job, self._snapshot.blockers)
 
     @cached_property
     def finish(self) -> str:
-        """The button beside Send: stop, merge, close, or none."""
+        """Returns which button stands beside Send: stop, merge, close, or none."""
         job = self.job
         if not job.at_rest:
             return "stop"

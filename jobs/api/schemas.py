@@ -1,4 +1,4 @@
-"""What the API and the MCP tools take and return."""
+"""Defines what the API and the MCP tools take and return."""
 
 from collections.abc import Iterable
 from dataclasses import asdict
@@ -26,9 +26,9 @@ class JobIn(Input):
     brief: str
     """The goal, the context and how to tell that it is done. Claude Code gets it as written. Up to 1 MB."""
     title: str | None = None
-    """By default taken from the brief."""
+    """The default is taken from the brief."""
     model: str | None = None
-    """By default the repo's."""
+    """The default is the repo's model."""
     base_branch: str | None = None
     """The branch to start from and merge into."""
     plan_first: bool | None = None
@@ -56,7 +56,7 @@ class ReplyIn(Input):
 
 class CloseIn(Input):
     text: str | None = None
-    """Recorded as the answer to the open questions."""
+    """This is recorded as the answer to the open questions."""
 
 
 class MergeIn(Input):
@@ -73,7 +73,7 @@ class AnswerIn(Input):
 
 class NoteIn(Input):
     title: str
-    """Also names the file."""
+    """The title also names the file."""
     text: str
     """Markdown, up to 1 MB."""
 
@@ -92,7 +92,7 @@ class AttachmentOut(Output):
 class DecisionOut(Output):
     id: int
     job: int | None
-    """A request may have none."""
+    """A request may belong to no job."""
     repo: str
     kind: str
     """`question`, `permission` or `request`. An open question or permission holds its job."""
@@ -143,7 +143,7 @@ class PushOut(Output):
 
 
 class JobItem(Output):
-    """A job without its report and what needs git."""
+    """Describes a job in a list, without its report and what git says."""
 
     id: int
     repo: str
@@ -163,7 +163,7 @@ class JobItem(Output):
     error: OptionalText
     decisions: list[DecisionOut]
     artifacts: list[ArtifactOut]
-    """The latest of each path."""
+    """Only the latest version of each path is listed."""
     denials: list[DenialOut]
     """Tool calls that the repo's policy refused."""
     model: OptionalText
@@ -191,7 +191,7 @@ class JobItem(Output):
 
 
 class JobOut(JobItem):
-    """A job. Its lists cover all Runs, oldest first."""
+    """Describes a job. Its lists cover all Runs, oldest first."""
 
     report: OptionalText
     """The latest Run's Markdown."""
@@ -200,7 +200,7 @@ class JobOut(JobItem):
     workspace: str
     head: str | None
     commits: list[CommitOut]
-    """From git, not from the model's word."""
+    """These are read from git, not from the report."""
     uncommitted: list[str]
     merge_blockers: list[str]
     """Empty if it can be merged. Else `not_at_rest`, `not_mergeable`, `uncommitted_changes`, `no_commits`,
@@ -220,7 +220,7 @@ class JobOut(JobItem):
 
     @classmethod
     def after(cls, job: Job) -> "JobOut":
-        """The job as a write has left it."""
+        """Returns the job as a write has left it, from its stored snapshot."""
         return cls.of(detail_of(job.pk))
 
 
@@ -239,7 +239,7 @@ def _row(job: Job, artifacts: Iterable[ArtifactOut]) -> dict[str, Any]:
 
 class EventOut(Output):
     seq: int
-    """From 1, without gaps."""
+    """Events are numbered from 1, without gaps."""
     kind: str
     """`status`, `owner`, `agent`, `tool_call`, `tool_result`, `denial`, `error` or `notice`."""
     text: str = Field(description=f"In a list, cut to {EVENT_TEXT_IN_LISTS} characters.")

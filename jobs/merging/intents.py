@@ -1,4 +1,4 @@
-"""Keeping the job's row and git in step across a reply, a refusal or a crash.
+"""Keeps the job's row and git in step across a reply, a refusal or a crash.
 
 An intent is written on the job before git is touched, and no Run is claimed while it stands. Whatever
 happens next, it is settled in one way: by asking git whether its commit is on the branch.
@@ -14,10 +14,12 @@ from django.utils.translation import gettext as _
 
 from ccbridge.core import locks
 from ccbridge.core.actors import Actor
-from ccbridge.core.errors import Refusal
 from ccbridge.core.language import in_owners_language
 from jobs import lifecycle, wakeups
 from jobs.merging.pushes import queue_push
+from jobs.merging.refresh import refresh_job
+from jobs.merging.review import not_at_rest
+from jobs.merging.snapshots import store_snapshot
 from jobs.models import AT_REST, EventKind, Job, Merge, Status
 from repos.git import landing
 from repos.git.command import Git
@@ -30,7 +32,7 @@ class Intent:
     by: str
     branch: str = ""
     commit: str = ""
-    """The branch's new tip. Empty until it has been built."""
+    """This is the branch's new tip, and is empty until that commit has been built."""
     head: str = ""
     undone: list[str] = field(default_factory=list)
 
@@ -41,7 +43,7 @@ class Intent:
 
 @dataclass(frozen=True)
 class MergeSession:
-    """A job that is held at rest, in a repo that is locked."""
+    """Holds a job at rest, and its repo locked, for one merge or revert."""
 
     job: Job
     intent: Intent
@@ -52,10 +54,6 @@ class MergeSession:
         intent = replace(self.intent, branch=plan.branch, commit=plan.new, **details)
         Job.objects.filter(pk=self.job.pk).update(merge_intent=asdict(intent))
         landing.land(self.git, plan, self.lock)
-
-
-def not_at_rest() -> Refusal:
-    return Refusal("not_at_rest", _("The job is still at work; wait for its report, or cancel it."))
 
 
 @contextmanager
@@ -70,7 +68,7 @@ def merge_session(job: Job, intent: Intent) -> Iterator[MergeSession]:
 
 
 def settle_interrupted_merges() -> None:
-    """An intent in a repo whose lock is free was left by a process that died. So was a revert's."""
+    """Settles each merge or revert whose process died, which shows in its repo's lock being free."""
     for job_id, repo_id in Job.objects.filter(merge_intent__isnull=False).values_list("pk", "repo_id"):
         if lock := locks.try_lock(landing.repo_lock_name(repo_id)):
             with lock:
@@ -99,6 +97,7 @@ def _settle(job_id: int, *, interrupted: bool) -> None:
         Job.objects.filter(pk=job_id).update(merge_intent=None)
         if has_landed:
             (_record_merge if intent.kind == "merge" else _record_revert)(job, intent)
+            store_snapshot(job, None)
             queue_push(job.repo, intent.branch, job)
             wakeups.nudge_runner(job_id)
             wakeups.wake_queue()
@@ -106,6 +105,8 @@ def _settle(job_id: int, *, interrupted: bool) -> None:
             lifecycle.log(job_id, EventKind.NOTICE, _interruption(job, intent), by=intent.actor)
         if not job.at_rest:
             wakeups.wake_job(job_id)
+    if has_landed:
+        refresh_job(lifecycle.get_job(job_id))
 
 
 def _interruption(job: Job, intent: Intent) -> str:

@@ -1,4 +1,4 @@
-"""Saving the conclusion of a conversation in the repo, with no Claude Code run."""
+"""Saves the conclusion of a conversation in the repo, with no Claude Code run."""
 
 from dataclasses import dataclass
 

@@ -1,4 +1,4 @@
-"""Auto-push: a row first, pushed by a chore, so that a slow remote never delays a merge."""
+"""Pushes the base branch from a background task, so that a slow remote never delays a merge."""
 
 from django.db import transaction
 from django.utils import timezone
@@ -24,7 +24,7 @@ def queue_push(repo: Repo, branch: str, job: Job | None = None) -> None:
 
 
 def retry_push(*, push_id: int, by: Actor) -> Push:
-    """Changes nothing unless the push has failed."""
+    """Queues a failed push again, and leaves any other as it is."""
     by.require("merge")
     failed = Push.objects.filter(pk=push_id, state=Push.State.FAILED)
     if failed.update(state=Push.State.DUE, error="", at=timezone.now()):
@@ -37,14 +37,14 @@ def any_push_due() -> bool:
 
 
 def push_due() -> None:
-    """The chore."""
+    """Makes every push that is due. This is a background task."""
     while push := Push.objects.filter(state=Push.State.DUE).select_related("repo").last():
         with in_owners_language():
             _push(push)
 
 
 def _push(push: Push) -> None:
-    """One push of the branch stands for all the earlier ones too."""
+    """Pushes the branch, which settles all its earlier pushes too."""
     try:
         remote = push_branch(settings_of(push.repo), push.branch)
     except Refusal as refusal:

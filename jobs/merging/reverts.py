@@ -1,4 +1,4 @@
-"""Undoing a merge, or a direct job's commits, with new commits."""
+"""Undoes a merge, or a direct job's commits, with new commits."""
 
 from django.utils.translation import gettext as _
 
@@ -20,18 +20,20 @@ def revert_job(*, job_id: int, by: Actor) -> Job:
         commits = _require_revertible(session.job)
         _require_free_checkout(session.job)
         branch, tip = find_base(session.git, session.job.base_branch)
-        plan = plan_revert(session.git, branch, tip, commits, keep=session.job.workspace().queue_files())
+        stand_ins = dict(session.job.merges.values_list("commit", "stand_in"))
+        changes = [stand_ins.get(commit) or commit for commit in commits]
+        plan = plan_revert(session.git, branch, tip, changes, keep=session.job.workspace().queue_files())
         session.land(plan, undone=commits)
     return lifecycle.get_job(job_id)
 
 
 def can_revert(job: Job) -> bool:
-    """Whether there is something to undo. A revert may still be refused for a conflict."""
+    """Returns whether there is something to undo. A revert may still be refused for a conflict."""
     return job.at_rest and bool(_revertible(job))
 
 
 def reset_hint(job: Job) -> ResetHint | None:
-    """For a direct job: the hard reset that only the owner may run, and what else it would erase."""
+    """Returns the hard reset with which the owner could erase a direct job, and what else would go."""
     return job.workspace().reset_hint() if job.at_rest else None
 
 

@@ -23,7 +23,7 @@ class Attachment(models.Model):
 
 
 class Message(models.Model):
-    """A brief, reply or set of answers on its way to the model."""
+    """Holds a brief, reply or set of answers on its way to the model."""
 
     job = models.ForeignKey(Job, models.CASCADE, related_name="messages")
     text = models.TextField()
@@ -54,7 +54,7 @@ class EventKind(models.TextChoices):
 
 
 class Event(models.Model):
-    """A line of a job's log. `seq` has no gaps, and rows become visible in its order."""
+    """Records a line of a job's log. `seq` has no gaps, and rows become visible in its order."""
 
     job = models.ForeignKey(Job, models.CASCADE, related_name="events", db_index=False)
     seq = models.PositiveIntegerField()
@@ -72,7 +72,7 @@ class Event(models.Model):
 
 
 class Denial(models.Model):
-    """A tool call that the policy refused, with what would let it through."""
+    """Records a tool call that the policy refused, with what would let it through."""
 
     job = models.ForeignKey(Job, models.CASCADE, related_name="denials")
     command = models.TextField()

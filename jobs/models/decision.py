@@ -31,11 +31,11 @@ UNWRITTEN = (models.Q(kind="request") | models.Q(status="rejected")) & ~models.Q
 
 class DecisionQuerySet(models.QuerySet["Decision"]):
     def holding(self) -> "DecisionQuerySet":
-        """Those that keep their job in `waiting_decision`."""
+        """Returns the decisions that keep their job in `waiting_decision`."""
         return self.filter(status=DecisionStatus.OPEN).exclude(kind=DecisionKind.REQUEST)
 
     def requests(self) -> "DecisionQuerySet":
-        """The human queue: open, done and declined requests."""
+        """Returns the requests of the human queue: the open, done and declined ones."""
         return self.filter(kind=DecisionKind.REQUEST).exclude(status=DecisionStatus.REJECTED)
 
     def settle(self, status: str, *, answer: str = "", passed_on: bool = False, by: Actor) -> int:
@@ -56,7 +56,7 @@ class DecisionQuerySet(models.QuerySet["Decision"]):
 
 
 class Decision(models.Model):
-    """Something put to the owner: a report's question, a tool call to permit, or a request."""
+    """Records something put to the owner: a report's question, a tool call to permit, or a request."""
 
     repo = models.ForeignKey(Repo, models.CASCADE, related_name="decisions", verbose_name=_("repo"))
     # SET_NULL: a request outlives its job.

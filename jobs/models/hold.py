@@ -5,7 +5,7 @@ from jobs.models.job import Wait
 
 
 class Hold(models.Model):
-    """A reason why no job may start: `paused`, `login`, `usage_limit` or `restart`."""
+    """Records a reason why no job may start: `paused`, `login`, `usage_limit` or `restart`."""
 
     reason = models.CharField(max_length=20, choices=Wait, primary_key=True)
     detail = models.TextField(blank=True)

@@ -56,13 +56,13 @@ def new_key() -> str:
 
 class JobQuerySet(models.QuerySet["Job"]):
     def for_cards(self) -> "JobQuerySet":
-        """Without the long texts, which a list never shows."""
+        """Leaves out the long texts, which a list never shows."""
         row = ("title", "status", "status_at", "waiting_on", "waiting_detail", "fail_type", "unread")
-        return self.select_related("repo").only(*row, "repo__name")
+        return self.select_related("repo").only(*row, "merge_blocker", "repo__name")
 
 
 class Job(models.Model):
-    """A brief and all that came of it. Only `jobs.lifecycle` changes `status`."""
+    """Holds a brief and all that came of it. Only `jobs.lifecycle` changes `status`."""
 
     repo = models.ForeignKey(Repo, models.CASCADE, related_name="jobs", verbose_name=_("repo"))
     title = models.TextField(_("title"))
@@ -97,6 +97,8 @@ class Job(models.Model):
     branch = models.CharField(max_length=250, blank=True)
     workspace_state = models.JSONField(default=dict, blank=True)
     has_unmerged_commits = models.BooleanField(default=False, help_text="As of the last Run, for lists.")
+    merge_blocker = models.JSONField(null=True, blank=True, help_text="The first one's code and files.")
+    git_watch = models.JSONField(null=True, blank=True, help_text="File times as of the last snapshot.")
     passed_head = models.CharField(max_length=64, blank=True, help_text="The commit that passed `check`.")
     check_output = models.TextField(blank=True)
     merge_intent = models.JSONField(null=True, blank=True, help_text="While set, no Run is claimed.")
@@ -122,7 +124,7 @@ class Job(models.Model):
             models.Index(fields=["id"], condition=models.Q(unread=True), name="job_unread"),
             models.Index(fields=["id"], condition=models.Q(has_unmerged_commits=True), name="job_unmerged"),
             models.Index(fields=["id"], condition=models.Q(merge_intent__isnull=False), name="job_merging"),
-            # The inbox's. They come last, since among equals SQLite takes the newest index.
+            # These serve the inbox. They come last, since among equals SQLite takes the newest index.
             models.Index(
                 fields=["status", "id"], condition=models.Q(has_unmerged_commits=True), name="job_to_merge"
             ),
@@ -139,6 +141,16 @@ class Job(models.Model):
                 condition=models.Q(unread=True, has_unmerged_commits=False),
                 name="job_unread_report",
             ),
+            models.Index(
+                fields=["status", "id"],
+                condition=models.Q(has_unmerged_commits=True, merge_blocker__isnull=True),
+                name="job_ready_to_merge",
+            ),
+            models.Index(
+                fields=["status", "id"],
+                condition=models.Q(has_unmerged_commits=True, merge_blocker__isnull=False),
+                name="job_blocked_from_merge",
+            ),
         ]
 
     def __str__(self) -> str:
@@ -146,7 +158,7 @@ class Job(models.Model):
 
     @property
     def page(self) -> str:
-        # Not reverse(): runners and chores never load the URLs.
+        # Not reverse(): runners and background tasks never load the URLs.
         return f"/admin/jobs/job/{self.pk}/change/"
 
     @property
@@ -158,7 +170,7 @@ class Job(models.Model):
         return self.status in AT_REST
 
     def workspace(self) -> Workspace:
-        """Built from this row and `repo` as they were loaded."""
+        """Returns the job's workspace, built from this row and `repo` as they were loaded."""
         context = WorkspaceContext(
             job_id=self.pk,
             key=self.key,

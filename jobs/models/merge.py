@@ -6,11 +6,18 @@ from repos.models import Repo
 
 
 class Merge(models.Model):
-    """A merge that landed on the base."""
+    """Records a merge that landed on the base, through the gate or by the owner's hand."""
 
     job = models.ForeignKey(Job, models.CASCADE, related_name="merges")
     head = models.CharField(max_length=64)
     commit = models.CharField(max_length=64)
+    stand_in = models.CharField(
+        max_length=64,
+        blank=True,
+        db_default="",
+        default="",
+        help_text="A merge commit on no branch, for the diff and the revert of a merge that made none.",
+    )
     reverted_by_commit = models.CharField(max_length=64, blank=True)
     by = models.CharField(max_length=200)
     at = models.DateTimeField(default=timezone.now)
@@ -23,7 +30,7 @@ class Merge(models.Model):
 
 
 class Push(models.Model):
-    """A push of the base after a merge, a revert or a note."""
+    """Records a push of the base after a merge, a revert or a note."""
 
     class State(models.TextChoices):
         DUE = "due"

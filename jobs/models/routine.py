@@ -5,7 +5,7 @@ from repos.models import Repo
 
 
 class Routine(models.Model):
-    """A brief on a cron schedule. Each tick is a fresh job."""
+    """Submits a brief on a cron schedule. Each tick is a fresh job."""
 
     name = models.CharField(_("name"), max_length=100, unique=True)
     repo = models.ForeignKey(Repo, models.CASCADE, related_name="routines", verbose_name=_("repo"))

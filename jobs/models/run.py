@@ -18,8 +18,14 @@ class RunStatus(models.TextChoices):
     DEFERRED = "deferred", _("stopped for a permission")
 
 
+class RunManager(models.Manager["Run"]):
+    def get_queryset(self) -> models.QuerySet["Run"]:
+        """Leaves out the snapshot, which may be large and which no list shows."""
+        return super().get_queryset().defer("snapshot")
+
+
 class Run(models.Model):
-    """One stretch of `running`: from a claim until the job leaves that state."""
+    """Records one stretch of `running`, from a claim until the job leaves that state."""
 
     job = models.ForeignKey(Job, models.CASCADE, related_name="runs")
     number = models.PositiveIntegerField()
@@ -35,6 +41,9 @@ class Run(models.Model):
     activity = models.JSONField(
         null=True, blank=True, help_text="The command now running: text, started_at (ISO), limit_seconds."
     )
+    snapshot = models.JSONField(null=True, blank=True, help_text="What git said about the job after it.")
+
+    objects = RunManager()
 
     class Meta:
         ordering = ["job_id", "number"]
@@ -50,7 +59,7 @@ class UsageQuerySet(models.QuerySet["Usage"]):
 
 
 class Usage(models.Model):
-    """What one turn spent on one model. It outlives its job, so that a day's total stays true."""
+    """Records what one turn spent on one model. It outlives its job, so that a day's total stays true."""
 
     repo = models.ForeignKey(Repo, models.SET_NULL, null=True, related_name="usage")
     run = models.ForeignKey(Run, models.SET_NULL, null=True, related_name="usage")

@@ -1,4 +1,4 @@
-"""How a Run ends: the one exit from `running`."""
+"""Ends a Run, which is the only way for a job to leave `running`."""
 
 from dataclasses import dataclass, field
 from datetime import datetime
@@ -14,16 +14,17 @@ from ccbridge.core.actors import BRIDGE, Actor
 from ccbridge.core.text import storable, storable_json, tail
 from jobs import alerts, lifecycle, wakeups
 from jobs.human_queue import admit_questions
+from jobs.merging.refresh import initial_watch
+from jobs.merging.snapshots import store_snapshot, summary_fields, take_snapshot
 from jobs.models import Decision, DecisionKind, DecisionStatus, EventKind, Job, Run, RunStatus, Status
 from jobs.models.decision import ALLOW, DECLINE
 from jobs.queue import holds
 from jobs.reports import Question
-from repos.workspaces import Workspace
 
 
 @dataclass(frozen=True)
 class HoldRequest:
-    """A cause that would stop every job, so that it holds the queue instead of failing this one."""
+    """Asks to hold the queue instead of failing the job, for a cause that would stop every job."""
 
     reason: str
     until: datetime | None = None
@@ -39,7 +40,7 @@ class Ending:
     artifacts: list[Artifact] = field(default_factory=list)
     result: dict[str, Any] | None = None
     permission: Decision | None = None
-    """Unsaved: the call that Claude Code stopped at."""
+    """This unsaved decision names the call that Claude Code stopped at."""
     hold: HoldRequest | None = None
 
 
@@ -48,22 +49,21 @@ def failure(fail_type: str, reason: str) -> Ending:
 
 
 def end_run(run: Run, ending: Ending) -> None:
-    """Call it under the job's file lock, once the job's processes have ended."""
+    """Stores the Run's outcome. Call it under the job's file lock, once the job's processes have ended."""
     job = lifecycle.get_job(run.job_id)
     released = job.workspace()
     job.workspace_state = released.release()
-    fields = {"workspace_state": job.workspace_state, "has_unmerged_commits": _has_unmerged(job.workspace())}
+    snapshot = take_snapshot(job)
+    fields = {"workspace_state": job.workspace_state, **summary_fields(job, snapshot)}
+    fields["git_watch"] = initial_watch(job, snapshot) if fields["has_unmerged_commits"] else None
     with transaction.atomic():
         job = lifecycle.locked_job(run.job_id)
         if job.status == Status.RUNNING:
             for warning in released.warnings:
                 lifecycle.log(job.pk, EventKind.ERROR, warning)
             _store(job, run, ending)
+            store_snapshot(job, snapshot)
             _leave_running(job, run, ending, fields)
-
-
-def _has_unmerged(workspace: Workspace) -> bool:
-    return workspace.mergeable and bool(workspace.has_unmerged_commits() or workspace.uncommitted())
 
 
 def _store(job: Job, run: Run, ending: Ending) -> None:
@@ -84,7 +84,7 @@ def _store(job: Job, run: Run, ending: Ending) -> None:
 
 
 def _last_words(job: Job, run: Run) -> str:
-    """From the log, since the runner that heard them may be gone."""
+    """Returns the model's last message from the log, since the runner that received it may be gone."""
     said = job.events.filter(kind=EventKind.AGENT, at__gte=run.started_at).order_by("seq").last()
     return "\n\n" + _("The last thing it said: %(words)s") % {"words": tail(said.text, 1000)} if said else ""
 

@@ -1,4 +1,4 @@
-"""Jobs, their logs and decisions, for those who may read. A page costs the same however long the list."""
+"""Reads jobs, their logs and decisions. A page costs the same however long the list is."""
 
 from dataclasses import dataclass
 from typing import Any
@@ -13,7 +13,8 @@ from ccbridge.core.errors import Refusal, find, not_found
 from ccbridge.core.paging import Slice, slice_of
 from ccbridge.core.text import shorten, storable
 from jobs.lifecycle import get_job
-from jobs.merging import merge_blockers
+from jobs.merging import merge_blockers, refresh_job
+from jobs.merging.snapshots import Snapshot, known_snapshot
 from jobs.models import ACTIVE, Decision, Event, Hold, Job, Push, Run, RunStatus, Status
 from jobs.queue.holds import current_hold
 from repos.settings import repo_named
@@ -25,7 +26,7 @@ EVENT_TEXT_IN_LISTS = 2000
 
 @dataclass(frozen=True)
 class JobDetail:
-    """What a job's row does not hold."""
+    """Holds a job together with what its row lacks."""
 
     job: Job
     report: str
@@ -53,14 +54,19 @@ class QueueStatus:
 
 
 def read_job(*, job_id: int, by: Actor) -> JobDetail:
+    """Returns the job as git shows it now."""
     by.require("read")
-    return detail_of(job_id)
+    job = get_job(job_id)
+    return _detail(job, refresh_job(job))
 
 
 def detail_of(job_id: int) -> JobDetail:
-    """Also the answer to a write, whose own scope has been checked."""
+    """Returns the job from its stored snapshot, as the answer to a write whose scope has been checked."""
     job = get_job(job_id)
-    workspace = job.workspace()
+    return _detail(job, known_snapshot(job))
+
+
+def _detail(job: Job, snapshot: Snapshot) -> JobDetail:
     run = job.runs.only("job", "report", "activity").last()
     return JobDetail(
         job=job,
@@ -68,18 +74,18 @@ def detail_of(job_id: int) -> JobDetail:
         activity=run.activity if run and job.status == Status.RUNNING else None,
         push=job.pushes.last(),
         artifacts=list(latest_artifacts(job.pk)),
-        workspace=str(workspace.path),
-        head=workspace.head(),
-        commits=workspace.commits(),
-        uncommitted=workspace.uncommitted(),
-        merge_blockers=merge_blockers(job),
+        workspace=str(job.workspace().path),
+        head=snapshot.head,
+        commits=snapshot.commits,
+        uncommitted=snapshot.uncommitted,
+        merge_blockers=merge_blockers(job, snapshot.blockers),
     )
 
 
 def list_jobs(
     *, status: str = "", repo: str = "", q: str = "", limit: int, offset: int = 0, by: Actor
 ) -> Slice[Job]:
-    """Newest first, with each `brief` cut."""
+    """Returns a page of jobs, newest first, with each `brief` cut short."""
     by.require("read")
     jobs = Job.objects.filter(_matching(status=status, repo=repo))
     for word in storable(q).split():
@@ -88,7 +94,7 @@ def list_jobs(
     ids = slice_of(jobs.order_by("-pk").values_list("pk", flat=True), limit, offset)
     page = (
         Job.objects.filter(pk__in=ids.items)
-        .defer("brief", "check_output", "inputs")
+        .defer("brief", "check_output", "inputs", "git_watch")
         .annotate(start=Left("brief", BRIEF_IN_LISTS + 1))
         .select_related("repo")
         .prefetch_related("decisions__repo", "denials", "depends_on", "artifacts")
@@ -109,7 +115,7 @@ def list_events(
     cut: int = EVENT_TEXT_IN_LISTS,
     by: Actor,
 ) -> Slice[dict[str, Any]]:
-    """Oldest first. Since `seq` has no gaps, a page is a range of it."""
+    """Returns a page of events, oldest first. Since `seq` has no gaps, a page is a range of it."""
     by.require("read")
     count = find(Job.objects.only("last_seq"), job_id).last_seq
     start = max(after, count - tail if tail is not None else 0) + offset
@@ -131,7 +137,7 @@ def read_event(*, job_id: int, seq: int, by: Actor) -> Event:
 
 
 def read_diff(*, job_id: int, path: str = "", limit: int, offset: int = 0, by: Actor) -> Slice[FileDiff]:
-    """`path` is a file, or a folder for all under it."""
+    """Returns a page of the job's changed files, limited to the file or folder `path` if it is given."""
     by.require("read")
     workspace = get_job(job_id).workspace()
     changes = [change for change in workspace.changes() if _is_under(change, path)]
