@@ -35,7 +35,7 @@ class Snapshot:
         return [blocker.code for blocker in self.blockers]
 
     def to_json(self) -> dict[str, Any]:
-        lists = (self.commits, self.uncommitted, *(blocker.files for blocker in self.blockers))
+        longest = max(len(self.commits), len(self.uncommitted), *(len(each.files) for each in self.blockers))
         blockers = [
             {"code": each.code, "detail": each.detail, "files": each.files[:MAX_STORED_ITEMS]}
             for each in self.blockers
@@ -47,7 +47,7 @@ class Snapshot:
                 "changes": [asdict(change) for change in self.changes[:_MAX_STORED_CHANGES]],
                 "uncommitted": self.uncommitted[:MAX_STORED_ITEMS],
                 "blockers": blockers,
-                "truncated": self.truncated or any(len(items) > MAX_STORED_ITEMS for items in lists),
+                "truncated": self.truncated or longest > MAX_STORED_ITEMS,
             }
         )
 
