@@ -1,4 +1,4 @@
-"""The `ccbridge` command, which is also `manage.py`."""
+"""This is the `ccbridge` command, which is also `manage.py`."""
 
 import atexit
 import gc
@@ -18,7 +18,7 @@ _COMMANDS = (
 
 
 def main() -> None:
-    is_worker = sys.argv[1:2] in (["runner"], ["qclusters"])
+    is_worker = sys.argv[1:2] in (["supervise"], ["task"])
     # Not setdefault: a shell set up for another Django project must not redirect us.
     os.environ["DJANGO_SETTINGS_MODULE"] = "ccbridge.settings.workers" if is_worker else "ccbridge.settings"
     # Imports make many objects and little garbage, so collecting often only slows the start.
@@ -39,14 +39,14 @@ def main() -> None:
 
 
 def _usage() -> str:
-    """Django's own list would bury ours among dozens of others."""
+    """Lists our commands alone, which Django's own help would bury among dozens of others."""
     django.setup()
     lines = (f"  {name:<17}{load_command_class(get_commands()[name], name).help}" for name in _COMMANDS)
     return "\n".join(["usage: ccbridge COMMAND [--help]", "", *lines])
 
 
 def _use_throwaway_folder() -> None:
-    """Before the settings are read, so that the demo never touches the owner's data, database or alerts."""
+    """Moves the demo away from the owner's data, database and alerts, before the settings are read."""
     kept = ("CCBRIDGE_URL", "CCBRIDGE_HOST", "CCBRIDGE_PORT", "CCBRIDGE_TIME_ZONE", "CCBRIDGE_CLAUDE_PATH")
     for name in [name for name in os.environ if name.startswith("CCBRIDGE_") and name not in kept]:
         del os.environ[name]

@@ -1,13 +1,13 @@
-"""Telling runners that there may be something to do. A lost wake-up costs a second: the sweep follows."""
+"""These functions tell a runner or the cluster that there is work. The sweep repeats a lost wake-up."""
 
-import os
-
+import psutil
 from django.db import transaction
 from django_q.tasks import async_task
 
-from ccbridge.core.paths import run_file
+from ccbridge.core import locks, paths, processes, wakeup_pipe
 
-SPARE = "spare"
+# Named and not imported, since the runner's imports are heavy.
+_START_RUNNERS = "jobs.runner.main.start_runners"
 
 
 def runner_name(job_id: int) -> str:
@@ -15,39 +15,32 @@ def runner_name(job_id: int) -> str:
     return f"job-{job_id}"
 
 
-def ring(name: str) -> bool:
-    """Whether a runner was listening."""
-    try:
-        pipe = os.open(run_file(f"{name}.pipe"), os.O_WRONLY | os.O_NONBLOCK)
-        try:
-            os.write(pipe, b"!")
-        finally:
-            os.close(pipe)
-    except OSError:
-        return False
-    return True
+def runner_of(job_id: int) -> psutil.Process | None:
+    name = runner_name(job_id)
+    return processes.by_identity(paths.run_file(f"{name}.lock").read_text()) if locks.is_held(name) else None
+
+
+def live_runners() -> dict[int, psutil.Process]:
+    """Returns every runner on this machine by the id of its job."""
+    job_ids = (int(pipe.stem.removeprefix("job-")) for pipe in paths.folder("run").glob("job-*.pipe"))
+    return {job_id: runner for job_id in job_ids if (runner := runner_of(job_id))}
+
+
+def notify_runner(job_id: int) -> bool:
+    """Has the job's runner look at the job now, and returns whether one was listening."""
+    return wakeup_pipe.notify(runner_name(job_id))
 
 
 def nudge_runner(job_id: int) -> None:
     """After the commit, has the job's runner look at the job again, if it has one."""
-    transaction.on_commit(lambda: ring(runner_name(job_id)))
+    transaction.on_commit(lambda: notify_runner(job_id))
 
 
 def wake_job(job_id: int) -> None:
-    """After the commit, has the job's runner look at it, or finds it one."""
-
-    def wake() -> None:
-        if not ring(runner_name(job_id)):
-            _wake_queue()
-
-    transaction.on_commit(wake, robust=True)
+    """After the commit, has the job's runner look at it, or has the cluster start one."""
+    transaction.on_commit(lambda: notify_runner(job_id) or async_task(_START_RUNNERS), robust=True)
 
 
 def wake_queue() -> None:
-    """After the commit, starts whatever can start."""
-    transaction.on_commit(_wake_queue, robust=True)
-
-
-def _wake_queue() -> None:
-    ring(SPARE)
-    async_task("jobs.queue.dispatch.dispatch", cluster="sessions")
+    """After the commit, has the cluster start whatever can start."""
+    transaction.on_commit(lambda: async_task(_START_RUNNERS), robust=True)

@@ -1,4 +1,4 @@
-"""Named file locks. The kernel frees one when its holder dies, so a held lock proves a live process."""
+"""The kernel frees a file lock when its holder dies, so a held lock proves a live process."""
 
 import fcntl
 import time
@@ -17,14 +17,14 @@ def _open(name: str) -> BinaryIO:
 
 @contextmanager
 def locked(name: str) -> Iterator[None]:
-    """Waits for the lock. Not re-entrant."""
+    """Waits for the lock, which is not re-entrant."""
     with _open(name) as file:
         fcntl.flock(file, fcntl.LOCK_EX)
         yield
 
 
 def try_lock(name: str, patience: float = 0) -> BinaryIO | None:
-    """The lock, held until the file is closed here and in every child that was handed it."""
+    """Returns the lock if it is free. It is held until it is closed here and in every child that has it."""
     file = _open(name)
     deadline = time.monotonic() + patience
     while True:

@@ -1,56 +1,14 @@
-"""Starting our own detached processes, and ending processes by identity rather than by pid or name."""
+"""These functions find and end processes by their identity or mark, never by a bare pid or a name."""
 
-import subprocess
-import sys
-import threading
 import time
-from collections.abc import Collection, Iterable, Mapping
+from collections.abc import Collection, Iterable
 from contextlib import suppress
-from socket import socket
-from typing import BinaryIO
 
 import psutil
-from django.conf import settings
-
-from ccbridge.core import paths
 
 MARK = "CCBRIDGE_MARK"
-SERVICE_MARK = "CCBRIDGE_SERVICE_OF"
-"""Carried by the web server and the clusters, which end with `serve`; not by runners and chores."""
+"""Every process of a job has this variable, set to the job's key."""
 _GRACE_SECONDS = 1.5
-# glibc would keep a heap for each thread, and Python the columns of every line for its tracebacks.
-_LESS_MEMORY = {"MALLOC_ARENA_MAX": "1", "PYTHONNODEBUGRANGES": "1"}
-
-
-def our_command(*arguments: str) -> list[str]:
-    # -P keeps the current folder off the import path: it could be a job's clone of cc-bridge.
-    return [sys.executable, "-P", "-m", "ccbridge", *arguments]
-
-
-def our_environment(**extra: str) -> dict[str, str]:
-    environment = {**settings.SERVICE_ENVIRONMENT, "PYTHONPATH": str(settings.PACKAGE_DIR.parent)}
-    for name in ("Q_CLUSTER_NAME", SERVICE_MARK):
-        environment.pop(name, None)
-    return {**environment, **extra}
-
-
-def spawn(
-    *arguments: str, log: str, inherit: Iterable[BinaryIO | socket] = (), env: Mapping[str, str] = {}
-) -> subprocess.Popen[bytes]:
-    """Starts a `ccbridge` command in a session of its own. A lock that it inherits is held with no gap."""
-    with paths.log_file(log).open("ab") as output:
-        child = subprocess.Popen(
-            our_command(*arguments),
-            cwd=paths.data_folder(),
-            env=our_environment(**_LESS_MEMORY, **env),
-            stdin=subprocess.DEVNULL,
-            stdout=output,
-            stderr=output,
-            start_new_session=True,
-            pass_fds=[each.fileno() for each in inherit],
-        )
-    threading.Thread(target=child.wait, daemon=True).start()
-    return child
 
 
 def identity(pid: int | None = None) -> str:
@@ -75,7 +33,7 @@ def mark_of(process: psutil.Process, name: str = MARK) -> str | None:
 
 
 def marked(mark: str) -> set[psutil.Process]:
-    """The processes that carry `mark` in their environment, and their descendants."""
+    """Returns the processes that carry `mark` in their environment, and their descendants."""
     found = set()
     for pid in psutil.pids():
         with suppress(psutil.Error):
@@ -101,15 +59,21 @@ def end_tree(pid: int) -> None:
 
 
 def end(processes: Iterable[psutil.Process], grace: float = _GRACE_SECONDS) -> None:
-    """TERM first, which lets git remove its lock files; KILL after `grace` seconds."""
+    """Sends TERM, which lets git remove its lock files, and KILL after `grace` seconds."""
     remaining = list(processes)
     for send, patience in ((psutil.Process.terminate, grace), (psutil.Process.kill, 1)):
         for process in remaining:
             with suppress(psutil.Error):
                 send(process)
-        deadline = time.monotonic() + patience
-        while (remaining := _alive(remaining)) and time.monotonic() < deadline:
-            time.sleep(0.02)
+        remaining = wait_for_exit(remaining, patience)
+
+
+def wait_for_exit(processes: Iterable[psutil.Process], seconds: float) -> list[psutil.Process]:
+    """Returns those that are still alive after `seconds`."""
+    deadline = time.monotonic() + seconds
+    while (processes := _alive(processes)) and time.monotonic() < deadline:
+        time.sleep(0.02)
+    return processes
 
 
 def _alive(processes: Iterable[psutil.Process]) -> list[psutil.Process]:

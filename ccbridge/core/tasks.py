@@ -1,33 +1,52 @@
-"""Background work: notifications, previews and pushes.
+"""Background tasks do the slow work: alerts, previews and pushes.
 
-A chore is a function without arguments that does whatever its rows say is due. Each runs in a process
-of its own, one of a kind at a time, so a slow preview never delays an alert. Waking is only a hint:
-the sweep wakes a chore again while its rows are due.
+A background task is a function without arguments that does whatever its rows say is due. The cluster
+starts each in a process of its own, one of a kind at a time, so that a slow preview delays neither an
+alert nor a job. Waking is only a hint: the sweep wakes a task again while its rows are due.
 """
 
+import signal
 from collections.abc import Callable
+from typing import NoReturn
 
+import psutil
 from django.db import transaction
+from django.utils.module_loading import import_string
 from django_q.tasks import async_task
 
-from ccbridge.core import locks, processes
+from ccbridge.core import locks, processes, spawning
+from ccbridge.moved import current_name
 
 
-def _name(chore: Callable[[], None]) -> str:
-    return f"{chore.__module__}.{chore.__name__}"
+def name_of(task: Callable[..., object]) -> str:
+    return f"{task.__module__}.{task.__name__}"
 
 
-def wake(chore: Callable[[], None]) -> None:
-    name = _name(chore)
-    transaction.on_commit(lambda: async_task("ccbridge.core.tasks.start", name), robust=True)
+def wake(task: Callable[[], None]) -> None:
+    transaction.on_commit(lambda: async_task(name_of(start), name_of(task)), robust=True)
 
 
-def is_busy(chore: Callable[[], None]) -> bool:
-    return locks.is_held(_name(chore))
+def is_busy(task: Callable[[], None]) -> bool:
+    return locks.is_held(name_of(task))
 
 
 def start(name: str) -> None:
-    """The task of the `default` cluster. It only execs: HTTP in a forked worker crashes on macOS."""
+    """Runs in a worker of the cluster. It execs, since HTTP in a forked process crashes on macOS."""
+    name = current_name(name)
     if lock := locks.try_lock(name, patience=0.1):
         with lock:
-            processes.spawn("chore", name, log="chores", inherit=[lock])
+            keep = [lock.fileno()]
+            spawning.fork_detached(
+                lambda: spawning.exec_command("task", name, keep=keep), log="tasks", keep=keep
+            )
+
+
+def run(name: str) -> None:
+    """Runs the task in this process. When the service stops, it ends with the programs that it started."""
+    signal.signal(signal.SIGTERM, _stop)
+    import_string(name)()
+
+
+def _stop(*_signal: object) -> NoReturn:
+    processes.end(psutil.Process().children(recursive=True), grace=1)
+    raise SystemExit

@@ -1,4 +1,4 @@
-"""Which code is on disk. The owner may merge a change to cc-bridge while it runs."""
+"""These functions tell which code is on disk, since the owner may upgrade cc-bridge while it runs."""
 
 import hashlib
 import os
@@ -39,12 +39,12 @@ def record_served() -> None:
 
 
 def served_since() -> int:
-    """Differs for each start of `serve`."""
+    """Returns a number that differs for each start of `serve`."""
     path = run_file("version")
     return path.stat().st_mtime_ns if path.exists() else 0
 
 
 def served() -> str:
-    """The code that the latest `serve` started with."""
+    """Returns the digest of the code that the latest `serve` started with."""
     path = run_file("version")
     return path.read_text() if path.exists() else on_disk()

@@ -1,16 +1,17 @@
-"""The whole service on sample repos. `cli` has already moved the data folder to a throwaway place."""
+"""The demo runs the whole service on sample repos. `cli` has given it a throwaway data folder."""
 
+import signal
+import subprocess
 from collections.abc import Callable
 
 from django.conf import settings
 
-from ccbridge.core import paths, processes
+from ccbridge.core import paths, processes, spawning
 from ccbridge.core.actors import OWNER, SCOPES
 from ccbridge.core.errors import invalid
 from ccbridge.core.tokens import create_token
 from ccbridge.demo import samples, story
 from ccbridge.demo.model import ScriptedModel
-from ccbridge.supervisor.serve import serve
 from jobs.models import ACTIVE, Job
 from jobs.services import control
 from jobs.services.submit import submit_job
@@ -31,9 +32,19 @@ def run_demo(*, port: int, say: Callable[[str], None]) -> None:
         say("the same short story whatever you write. No login is used, and all is deleted when you stop.")
         say(f"A token for the API: {create_token(name='demo', scopes=SCOPES, by=OWNER)}")
         try:
-            serve(host=settings.HOST, port=port, public_port=0, say=say)
+            _serve(port)
         finally:
             _end_jobs()
+
+
+def _serve(port: int) -> None:
+    """Runs `serve` as a child, since the scripted model lives in this process."""
+    command = spawning.our_command("serve", f"--port={port}", "--public-port=0")
+    service = subprocess.Popen(command, env=spawning.our_environment())
+    for number in spawning.STOP_SIGNALS:
+        signal.signal(number, lambda *_signal: service.terminate())
+    if service.wait() > 0:
+        raise SystemExit(service.returncode)
 
 
 def _end_jobs() -> None:

@@ -1,4 +1,4 @@
-"""Upkeep that the service does from time to time. Each function can also be run as a chore."""
+"""The service rotates its logs, watches the disks and pings a monitor from time to time."""
 
 import logging
 import shutil

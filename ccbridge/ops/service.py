@@ -10,7 +10,7 @@ from pathlib import Path
 
 from django.conf import settings
 
-from ccbridge.core import paths, processes
+from ccbridge.core import paths, processes, spawning
 from ccbridge.core.actors import CONFIGURE, Actor
 from ccbridge.core.env_file import read_env_file
 from ccbridge.core.errors import Refusal, invalid
@@ -101,7 +101,7 @@ def launchd_agent(variables: dict[str, str]) -> ServiceFile:
     log = str(paths.log_file("service"))
     agent = {
         "Label": LABEL,
-        "ProgramArguments": processes.our_command("serve"),
+        "ProgramArguments": spawning.our_command("serve"),
         "EnvironmentVariables": variables,
         "WorkingDirectory": str(paths.data_folder()),
         "StandardOutPath": log,
@@ -125,7 +125,7 @@ def systemd_unit(variables: dict[str, str]) -> ServiceFile:
     if "\n" in (log := str(paths.log_file("service"))):
         raise invalid("The data folder's path has a line break; set CCBRIDGE_HOME to another.")
     content = _UNIT.format(
-        command=" ".join(map(_quoted, processes.our_command("serve"))),
+        command=" ".join(map(_quoted, spawning.our_command("serve"))),
         environment="\n".join(f"Environment={_quoted(f'{name}={v}')}" for name, v in variables.items()),
         log=log.replace("%", "%%"),
     )

@@ -1,4 +1,4 @@
-"""The API's docs page."""
+"""These settings serve the API's docs page."""
 
 from importlib.util import find_spec
 from pathlib import Path

@@ -1,5 +1,6 @@
-"""What every process needs: the data folder, the database, the queue and the log."""
+"""Every process needs these settings: the data folder, the database, the queue and the log."""
 
+import multiprocessing
 import os
 from pathlib import Path
 
@@ -53,12 +54,15 @@ INSTALLED_APPS = [
     "axes",
 ]
 
-# Tasks only start detached processes, so one worker a cluster is enough and the timeouts are short.
+# With another start method, the default on macOS, importing django-q2 starts a resource tracker process.
+multiprocessing.set_start_method("fork", force=True)
+# Tasks are short, since slow work gets a process of its own. The second worker is for when git is slow.
 Q_CLUSTER = {
     "name": "default",
     "orm": "default",
-    "workers": 1,
-    "poll": 1,
+    "broker_class": "ccbridge.core.broker.WakingBroker",
+    "workers": 2,
+    "poll": 0,  # The broker does its own waiting.
     "guard_cycle": 2,
     "timeout": 120,
     "retry": 180,
@@ -66,6 +70,7 @@ Q_CLUSTER = {
     "ack_failures": True,
     "queue_limit": 1,
     "bulk": 1,
+    "recycle": 1_000_000,
     "catch_up": False,
     "save_limit": -1,
     "log_level": "WARNING",

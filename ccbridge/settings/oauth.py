@@ -1,4 +1,4 @@
-"""OAuth for chat connectors. The toolkit's open registration and document fetching stay off."""
+"""Chat connectors use OAuth. The toolkit's open registration and document fetching stay off."""
 
 from ccbridge.settings import environment as env
 from ccbridge.settings.base import BASE_URL, HOST, PUBLIC_PORT, PUBLIC_URL

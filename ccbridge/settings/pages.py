@@ -1,4 +1,4 @@
-"""HTTP, the admin and its login."""
+"""These are the settings of HTTP, the admin and its login."""
 
 from datetime import timedelta
 from urllib.parse import urlsplit

@@ -1,1 +1,1 @@
-"""`serve`: it prepares the data folder, keeps the web server and the clusters alive, and sweeps."""
+"""`serve` prepares the data folder, then keeps the web server, the cluster and the sweep alive."""

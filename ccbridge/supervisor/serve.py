@@ -1,73 +1,51 @@
-"""Starting and stopping the service."""
+"""`serve` takes the data folder, migrates it and opens the ports, then becomes the supervisor."""
 
 import signal
 import socket
-import threading
-import time
-from collections.abc import Callable, Iterator
-from contextlib import ExitStack, contextmanager
+from collections.abc import Callable
+from typing import BinaryIO, NoReturn
 
 from django.conf import settings
 from django.db import connection
 
-from ccbridge.core import locks, paths, schema, version
+from ccbridge.core import health, locks, paths, schema, spawning, version
 from ccbridge.core.errors import Refusal, invalid
 from ccbridge.ops.backup import backup_before_migration
 from ccbridge.settings.environment import listening_url
-from ccbridge.supervisor.children import Children, end_leftovers
-from ccbridge.supervisor.sweep import Sweep
+from ccbridge.supervisor.leftovers import end_service_processes
 from ccbridge.web.login.links import ensure_owner, make_login_link
-from jobs import wakeups
-from jobs.queue import health
 
 Say = Callable[[str], None]
 
 
-def serve(*, host: str, port: int, public_port: int, say: Say) -> None:
-    """Returns after Ctrl-C or SIGTERM. Running jobs go on: their runners are not our children."""
-    with _only_service(), ExitStack() as stack:
-        stopping = _stop_on_signal()
-        end_leftovers()
-        ports = [port, public_port] if public_port else [port]
-        sockets = [stack.enter_context(_listen(host, each)) for each in ports]
-        _adopt_address(host, sockets[0].getsockname()[1], public_port)
-        _prepare_database(say)
-        version.record_served()
-        health.forget_beats()
-        children = stack.enter_context(Children(sockets))
-        threading.Thread(target=Sweep(children).repeat, args=[stopping], daemon=True).start()
-        _greet(say)
-        connection.close()
-        while not stopping.wait(0.5):
-            children.revive()
-        say("Stopping. Jobs that are running go on.")
+def serve(*, host: str, port: int, public_port: int, say: Say) -> NoReturn:
+    """Runs until Ctrl-C or SIGTERM. Running jobs then go on, since their runners are detached."""
+    lock = _take_data_folder()
+    # The supervisor handles a stop, so that none cuts a migration short.
+    signal.pthread_sigmask(signal.SIG_BLOCK, spawning.STOP_SIGNALS)
+    end_service_processes()
+    sockets = [_listen(host, each) for each in ([port, public_port] if public_port else [port])]
+    _adopt_address(host, sockets[0].getsockname()[1], public_port)
+    _prepare_database(say)
+    version.record_served()
+    health.forget_beats()
+    _greet(say)
+    connection.close()
+    # A fresh interpreter leaves out the migrations and the pages' apps, which every fork would carry.
+    descriptors = [each.fileno() for each in sockets]
+    arguments = (f"--lock={lock.fileno()}", *(f"--fd={each}" for each in descriptors))
+    spawning.exec_command("supervise", *arguments, keep=[lock.fileno(), *descriptors])
 
 
-@contextmanager
-def _only_service() -> Iterator[None]:
-    if not (lock := locks.try_lock(locks.SERVE, patience=1)):
-        folder = paths.data_folder()
-        raise Refusal("running", f"cc-bridge is already running on {folder}; stop it, or set CCBRIDGE_HOME.")
-    with lock:
-        yield
-    # The spare runner leaves when it finds that lock free.
-    deadline = time.monotonic() + 3
-    while locks.is_held(wakeups.SPARE) and time.monotonic() < deadline:
-        wakeups.ring(wakeups.SPARE)
-        time.sleep(0.05)
-
-
-def _stop_on_signal() -> threading.Event:
-    stopping = threading.Event()
-    for number in (signal.SIGINT, signal.SIGTERM, signal.SIGHUP):
-        if number != signal.SIGHUP or signal.getsignal(number) != signal.SIG_IGN:  # As under nohup.
-            # From a thread: the handler may interrupt `wait` while that holds the event's lock.
-            signal.signal(number, lambda *_: threading.Thread(target=stopping.set).start())
-    return stopping
+def _take_data_folder() -> BinaryIO:
+    if lock := locks.try_lock(locks.SERVE, patience=1):
+        return lock
+    folder = paths.data_folder()
+    raise Refusal("running", f"cc-bridge is already running on {folder}; stop it, or set CCBRIDGE_HOME.")
 
 
 def _listen(host: str, port: int) -> socket.socket:
-    """Bound here, so that a taken port is one sentence, and requests wait while the web server restarts."""
+    """Binds the port here, so that a taken one is one sentence and requests wait out a web restart."""
     try:
         listener = socket.create_server(
             (host, port), family=socket.AF_INET6 if ":" in host else socket.AF_INET

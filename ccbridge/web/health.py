@@ -1,7 +1,7 @@
 from django.http import HttpRequest, HttpResponse, JsonResponse
 from django.views.decorators.cache import never_cache
 
-from jobs.queue.health import jobs_can_run
+from ccbridge.core.health import jobs_can_run
 
 
 @never_cache

@@ -1,4 +1,4 @@
-"""The one way into `running`."""
+"""A claim is the one way into `running`."""
 
 from datetime import datetime, timedelta
 

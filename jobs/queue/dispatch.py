@@ -1,44 +1,27 @@
-"""Finding runners for the jobs that may start. The task of the `sessions` cluster, and part of the sweep."""
-
-import time
-from typing import BinaryIO
+"""This module finds the jobs that need a runner."""
 
 from django.db import transaction
 from django.utils import timezone
 from django.utils.translation import gettext as _
 
-from ccbridge.core import locks, processes
+from ccbridge.core import locks
 from ccbridge.core.language import in_owners_language
 from jobs import alerts, lifecycle, wakeups
 from jobs.models import EventKind, FailType, Job, Run, RunStatus, Status
 from jobs.queue.plan import find_terminals, plan, record_wait, unmet_dependencies
 
-_SPARES_HEAD_START_SECONDS = 3
 
-
-def dispatch() -> None:
+def jobs_needing_runner() -> list[int]:
+    """Returns the running jobs whose runner has died, then the queued ones that may start and have none."""
     with in_owners_language():
         _fail_orphaned_dependents()
-        unattended = [job_id for job_id in startable_jobs() if not _has_runner(job_id)]
-    for job_id in _not_taken_by_spare(unattended) if unattended else ():
-        if lock := locks.try_lock(wakeups.runner_name(job_id)):
-            start_runner(job_id, lock)
-
-
-def _not_taken_by_spare(job_ids: list[int]) -> list[int]:
-    deadline = time.monotonic() + _SPARES_HEAD_START_SECONDS
-    while job_ids and time.monotonic() < deadline:
-        # One that is still importing holds its lock, and does not listen yet.
-        if not wakeups.ring(wakeups.SPARE) and not locks.is_held(wakeups.SPARE):
-            break
-        time.sleep(0.25)
-        still_queued = Job.objects.filter(pk__in=job_ids, status=Status.QUEUED).order_by("pk")
-        job_ids = [pk for pk in still_queued.values_list("pk", flat=True) if not _has_runner(pk)]
-    return job_ids
+        startable = [job_id for job_id in startable_jobs() if not wakeups.notify_runner(job_id)]
+    running = Job.objects.filter(status=Status.RUNNING).values_list("pk", flat=True)
+    return [job_id for job_id in (*running, *startable) if not locks.is_held(wakeups.runner_name(job_id))]
 
 
 def startable_jobs() -> list[int]:
-    """Also tells the other queued jobs why they wait."""
+    """Returns the queued jobs that may start, and records why each of the others waits."""
     startable = []
     for job, waiting in plan(find_terminals()).items():
         if waiting:
@@ -46,22 +29,6 @@ def startable_jobs() -> list[int]:
         else:
             startable.append(job.pk)
     return startable
-
-
-def start_runner(job_id: int, lock: BinaryIO) -> None:
-    with lock:
-        processes.spawn("runner", f"--job={job_id}", f"--lock={lock.fileno()}", log="runners", inherit=[lock])
-
-
-def keep_spare_runner() -> None:
-    if lock := locks.try_lock(wakeups.SPARE):
-        with lock:
-            processes.spawn("runner", f"--lock={lock.fileno()}", log="runners", inherit=[lock])
-
-
-def _has_runner(job_id: int) -> bool:
-    name = wakeups.runner_name(job_id)
-    return wakeups.ring(name) or locks.is_held(name)
 
 
 def _fail_orphaned_dependents() -> None:

@@ -1,4 +1,4 @@
-"""Holds on the whole queue. Each reason is a row of its own, so that lifting one never lifts another."""
+"""A hold stops the whole queue. Each reason is a row of its own, so lifting one never lifts another."""
 
 from datetime import datetime, timedelta
 
@@ -30,7 +30,7 @@ def current_hold() -> Hold | None:
 
 
 def pause_queue(*, by: Actor) -> None:
-    """Running jobs finish; no other starts."""
+    """Lets running jobs finish, and starts no other."""
     by.require("write")
     with in_owners_language():
         detail = _("Paused by %(name)s.") % {"name": by.name}
@@ -59,24 +59,24 @@ def hold_queue(reason: str, detail: str, *, until: datetime | None, repo: Repo) 
 
 
 def note_probe() -> None:
-    """A job is starting: the others wait for what it finds."""
+    """Records that a job is trying the held login or limit, so that the others wait for what it finds."""
     for hold in Hold.objects.filter(reason__in=PROBED):
         row = Hold.objects.filter(pk=hold.pk)
         row.update(until=_next_try(hold), tried_at=timezone.now(), tries=F("tries") + 1)
 
 
 def note_model_answered(run_started_at: datetime) -> None:
-    """A Run from before the hold proves nothing: its request may have been under way already."""
+    """Lifts the holds from before this Run. A newer one stays, since the request may have preceded it."""
     over = Hold.objects.filter(reason__in=PROBED, since__lt=run_started_at)
     if over.exists():
         over.delete()
         wakeups.wake_queue()
 
 
-def tend_holds() -> None:
-    """For the sweep."""
+def update_holds() -> None:
+    """Sets or lifts the holds that depend on time or on files. The sweep calls it."""
     holds = {hold.reason: hold for hold in all_holds()}
-    _tend_restart(holds.get(Wait.RESTART))
+    _update_restart_hold(holds.get(Wait.RESTART))
     now = timezone.now()
     if (login := holds.get(Wait.LOGIN)) and _claude_env_changed_since(login.tried_at):
         Hold.objects.filter(pk=login.pk).update(until=now, tried_at=now)
@@ -84,7 +84,7 @@ def tend_holds() -> None:
         Hold.objects.filter(reason__in=PROBED, until__lte=now).delete()
 
 
-def _tend_restart(hold: Hold | None) -> None:
+def _update_restart_hold(hold: Hold | None) -> None:
     changed = version.on_disk() != version.served()
     if hold and not changed:
         hold.delete()

@@ -1,4 +1,4 @@
-"""Which queued jobs may start now, and why each of the others waits."""
+"""The plan says which queued jobs may start now, and why each of the others waits."""
 
 from collections import defaultdict
 from collections.abc import Mapping
@@ -39,18 +39,18 @@ class Waiting:
 
 
 def find_terminals() -> dict[str, str]:
-    """Looks at every process, so do it before the transaction."""
+    """Finds Claude Code in the checkouts that jobs want. It is slow, so call it outside a transaction."""
     wanting = Job.objects.filter(status=Status.QUEUED, mode=Mode.DIRECT, run_anyway=False)
     return claude_processes_in(set(wanting.values_list("repo__path", flat=True)))
 
 
 def plan(terminals: Mapping[str, str]) -> dict[Job, Waiting | None]:
-    """Oldest first. A job with None may start, and is counted as running for those after it."""
+    """Maps the queued jobs, oldest first, to why they wait. One with None may start, and takes a slot."""
     queued = list(Job.objects.filter(status=Status.QUEUED).only(*_FIELDS).order_by("pk"))
     if not queued:
         return {}
-    room = _Room(terminals, {job.repo_id for job in queued})
-    return {job: room.admit(job) for job in queued}
+    capacity = _Capacity(terminals, {job.repo_id for job in queued})
+    return {job: capacity.admit(job) for job in queued}
 
 
 def record_wait(job: Job, waiting: Waiting) -> None:
@@ -67,14 +67,14 @@ def record_wait(job: Job, waiting: Waiting) -> None:
 
 
 def unmet_dependencies() -> list[tuple[int, int, str]]:
-    """(job, the job it waits for, that one's status). Dependencies bind until a job's first Run."""
+    """Returns (job, awaited job, its status) triples. Dependencies bind until a job's first Run."""
     met = Q(to_job__status=Status.MERGED) | Q(to_job__status=Status.DONE, to_job__has_unmerged_commits=False)
     links = Job.depends_on.through.objects.filter(from_job__status=Status.QUEUED, from_job__runs=None)
     return list(links.exclude(met).order_by("pk").values_list("from_job_id", "to_job_id", "to_job__status"))
 
 
-class _Room:
-    """What is left to hand out."""
+class _Capacity:
+    """Tracks the slots, checkouts and budgets that are free, as queued jobs are admitted in turn."""
 
     def __init__(self, terminals: Mapping[str, str], repo_ids: set[int]) -> None:
         running = list(Job.objects.filter(status=Status.RUNNING).values_list("pk", "repo_id", "mode"))

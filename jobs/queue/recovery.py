@@ -1,4 +1,4 @@
-"""What happens when a runner or its Claude Code dies."""
+"""A Run whose runner or Claude Code has died is resumed, or given up."""
 
 from dataclasses import replace
 from datetime import timedelta
@@ -8,12 +8,11 @@ from django.db.models import Q
 from django.utils import timezone
 from django.utils.translation import gettext as _
 
-from ccbridge.core import disk, locks, processes, version
-from ccbridge.core.paths import log_file, run_file
+from ccbridge.core import disk, processes, version
+from ccbridge.core.paths import log_file
 from jobs import lifecycle, wakeups
-from jobs.models import EventKind, FailType, Job, Run, RunStatus, Status
+from jobs.models import EventKind, FailType, Run, RunStatus
 from jobs.queue.claim import deadline_for
-from jobs.queue.dispatch import start_runner
 from jobs.queue.endings import Ending, end_run, failure
 from jobs.reports import read_report
 
@@ -26,17 +25,8 @@ def open_run(job_id: int) -> Run | None:
     return Run.objects.filter(job_id=job_id, status=RunStatus.RUNNING).select_related("job__repo").last()
 
 
-def recover_dead_runners() -> None:
-    """`running` with a free lock is a dead runner. The job stays `running`, so that no other slips in."""
-    for job_id in Job.objects.filter(status=Status.RUNNING).values_list("pk", flat=True):
-        if lock := locks.try_lock(wakeups.runner_name(job_id)):
-            with lock:
-                if recover(job_id, _("Its runner was killed, or the machine restarted.")):
-                    start_runner(job_id, lock)
-
-
 def recover(job_id: int, cause: str) -> bool:
-    """Under the job's file lock: ends what is left of the attempt. Whether the Run should go on."""
+    """Ends what is left of an attempt, and returns whether the Run goes on. Call it under the job's lock."""
     if (run := open_run(job_id)) is None:
         return False
     processes.end_marked(run.job.key)
@@ -69,12 +59,11 @@ def _reason_to_give_up(run: Run, cause: str) -> Ending | None:
 
 
 def end_stuck_runners() -> None:
-    """A runner that heeds neither a cancel nor its deadline is killed, and then recovered like any other."""
+    """Kills a runner that ignores a cancel or its deadline. It is then recovered like any other."""
     now = timezone.now()
     stuck = Q(job__cancel_requested_at__lt=now - _STUCK_AFTER_CANCEL) | Q(
         deadline__lt=now - _STUCK_AFTER_DEADLINE
     )
     for job_id in Run.objects.filter(stuck, status=RunStatus.RUNNING).values_list("job_id", flat=True):
-        name = wakeups.runner_name(job_id)
-        if locks.is_held(name) and (runner := processes.by_identity(run_file(f"{name}.lock").read_text())):
+        if runner := wakeups.runner_of(job_id):
             processes.end([runner], grace=0)

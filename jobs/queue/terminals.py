@@ -1,4 +1,4 @@
-"""Finding a Claude Code that cc-bridge did not start."""
+"""This module finds a Claude Code that cc-bridge did not start."""
 
 from collections.abc import Collection
 from contextlib import suppress
@@ -13,7 +13,7 @@ _NAMES = ("claude", "claude.exe")
 
 
 def claude_processes_in(checkouts: Collection[str]) -> dict[str, str]:
-    """A sentence naming the process, for each of `checkouts` that one is working in."""
+    """Returns a sentence that names the process, for each of `checkouts` that one is working in."""
     found: dict[str, str] = {}
     for pid in psutil.pids() if checkouts else ():
         with suppress(psutil.Error, OSError):

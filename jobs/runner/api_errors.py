@@ -1,4 +1,4 @@
-"""What an error from the model's API means for the job, and for the queue."""
+"""An error from the model's API either fails the job or holds the queue."""
 
 import sys
 from datetime import UTC, datetime
@@ -11,12 +11,12 @@ from jobs.models import FailType, RunStatus, Wait
 from jobs.queue.endings import Ending, HoldRequest, failure
 
 LOGIN_ERRORS = ("authentication_failed", "billing_error")
-PASSING_ERROR = "server_error"
+TRANSIENT_ERROR = "server_error"
 RETRY_PAUSES_SECONDS = (3, 15)
 
 
 def ending_for(error: str | None, said: str, resets_at: int | None = None) -> Ending:
-    """`error` is Claude Code's name for the cause, and `said` its sentence."""
+    """Returns how the Run ends. `error` is Claude Code's name for the cause, and `said` its sentence."""
     if error == "authentication_failed":
         return _held(Wait.LOGIN, _login_advice(said))
     if error == "billing_error":
@@ -25,7 +25,7 @@ def ending_for(error: str | None, said: str, resets_at: int | None = None) -> En
     if error == "rate_limit":
         until = datetime.fromtimestamp(resets_at, UTC) if resets_at else None
         return _held(Wait.USAGE_LIMIT, _limit_advice(said, until), until)
-    if error == PASSING_ERROR:
+    if error == TRANSIENT_ERROR:
         reason = _("The API failed %(count)s times (%(said)s); reply to try again.")
         return failure(FailType.AGENT_ERROR, reason % {"count": len(RETRY_PAUSES_SECONDS) + 1, "said": said})
     return failure(FailType.AGENT_ERROR, _("Claude Code failed: %(said)s") % {"said": said})

@@ -1,4 +1,4 @@
-"""One try at a Run: prepare the workspace, open the session, follow it, and say how it ended."""
+"""An attempt is one try at a Run: it prepares the workspace, opens the session and follows it."""
 
 from dataclasses import replace
 
@@ -6,6 +6,7 @@ from django.utils.translation import gettext as _
 
 from ccbridge.core import disk
 from ccbridge.core.errors import Refusal
+from ccbridge.core.wakeup_pipe import WakeupPipe
 from jobs import lifecycle
 from jobs.models import FailType, Run, RunStatus
 from jobs.queue.endings import Ending, failure
@@ -18,7 +19,7 @@ from jobs.runner.secrets import Mask
 from jobs.runner.session import Session
 from jobs.runner.stop_hook import StopHook
 from jobs.runner.turn_loop import Interrupted, TurnLoop, UnreadableTranscript
-from jobs.runner.watchdog import WakeupPipe, Watchdog
+from jobs.runner.watchdog import Watchdog
 from jobs.services import routines
 
 _MAY_LINGER = (RunStatus.DONE, RunStatus.PARTIAL)
@@ -33,8 +34,8 @@ class Attempt:
         self.stop_hook = StopHook(self.job, self.workspace, self.log)
         self.watchdog = Watchdog(run, session, wakeup)
 
-    def make(self) -> Ending:
-        """Returns with the job's commands ended. Raises Interrupted if the Run should be tried again."""
+    def execute(self) -> Ending:
+        """Returns how the Run ended, once its commands have. Raises Interrupted to have it tried again."""
         with self.watchdog:
             try:
                 ending = self._work()
@@ -50,22 +51,22 @@ class Attempt:
             self.session.end_commands()
         else:
             self.session.close()
-        return self._explained(self.stop_hook.complete(ending))
+        return self._with_full_reason(self.stop_hook.complete(ending))
 
     def _work(self) -> Ending:
         self._prepare()
         launch = Launch.of(self.job, self.workspace)
         try:
-            return self._converse(launch)
+            return self._run_session(launch)
         except UnreadableTranscript:
             self.session.close()
             self.session.abandon(self.job)
-            return self._converse(launch)
+            return self._run_session(launch)
 
     def _prepare(self) -> None:
         if disk.is_full():
             raise Refusal(FailType.SETUP, disk.full_advice())
-        self._keep_up_with_sandbox()
+        self._adopt_sandbox_setting()
         is_first = not self.job.workspace_state
         self.workspace.prepare(self.job.remember)
         if is_first and (start := self.workspace.starting_point()):
@@ -73,8 +74,8 @@ class Attempt:
         for folder in (self.workspace.context.scratch, self.workspace.context.attachments):
             folder.mkdir(parents=True, exist_ok=True)
 
-    def _keep_up_with_sandbox(self) -> None:
-        """A repo that asks for the sandbox never has a job run bare, even one submitted earlier."""
+    def _adopt_sandbox_setting(self) -> None:
+        """Keeps a job from running bare in a repo that has turned the sandbox on since it was submitted."""
         if self.job.sandboxed or not self.workspace.context.settings.sandbox:
             return
         if self.job.workspace_state:
@@ -84,12 +85,12 @@ class Attempt:
         self.job.save(update_fields=["sandboxed"])
         self.workspace = self.stop_hook.workspace = self.job.workspace()
 
-    def _converse(self, launch: Launch) -> Ending:
+    def _run_session(self, launch: Launch) -> Ending:
         if self.watchdog.ending:
             return self.watchdog.ending
-        claude, remembers = self.session.open(self.job, launch)
+        claude, has_history = self.session.open(self.job, launch)
         delivery = MessageDelivery(self.job, claude, self.workspace.context.attachments)
-        notes = [] if remembers else self._introduction(delivery)
+        notes = [] if has_history else self._preamble(delivery)
         has_sent = delivery.send(*notes, prompt.INTERRUPTED if self.run.recoveries else "")
         permissions = ToolPermissions(self.job.pk, self.log)
         # A session that stopped at a call takes it up again by itself.
@@ -97,14 +98,14 @@ class Attempt:
             delivery.send(prompt.CONTINUE)
         return TurnLoop(self.job, delivery, permissions, self.stop_hook, self.watchdog).follow()
 
-    def _introduction(self, delivery: MessageDelivery) -> list[str]:
+    def _preamble(self, delivery: MessageDelivery) -> list[str]:
         if recap := delivery.recap():
             self.log.notice(
                 _("The transcript was lost. This is a fresh session, given the brief and reports.")
             )
         return [routines.handover(self.job), *recap]
 
-    def _explained(self, ending: Ending) -> Ending:
+    def _with_full_reason(self, ending: Ending) -> Ending:
         reason = ending.reason
         if disk.is_full():
             disk.tend_reserve()

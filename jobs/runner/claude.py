@@ -1,4 +1,4 @@
-"""One Claude Code process. The SDK runs in a thread of its own, and all it brings goes into one queue."""
+"""This wraps one Claude Code process. The SDK runs in a thread, and puts all it receives in one queue."""
 
 import asyncio
 import threading
@@ -44,7 +44,7 @@ _REQUEST_SCHEMA = {
 
 @dataclass(frozen=True)
 class Callback:
-    """Claude Code waits until `answer` is set."""
+    """Claude Code has called a hook or one of our tools, and waits until `answer` is set."""
 
     kind: Literal["tool", "confirm", "stop", "request"]
     data: dict[str, Any]
@@ -56,7 +56,7 @@ class Connected:
 
 
 @dataclass(frozen=True)
-class Gone:
+class Exited:
     cause: str
     was_killed: bool
 
@@ -66,7 +66,7 @@ class Claude:
         self.launch = launch
         self.inbox: SimpleQueue[object] = SimpleQueue()
         self.processes: set[psutil.Process] = set()
-        """Claude Code itself and what wraps it, as opposed to the commands it runs."""
+        """These are Claude Code itself and what wraps it, as opposed to the commands it runs."""
         self._stderr: deque[str] = deque(maxlen=20)
         self._outbox: asyncio.Queue[dict[str, Any] | Literal["interrupt", "close"]] = asyncio.Queue()
         self._loop = asyncio.new_event_loop()
@@ -89,7 +89,7 @@ class Claude:
         self._post("interrupt")
 
     def close(self) -> None:
-        """Gives it a moment to save its transcript. The caller ends what is left."""
+        """Gives Claude Code a moment to save its transcript. The caller ends what is left."""
         self._post("close")
         self._thread.join(_CLOSING_SECONDS)
 
@@ -101,12 +101,12 @@ class Claude:
         cause, exit_code = "It exited.", 0
         try:
             with asyncio.Runner(loop_factory=lambda: self._loop) as runner:
-                runner.run(self._converse(ClaudeSDKClient(options)))
+                runner.run(self._run_client(ClaudeSDKClient(options)))
         except Exception as error:
             cause, exit_code = str(error).partition("\nError output")[0], getattr(error, "exit_code", 0) or 0
-        self.inbox.put(Gone("\n".join([cause, *self._stderr]), was_killed=not 0 <= exit_code <= 128))
+        self.inbox.put(Exited("\n".join([cause, *self._stderr]), was_killed=not 0 <= exit_code <= 128))
 
-    async def _converse(self, client: ClaudeSDKClient) -> None:
+    async def _run_client(self, client: ClaudeSDKClient) -> None:
         await client.connect()
         self.inbox.put(Connected())
         reading, writing = asyncio.create_task(self._read(client)), asyncio.create_task(self._write(client))
@@ -133,10 +133,10 @@ class Claude:
 
     def _with_callbacks(self, options: ClaudeAgentOptions) -> ClaudeAgentOptions:
         # The runner's own clocks end a wait; a Stop hook also runs the repo's check.
-        patience = self.launch.max_seconds + 3600
+        timeout = self.launch.max_seconds + 3600
         options.hooks = {
-            "PreToolUse": [HookMatcher(hooks=[self._before_tool], timeout=patience, on_failure="block")],
-            "Stop": [HookMatcher(hooks=[self._before_stop], timeout=patience)],
+            "PreToolUse": [HookMatcher(hooks=[self._before_tool], timeout=timeout, on_failure="block")],
+            "Stop": [HookMatcher(hooks=[self._before_stop], timeout=timeout)],
         }
         options.can_use_tool = self._confirm_tool
         request_human = tool("request_human", _REQUEST_HELP, _REQUEST_SCHEMA)(self._request_human)
@@ -150,25 +150,25 @@ class Claude:
         return await asyncio.shield(asyncio.wrap_future(call.answer))
 
     async def _before_tool(self, data: Any, _id: str | None, _context: Any) -> Any:
-        ruling = await self._ask("tool", data)
-        output = {"hookEventName": "PreToolUse", "permissionDecision": ruling.decision}
-        if ruling.words:
-            output["additionalContext" if ruling.allows else "permissionDecisionReason"] = ruling.words
-        if ruling.tool_input:
-            output["updatedInput"] = ruling.tool_input
+        decided = await self._ask("tool", data)
+        output = {"hookEventName": "PreToolUse", "permissionDecision": decided.decision}
+        if decided.message:
+            output["additionalContext" if decided.allows else "permissionDecisionReason"] = decided.message
+        if decided.tool_input:
+            output["updatedInput"] = decided.tool_input
         return {"hookSpecificOutput": output}
 
     async def _confirm_tool(
         self, name: str, tool_input: dict[str, Any], context: ToolPermissionContext
     ) -> PermissionResultAllow | PermissionResultDeny:
-        """Claude Code asks again about a few paths, such as `.vscode/`, whatever the hook said."""
+        """Answers Claude Code, which asks again about paths such as `.vscode/` whatever the hook said."""
         data = {"tool_name": name, "tool_input": tool_input, "tool_use_id": context.tool_use_id}
-        ruling = await self._ask("confirm", data)
-        return PermissionResultAllow() if ruling.allows else PermissionResultDeny(message=ruling.words)
+        decided = await self._ask("confirm", data)
+        return PermissionResultAllow() if decided.allows else PermissionResultDeny(message=decided.message)
 
     async def _before_stop(self, data: Any, _id: str | None, _context: Any) -> Any:
-        objection = await self._ask("stop", data)
-        return {"decision": "block", "reason": objection} if objection else {}
+        reason = await self._ask("stop", data)
+        return {"decision": "block", "reason": reason} if reason else {}
 
     async def _request_human(self, arguments: dict[str, Any]) -> dict[str, Any]:
         outcome = await self._ask("request", arguments)

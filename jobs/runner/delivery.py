@@ -1,4 +1,4 @@
-"""Hands the owner's messages to Claude Code, and records how far each has got."""
+"""This module hands the owner's messages to Claude Code, and records how far each has got."""
 
 import uuid
 from collections.abc import Iterable, Iterator, Sequence
@@ -22,17 +22,17 @@ class MessageDelivery:
         self.claude = claude
         self.attachments = attachments
         self.in_flight: dict[str, list[int]] = {}
-        """By uuid, what no result has listed yet. A uuid is never used twice: that could double the text."""
+        """Maps a uuid to its messages until a result lists it. Using one twice could double the text."""
         self.echoed: set[str] = set()
         self._answered: set[str] = set()
 
     @property
     def is_unanswered(self) -> bool:
-        """Whether something was sent that the model has not had in view."""
+        """Says whether something was sent that the model has not had in view."""
         return not self._answered.issuperset(self.in_flight)
 
     def send(self, *notes: str) -> bool:
-        """Sends `notes` and all new messages as one. Whether there was anything to send."""
+        """Sends `notes` and all new messages as one, and returns whether there was anything to send."""
         sent = [pk for ids in self.in_flight.values() for pk in ids]
         messages = list(self.job.messages.filter(seen=False).exclude(pk__in=sent))
         texts = [*notes, *(text for message in messages for text in self._texts(message))]
@@ -45,7 +45,7 @@ class MessageDelivery:
         return True
 
     def note_delivered(self, uuids: Iterable[str]) -> None:
-        """The model has replied, with these in view, and all that was echoed before."""
+        """Records that the model has replied with these messages in view, and all that were echoed before."""
         if keys := (self.in_flight.keys() & {*uuids, *self.echoed}) - self._answered:
             self._answered.update(keys)
             self._messages(keys).filter(delivered_at=None).update(delivered_at=timezone.now())
@@ -56,11 +56,11 @@ class MessageDelivery:
             self.in_flight.pop(key, None)
 
     def note_turn_over(self) -> None:
-        """A result lists 64 messages at most, and none for some turns that we stop ourselves."""
+        """Marks all answered messages as seen: a result lists 64 at most, and none if we stop the turn."""
         self.note_seen(list(self._answered))
 
     def recap(self) -> list[str]:
-        """The conversation so far, for a session that has lost it: the brief, and the end of the rest."""
+        """Returns the brief and the end of the conversation, for a session that has lost them."""
         if not (seen := list(self.job.messages.filter(seen=True))):
             return []
         said = [(each.created_at, "\n".join(["The owner wrote:", *self._content(each)])) for each in seen]

@@ -1,4 +1,4 @@
-"""Turns what Claude Code says and does into the job's log."""
+"""The event log stores what Claude Code says and does, with secrets masked."""
 
 import json
 from collections.abc import Mapping
@@ -25,19 +25,19 @@ class EventLog:
         self._refusals: dict[str, str] = {}
         self._commands: dict[str, dict[str, Any]] = {}
 
-    def log(self, kind: EventKind, text: str, **data: Any) -> None:
+    def write(self, kind: EventKind, text: str, **data: Any) -> None:
         lifecycle.log(self.run.job_id, kind, self.mask(text), **data)
 
     def notice(self, text: str) -> None:
-        self.log(EventKind.NOTICE, text)
+        self.write(EventKind.NOTICE, text)
 
     def record_reply(self, message: AssistantMessage) -> None:
         for block in message.content:
             if isinstance(block, TextBlock) and block.text.strip():
-                self.log(EventKind.AGENT, block.text)
+                self.write(EventKind.AGENT, block.text)
             elif isinstance(block, ToolUseBlock):
                 self._tools[block.id] = block.name
-                self.log(EventKind.TOOL_CALL, self._abridged(_in_full(block)), tool=block.name)
+                self.write(EventKind.TOOL_CALL, self._truncated(_describe_in_full(block)), tool=block.name)
 
     def record_results(self, message: UserMessage) -> None:
         for block in message.content:
@@ -45,18 +45,18 @@ class EventLog:
                 continue
             tool = self._tools.pop(block.tool_use_id, "")
             if refusal := self._refusals.pop(block.tool_use_id, None):
-                self.log(EventKind.DENIAL, self._abridged(refusal), tool=tool)
+                self.write(EventKind.DENIAL, self._truncated(refusal), tool=tool)
             else:
-                text = self._abridged(_as_text(block.content))
-                self.log(EventKind.TOOL_RESULT, text, tool=tool, is_error=bool(block.is_error))
+                text = self._truncated(_as_text(block.content))
+                self.write(EventKind.TOOL_RESULT, text, tool=tool, is_error=bool(block.is_error))
             self.end_command(block.tool_use_id)
 
     def record_refusal(self, call_id: str, command: str, verdict: Verdict) -> None:
-        """Its event follows with the call's result, so that it stands after the call."""
+        """Stores a denial. Its event follows with the call's result, so that it stands after the call."""
         self._refusals[call_id] = f"{command}\n{verdict.reason}"
         Denial.objects.create(
             job_id=self.run.job_id,
-            command=storable(self._abridged(command)),
+            command=storable(self._truncated(command)),
             reason=storable(self.mask(verdict.reason)),
             shape=storable(self.mask(verdict.shape)),
             folder=storable(verdict.folder),
@@ -73,13 +73,13 @@ class EventLog:
 
     @property
     def command_seconds(self) -> float:
-        """How long the commands now running may keep Claude Code silent."""
+        """Returns how long the commands now running may keep Claude Code silent."""
         return max((command["limit_seconds"] for command in self._commands.values()), default=0)
 
     def _show_activity(self) -> None:
         Run.objects.filter(pk=self.run.pk).update(activity=next(iter(self._commands.values()), None))
 
-    def _abridged(self, text: str) -> str:
+    def _truncated(self, text: str) -> str:
         text = self.mask(text)  # First, or the cut could leave half a secret.
         if (surplus := len(text) - MAX_TOOL_CHARACTERS) <= 0:
             return text
@@ -88,12 +88,12 @@ class EventLog:
 
 
 def describe_call(name: str, tool_input: Mapping[str, Any]) -> str:
-    """A Bash call is its command; any other is the tool and what it acts on."""
+    """Returns a Bash call's command, or any other call's tool and what it acts on."""
     subject = str(next((tool_input[key] for key in _SUBJECTS if key in tool_input), ""))
     return subject if name == "Bash" else f"{name} {subject}".strip()
 
 
-def _in_full(call: ToolUseBlock) -> str:
+def _describe_in_full(call: ToolUseBlock) -> str:
     subject = next((key for key in _SUBJECTS if key in call.input), None)
     rest = {} if call.name == "Bash" else {key: item for key, item in call.input.items() if key != subject}
     details = (f"{key}: {_as_text(item)}" for key, item in rest.items())

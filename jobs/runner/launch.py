@@ -1,4 +1,4 @@
-"""How Claude Code is started for a job."""
+"""A launch holds the options and environment with which Claude Code is started for a job."""
 
 import json
 import os
@@ -26,8 +26,8 @@ _READ_BUFFER_BYTES = 256 * 1024 * 1024
 _FOR_OUR_DATABASE = "PG"
 
 
-def shed_environment() -> None:
-    """The SDK hands Claude Code all of this process's variables; its `env` option can only add or blank."""
+def clear_environment() -> None:
+    """Removes the service's variables, since the SDK hands Claude Code all of this process's."""
     allowed = {*inherited_environment(), "TZ"}
     for name in [name for name in os.environ if name not in allowed]:
         if not name.startswith(_FOR_OUR_DATABASE):

@@ -1,4 +1,4 @@
-"""Whether a runner, its Run over, should stay with Claude Code open for a quick reply."""
+"""After its Run a runner lingers for a while, with Claude Code open for a quick reply."""
 
 import time
 
@@ -13,11 +13,11 @@ MAX_LINGERING = 3
 
 
 class Linger:
-    """Made as a Run ends."""
+    """Remembers how things stood when a Run ended, and tells when the runner should leave."""
 
     def __init__(self, job: Job) -> None:
         self._until = time.monotonic() + settings.LINGER_SECONDS
-        self._surroundings = _surroundings(job)
+        self._configuration = _configuration(job)
         self._merges = job.merges.count()
 
     def is_over(self, job: Job) -> bool:
@@ -26,13 +26,13 @@ class Linger:
             or job.closed
             or job.status == Status.CANCELLED
             or job.merges.count() != self._merges
-            or _surroundings(job) != self._surroundings
+            or _configuration(job) != self._configuration
             or _was_asked_to_leave(job)
-            or _is_crowded_out(job)
+            or _too_many_linger(job)
         )
 
 
-def _surroundings(job: Job) -> object:
+def _configuration(job: Job) -> object:
     claude_env = paths.claude_env()
     return settings_of(job.repo), claude_env.exists() and claude_env.stat().st_mtime_ns
 
@@ -44,7 +44,7 @@ def _was_asked_to_leave(job: Job) -> bool:
     return asked
 
 
-def _is_crowded_out(job: Job) -> bool:
+def _too_many_linger(job: Job) -> bool:
     newer = Job.objects.filter(status_at__gt=job.status_at).exclude(status=Status.RUNNING)
     ids = newer.order_by("-status_at").values_list("pk", flat=True)[:100]
     return sum(locks.is_held(wakeups.runner_name(pk)) for pk in ids) >= MAX_LINGERING

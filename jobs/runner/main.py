@@ -1,73 +1,70 @@
-"""A runner's life: get a job, work through its Runs, linger, leave."""
+"""A runner is forked for a job, works through its Runs, lingers and leaves."""
 
-import gc
 import os
-import signal
 from contextlib import closing
+from functools import partial
 from typing import BinaryIO
 
 from django.conf import settings
 from django.db import connection
+from django.utils.translation import gettext as _
 
-from ccbridge.core import locks, processes, version
+from ccbridge.core import locks, processes, spawning, version
 from ccbridge.core.language import in_owners_language
+from ccbridge.core.wakeup_pipe import WakeupPipe
 from jobs import lifecycle, wakeups
 from jobs.models import Job, Run, Status
 from jobs.queue import recovery
 from jobs.queue.claim import claim
+from jobs.queue.dispatch import jobs_needing_runner
 from jobs.queue.endings import end_run
-from jobs.runner import spare
 from jobs.runner.attempt import Attempt
-from jobs.runner.launch import shed_environment
+from jobs.runner.launch import clear_environment
 from jobs.runner.linger import Linger
 from jobs.runner.session import Session
 from jobs.runner.turn_loop import Interrupted
-from jobs.runner.watchdog import WakeupPipe
-from repos.git.command import load_gitpython
 
 _LOADED = version.on_disk()
 _SERVICE = version.served_since()
 
 
-def run(*, job_id: int | None, lock: BinaryIO) -> None:
-    """`lock` is the job's; without a job it is the spare runner's."""
-    _init_process()
-    if taken := (job_id, lock) if job_id else spare.wait_for_job(lock, _is_wanted):
-        _serve_job(*taken)
-    os._exit(0)  # Tearing the interpreter down would hold the lock for a good while longer.
+def start_runners() -> None:
+    """Forks a runner for each job that needs one. This task of the cluster is the only thing that does."""
+    for job_id in jobs_needing_runner():
+        if lock := locks.try_lock(wakeups.runner_name(job_id), patience=0.1):
+            with lock:
+                spawning.fork_detached(partial(_serve_job, job_id, lock), log="runners", keep=[lock.fileno()])
 
 
 def _serve_job(job_id: int, lock: BinaryIO) -> None:
+    _init_process(lock)
+    session = Session(lifecycle.get_job(job_id).key)
+    with closing(WakeupPipe(wakeups.runner_name(job_id))) as wakeup, closing(session):
+        with in_owners_language():
+            # A Run that is open already lost its runner. It stays `running`, so that no other job slips in.
+            recovery.recover(job_id, _("Its runner was killed, or the machine restarted."))
+        while run := recovery.open_run(job_id) or _wait_for_run(job_id, session, wakeup):
+            with in_owners_language():
+                _work(run, session, wakeup)
+
+
+def _init_process(lock: BinaryIO) -> None:
     os.truncate(lock.fileno(), 0)
     os.write(lock.fileno(), processes.identity().encode())
-    session = Session(lifecycle.get_job(job_id).key)
-    with closing(session), closing(WakeupPipe(wakeups.runner_name(job_id))) as wakeup:
-        while next_run := recovery.open_run(job_id) or _wait_for_run(job_id, session, wakeup):
-            with in_owners_language():
-                _work(next_run, session, wakeup)
-
-
-def _init_process() -> None:
-    # A django-q2 worker ignores these, and its children and theirs would too.
-    for number in (signal.SIGINT, signal.SIGTERM):
-        signal.signal(number, signal.SIG_DFL)
     if connection.vendor == "sqlite":  # Nobody is waiting for us, and giving up would lose events.
         settings.DATABASES["default"]["OPTIONS"]["timeout"] = 24 * 60 * 60
-    load_gitpython()
-    shed_environment()
-    gc.collect()
-    gc.freeze()
+    clear_environment()
 
 
-def _is_wanted() -> bool:
-    """No new Run starts without the service, or on other code or settings than the service's."""
+def _service_is_current() -> bool:
+    """Says whether the service that forked us still runs. Without it, no new Run starts here."""
     return locks.is_held(locks.SERVE) and (version.served(), version.served_since()) == (_LOADED, _SERVICE)
 
 
 def _wait_for_run(job_id: int, session: Session, wakeup: WakeupPipe) -> Run | None:
-    """A reply that comes just as we give up is in the database, and the sweep finds it another runner."""
+    """Claims the job's next Run, or gives up. A reply that comes just then gets another runner."""
     linger = None
-    while _is_wanted() and (job := Job.objects.select_related("repo").filter(pk=job_id).first()):
+    while _service_is_current() and (job := Job.objects.select_related("repo").filter(pk=job_id).first()):
         if job.status == Status.QUEUED:
             if version.on_disk() != _LOADED:
                 return None
@@ -83,7 +80,7 @@ def _wait_for_run(job_id: int, session: Session, wakeup: WakeupPipe) -> Run | No
 
 def _work(run: Run, session: Session, wakeup: WakeupPipe) -> None:
     try:
-        ending = Attempt(run, session, wakeup).make()
+        ending = Attempt(run, session, wakeup).execute()
     except Interrupted as interruption:
         session.close()
         recovery.recover(run.job_id, str(interruption))

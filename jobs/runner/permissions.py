@@ -1,4 +1,4 @@
-"""Rules on each tool call: the command policy, the repo's `unlisted` setting, and the owner's permissions."""
+"""Each tool call is decided by the command policy, the repo's `unlisted` setting and the owner's answers."""
 
 import json
 import shlex
@@ -17,12 +17,12 @@ from repos.policy import Rules, Verdict, judge_tool, refusal_text
 
 
 @dataclass(frozen=True)
-class Ruling:
+class ToolDecision:
     decision: Literal["allow", "deny", "defer"]
-    words: str = ""
-    """For the model."""
+    message: str = ""
+    """The model is told this."""
     tool_input: dict[str, Any] | None = None
-    """What runs in place of the call's own."""
+    """If set, this runs in place of the call's own input."""
 
     @property
     def allows(self) -> bool:
@@ -34,30 +34,30 @@ class ToolPermissions:
         self.job_id = job_id
         self.log = log
         self.deferred: dict[str, Decision] = {}
-        """By call id, the unsaved permission that a deferred call asks for."""
+        """Maps the id of each deferred call to the unsaved permission that it asks for."""
         self._allowed: set[str] = set()
         permissions = Decision.objects.filter(job_id=job_id, kind=DecisionKind.PERMISSION, passed_on=False)
         self.settled = list(permissions.exclude(status=DecisionStatus.OPEN))
-        """The owner's answers that no call has used up."""
+        """These are the owner's answers that no call has used up."""
         self.reload()
 
     def reload(self) -> None:
-        """The owner may widen the repo's rights, or accept the plan, while the job runs."""
+        """Reads the rules again, since the owner may widen them or accept the plan while the job runs."""
         job = lifecycle.get_job(self.job_id)
         workspace = job.workspace()
         reported = Artifact.objects.filter(job_id=self.job_id).exclude(source="")
         rules = workspace.rules(reported={Path(path) for path in reported.values_list("source", flat=True)})
         self.rules, self.unlisted = replace(rules, planning=job.planning), unlisted_setting(workspace)
 
-    def rule(self, call: Mapping[str, Any], *, may_defer: bool) -> Ruling:
+    def decide(self, call: Mapping[str, Any], *, may_defer: bool) -> ToolDecision:
         if call["tool_use_id"] in self._allowed:
-            return Ruling("allow")
-        ruling = self._rule(call, may_defer)
-        if ruling.allows:
+            return ToolDecision("allow")
+        decided = self._decide(call, may_defer)
+        if decided.allows:
             self._allowed.add(call["tool_use_id"])
-        return ruling
+        return decided
 
-    def _rule(self, call: Mapping[str, Any], may_defer: bool) -> Ruling:
+    def _decide(self, call: Mapping[str, Any], may_defer: bool) -> ToolDecision:
         answered = self._use_answer(call)
         folder = (answered.call if answered and answered.call else call).get("cwd")
         cwd = Path(folder) if folder else None
@@ -66,23 +66,23 @@ class ToolPermissions:
             if answered.status != DecisionStatus.ANSWERED:
                 reason = f"The owner declined it. {answered.answer}".strip()
                 refusal = self._refuse(call, Verdict("never", reason))
-                return refusal if may_defer else replace(refusal, words=f"{reason} {MESSAGE_FOLLOWS}")
+                return refusal if may_defer else replace(refusal, message=f"{reason} {MESSAGE_FOLLOWS}")
             if verdict.kind != "never":
-                words = answered.answer and f"The owner permitted it: {answered.answer}"
-                return Ruling("allow", words, self._back_in(cwd, call))
+                message = answered.answer and f"The owner permitted it: {answered.answer}"
+                return ToolDecision("allow", message, self._with_cd(cwd, call))
         if verdict.kind == "allow" or (verdict.kind == "unlisted" and self.unlisted == "allow"):
-            return Ruling("allow")
+            return ToolDecision("allow")
         if verdict.kind == "unlisted" and self.unlisted == "ask":
             # Deferring would silently end a subagent, or be overtaken by the message on its way.
             if may_defer and not call.get("agent_id"):
                 self.deferred[call["tool_use_id"]] = self._permission(call, verdict)
-                return Ruling("defer")
+                return ToolDecision("defer")
             why = "The owner cannot be asked from a subagent, or while a message of theirs is on its way."
             verdict = replace(verdict, reason=f"{verdict.reason} {why}")
         return self._refuse(call, verdict)
 
-    def _back_in(self, cwd: Path | None, call: Mapping[str, Any]) -> dict[str, Any] | None:
-        """A resumed session has forgotten its `cd`, and the same command elsewhere is another command."""
+    def _with_cd(self, cwd: Path | None, call: Mapping[str, Any]) -> dict[str, Any] | None:
+        """Puts `cd` before a command, since a resumed session has forgotten the folder that it was in."""
         if call["tool_name"] != "Bash" or not cwd or cwd.resolve() == self.rules.workspace.resolve():
             return None
         command = f"cd {shlex.quote(str(cwd))} || exit\n{call['tool_input'].get('command')}"
@@ -96,7 +96,7 @@ class ToolPermissions:
         return replace(self.rules, read_only=(*self.rules.read_only, spilled))
 
     def _use_answer(self, call: Mapping[str, Any]) -> Decision | None:
-        """Spent before the call runs, so that not even a crash lets it run twice."""
+        """Finds the answer for this call and uses it up first, so that not even a crash lets it run twice."""
         this = _identity(call)
         for decision in self.settled:
             asked = decision.call or {}
@@ -109,21 +109,21 @@ class ToolPermissions:
         return None
 
     def forget_answers(self) -> None:
-        """At the end of a turn: a permission is for the call it was given for, not for some later one."""
+        """Drops unused answers at the end of a turn, so that none applies to some later call."""
         if self.settled:
             Decision.objects.filter(pk__in=[each.pk for each in self.settled]).update(passed_on=True)
             self.settled = []
 
-    def _refuse(self, call: Mapping[str, Any], verdict: Verdict) -> Ruling:
+    def _refuse(self, call: Mapping[str, Any], verdict: Verdict) -> ToolDecision:
         command = describe_call(call["tool_name"], call["tool_input"])
         self.log.record_refusal(call["tool_use_id"], command, verdict)
-        return Ruling("deny", refusal_text(verdict, self.rules))
+        return ToolDecision("deny", refusal_text(verdict, self.rules))
 
     def _permission(self, call: Mapping[str, Any], verdict: Verdict) -> Decision:
         command = self.log.mask(describe_call(call["tool_name"], call["tool_input"]))
         # The owner must be able to see all that they permit.
         whole = command if call["tool_name"] == "Bash" else json.dumps(call["tool_input"], ensure_ascii=False)
-        if moved := self._back_in(Path(call["cwd"]) if call.get("cwd") else None, call):
+        if moved := self._with_cd(Path(call["cwd"]) if call.get("cwd") else None, call):
             whole = moved["command"]
         title = shorten(command, 500)
         body = verdict.reason if whole == title else f"{verdict.reason}\n\n{_as_code(whole)}"

@@ -1,4 +1,4 @@
-"""What the model is told beside the owner's own words."""
+"""These texts are what the model is told beside the owner's own words."""
 
 from dataclasses import replace
 
@@ -90,6 +90,6 @@ _UNLISTED = {
 
 
 def unlisted_setting(workspace: Workspace) -> str:
-    """`allow` needs this very job to be in the sandbox, whatever the repo says by now."""
+    """Returns the setting in effect. `allow` needs this very job to be in the sandbox."""
     setting = workspace.context.settings.unlisted
     return "deny" if setting == "allow" and not workspace.context.sandboxed else setting

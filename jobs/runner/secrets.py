@@ -1,4 +1,4 @@
-"""Keeps known secret values out of what is stored and shown."""
+"""A mask keeps known secret values out of what is stored and shown."""
 
 import re
 from collections.abc import Iterator

@@ -1,4 +1,4 @@
-"""A job's Claude session: the process that is kept between Runs, and the transcript behind it."""
+"""A job's session is the Claude Code that stays open between Runs, and the transcript behind it."""
 
 import uuid
 from pathlib import Path
@@ -19,7 +19,7 @@ class Session:
         return self.claude is not None and self.claude.is_open
 
     def open(self, job: Job, launch: Launch) -> tuple[Claude, bool]:
-        """Also whether it remembers the job's earlier turns."""
+        """Returns a Claude Code for the job, and whether that has the job's earlier turns."""
         transcript = launch.transcript(str(job.session_id))
         # One whose transcript has gone would start another, which later passes for the whole session.
         if transcript and self.claude and self.claude.is_open and self.claude.launch == launch:
@@ -54,7 +54,7 @@ class Session:
 
 
 def _start_over(job: Job, transcript: Path | None) -> None:
-    """The model has never answered, so it gets a clean brief, and not a record of refused requests."""
+    """Discards a session that the model never answered, so that it gets a clean brief."""
     if transcript:
         transcript.unlink(missing_ok=True)
     job.messages.exclude(sent_at=None).update(sent_at=None, seen=False)

@@ -1,4 +1,4 @@
-"""Looks at the work when the model would stop: sends it back, or makes the Run's ending of it."""
+"""When the model would stop, the Stop hook sends it back or makes the Run's ending of its report."""
 
 from collections.abc import Iterator
 from dataclasses import replace
@@ -14,7 +14,7 @@ from jobs.reports import StagedResult, read_report, read_result
 from jobs.runner.event_log import EventLog
 from repos.workspaces import Workspace
 
-MAX_BOUNCES = 2
+MAX_SEND_BACKS = 2
 _STATUSES = {"done": RunStatus.DONE, "partial": RunStatus.PARTIAL, "blocked": RunStatus.BLOCKED}
 
 
@@ -24,24 +24,27 @@ class StopHook:
         self.workspace = workspace
         self.log = log
         self.run = log.run
-        self.bounces = 0
+        self.send_backs = 0
 
-    def keep_draft(self, text: str) -> None:
-        """Stored at once, so that a crash loses none of its questions."""
+    def save_draft(self, text: str) -> None:
+        """Stores a would-be last message at once, so that a crash loses none of its questions."""
         text = storable(self.log.mask(text)).strip()
         if text and self.run.drafts[-1:] != [text]:
             self.run.drafts.append(text)
             self.run.save(update_fields=["drafts"])
 
-    def objection(self, last_message: str, stopping: Event) -> str:
-        """What the model is sent back for, if anything."""
-        self.keep_draft(last_message)
+    def reason_to_continue(self, last_message: str, stopping: Event) -> str:
+        """Returns what the model is sent back for, or nothing if it may stop."""
+        self.save_draft(last_message)
         self.job.refresh_from_db(fields=["planning"])
         problems = "" if self.job.planning or stopping.is_set() else "\n\n".join(self._problems(stopping))
-        if not problems or self.bounces >= MAX_BOUNCES or stopping.is_set():
+        if not problems or self.send_backs >= MAX_SEND_BACKS or stopping.is_set():
             return ""
-        self.bounces += 1
-        notice = _("Sent back (%(number)s of %(limit)s).") % {"number": self.bounces, "limit": MAX_BOUNCES}
+        self.send_backs += 1
+        notice = _("Sent back (%(number)s of %(limit)s).") % {
+            "number": self.send_backs,
+            "limit": MAX_SEND_BACKS,
+        }
         self.log.notice(f"{notice} {problems}")
         return (
             f"{problems}\n\nYour report stands. Add only what has changed; a section you repeat replaces it."
@@ -85,7 +88,7 @@ class StopHook:
         else:
             output = tail(self.job.check_output, 4000)
             heading = _("The check failed on %(commit)s: %(check)s") % facts
-            self.log.log(EventKind.ERROR, f"{heading}\n{output}")
+            self.log.write(EventKind.ERROR, f"{heading}\n{output}")
             yield f"The check `{repo.check}` failed. Fix that and commit.\n{output}"
 
     def _staged_result(self) -> StagedResult | None:
@@ -95,7 +98,7 @@ class StopHook:
         return read_result(masked.encode(errors="surrogateescape"))
 
     def outcome(self) -> Ending:
-        """For a turn that ended without an error."""
+        """Returns how the Run ends after a turn that had no error."""
         try:
             result = self._staged_result()
         except ValueError as problem:

@@ -1,4 +1,4 @@
-"""Follows Claude Code from the first message of an attempt to its last result."""
+"""The turn loop follows Claude Code from the first message of an attempt to its last result."""
 
 from queue import Empty
 from typing import Any
@@ -12,7 +12,7 @@ from jobs.models import FailType, Job, RunStatus
 from jobs.queue import holds
 from jobs.queue.endings import Ending, failure
 from jobs.runner import api_errors, prompt
-from jobs.runner.claude import Callback, Connected, Gone
+from jobs.runner.claude import Callback, Connected, Exited
 from jobs.runner.delivery import MessageDelivery
 from jobs.runner.permissions import ToolPermissions
 from jobs.runner.stop_hook import StopHook
@@ -47,7 +47,7 @@ class TurnLoop:
             watchdog,
         )
         self.claude, self.log, self.run = delivery.claude, stop_hook.log, stop_hook.run
-        self._has_spoken = False
+        self._has_started = False
         self._model_has_answered = False
         self._api_error: str | None = None
         self._limit_resets_at: int | None = None
@@ -61,13 +61,13 @@ class TurnLoop:
         return self.watchdog.ending or ending
 
     def _next(self) -> object:
-        patience = (
-            settings.SILENCE_SECONDS if self._has_spoken else min(settings.SILENCE_SECONDS, _START_SECONDS)
+        timeout = (
+            settings.SILENCE_SECONDS if self._has_started else min(settings.SILENCE_SECONDS, _START_SECONDS)
         )
         try:
-            return self.claude.inbox.get(timeout=patience + self.log.command_seconds)
+            return self.claude.inbox.get(timeout=timeout + self.log.command_seconds)
         except Empty:
-            cause = _("Claude Code was silent for %(minutes)g minutes.") % {"minutes": patience / 60}
+            cause = _("Claude Code was silent for %(minutes)g minutes.") % {"minutes": timeout / 60}
             raise Interrupted(cause) from None
 
     def _handle(self, item: object) -> Ending | None:
@@ -78,7 +78,7 @@ class TurnLoop:
                 self.delivery.send()
                 self.permissions.reload()  # Afterwards, so that it has all that came with those messages.
             case Callback():
-                self._has_spoken = True
+                self._has_started = True
                 self._answer(item)
             case AssistantMessage():
                 self._on_assistant(item)
@@ -87,29 +87,29 @@ class TurnLoop:
             case UserMessage():
                 self.log.record_results(item)
             case SystemMessage():
-                self._has_spoken = True
+                self._has_started = True
                 self._on_system(item.subtype, item.data)
             case RateLimitEvent(rate_limit_info=limit) if limit.status == "rejected":
                 self._limit_resets_at = limit.resets_at
             case ResultMessage():
                 return self._end_turn(item)
-            case Gone():
+            case Exited():
                 return self.watchdog.ending or self._on_exit(item)
         return None
 
     def _answer(self, call: Callback) -> None:
         if call.kind == "stop":
             last_message = call.data.get("last_assistant_message") or ""
-            call.answer.set_result(self.stop_hook.objection(last_message, self.watchdog.stopping))
+            call.answer.set_result(self.stop_hook.reason_to_continue(last_message, self.watchdog.stopping))
         elif call.kind == "request":
             masked = {name: self._masked(value) for name, value in call.data.items()}
             call.answer.set_result(file_request(self.job, masked))
         elif not self.watchdog.ending:  # Left waiting, a call cannot start while the Run is being stopped.
-            ruling = self.permissions.rule(
+            decided = self.permissions.decide(
                 call.data, may_defer=call.kind == "tool" and not self.delivery.is_unanswered
             )
-            call.answer.set_result(ruling)
-            if ruling.allows and call.data["tool_name"] == "Bash":
+            call.answer.set_result(decided)
+            if decided.allows and call.data["tool_name"] == "Bash":
                 self._note_command(call.data["tool_use_id"], call.data["tool_input"])
 
     def _masked(self, value: Any) -> Any:
@@ -163,15 +163,15 @@ class TurnLoop:
         if result.is_error:
             return self._after_error(result.result or "; ".join(result.errors or ()) or result.subtype)
         self.permissions.forget_answers()
-        self.stop_hook.keep_draft(result.result or "")
+        self.stop_hook.save_draft(result.result or "")
         if self.delivery.in_flight:  # It came during the last reply, and starts another turn.
-            self.stop_hook.bounces, self._has_spoken = 0, False
+            self.stop_hook.send_backs, self._has_started = 0, False
             return None
         return self.stop_hook.outcome()
 
     def _after_error(self, said: str) -> Ending | None:
         _check_transcript(said)
-        if self._api_error != api_errors.PASSING_ERROR or not self._pauses:
+        if self._api_error != api_errors.TRANSIENT_ERROR or not self._pauses:
             return api_errors.ending_for(self._api_error, said, self._limit_resets_at)
         pause = self._pauses.pop(0)
         self.log.notice(_("%(said)s Trying again in %(seconds)s s.") % {"said": said, "seconds": pause})
@@ -180,12 +180,12 @@ class TurnLoop:
         self.delivery.send(prompt.CONTINUE)
         return None
 
-    def _on_exit(self, gone: Gone) -> Ending:
-        if self._has_spoken or gone.was_killed:
-            raise Interrupted(_("Claude Code stopped: %(cause)s") % {"cause": gone.cause})
-        _check_transcript(gone.cause)
+    def _on_exit(self, exited: Exited) -> Ending:
+        if self._has_started or exited.was_killed:
+            raise Interrupted(_("Claude Code stopped: %(cause)s") % {"cause": exited.cause})
+        _check_transcript(exited.cause)
         return failure(
-            FailType.AGENT_ERROR, _("Claude Code did not start: %(cause)s") % {"cause": gone.cause}
+            FailType.AGENT_ERROR, _("Claude Code did not start: %(cause)s") % {"cause": exited.cause}
         )
 
 

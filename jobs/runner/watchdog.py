@@ -1,10 +1,7 @@
-"""Listening for wake-ups, and stopping a Run from outside while its own thread is busy."""
+"""The watchdog listens for wake-ups, and stops a Run while the runner's own thread is busy."""
 
 import logging
-import os
-import select
 import threading
-from contextlib import suppress
 
 import psutil
 from django.db import DatabaseError, connection
@@ -13,7 +10,7 @@ from django.utils.translation import gettext as _
 
 from ccbridge.core import disk, processes
 from ccbridge.core.language import in_owners_language
-from ccbridge.core.paths import run_file
+from ccbridge.core.wakeup_pipe import WakeupPipe
 from jobs.models import FailType, Job, Message, Run, RunStatus
 from jobs.queue.endings import Ending, failure
 from jobs.runner.session import Session
@@ -21,34 +18,6 @@ from jobs.runner.session import Session
 logger = logging.getLogger(__name__)
 
 _RESULT_SECONDS = 1
-
-
-class WakeupPipe:
-    """The listening end of `wakeups.ring`. Make it only under the lock of the same name."""
-
-    def __init__(self, name: str) -> None:
-        self._path = run_file(f"{name}.pipe")
-        with suppress(FileExistsError):
-            os.mkfifo(self._path)
-        self._pipe = os.open(self._path, os.O_RDWR | os.O_NONBLOCK)
-
-    def wait(self, seconds: float) -> bool:
-        if not select.select([self._pipe], [], [], seconds)[0]:
-            return False
-        with suppress(BlockingIOError):
-            os.read(self._pipe, 65536)
-        return True
-
-    def ring(self) -> None:
-        with suppress(BlockingIOError):
-            os.write(self._pipe, b"!")
-
-    def leave_to_parent(self) -> None:
-        os.close(self._pipe)
-
-    def close(self) -> None:
-        self._path.unlink(missing_ok=True)
-        os.close(self._pipe)
 
 
 class NewMessages:
@@ -63,7 +32,7 @@ class Watchdog:
         self.session = session
         self.wakeup = wakeup
         self.ending: Ending | None = None
-        """Why the Run is being stopped."""
+        """This says why the Run is being stopped."""
         self.stopping = threading.Event()
         self._over = threading.Event()
         self._thread = threading.Thread(target=self._watch, daemon=True)
@@ -74,13 +43,13 @@ class Watchdog:
 
     def __exit__(self, *exc_info: object) -> None:
         self._over.set()
-        self.wakeup.ring()
+        self.wakeup.notify()
         self._thread.join()
 
     def stop(self, ending: Ending) -> None:
         self.ending = self.ending or ending
         self.stopping.set()
-        self.wakeup.ring()
+        self.wakeup.notify()
 
     def _watch(self) -> None:
         while not self.ending:
@@ -89,15 +58,15 @@ class Watchdog:
                 break
             try:
                 with in_owners_language():  # A thread starts in English.
-                    self._look()
+                    self._poll()
             except DatabaseError:
                 logger.exception("Job %s could not be read.", self.run.job_id)
                 connection.close()
         else:
-            self._enforce()
+            self._stop_processes()
         connection.close()
 
-    def _look(self) -> None:
+    def _poll(self) -> None:
         job_id, claude = self.run.job_id, self.session.claude
         if not Job.objects.filter(pk=job_id, cancel_requested_by="").exists():
             self.stop(Ending(RunStatus.CANCELLED))
@@ -109,8 +78,8 @@ class Watchdog:
         elif claude and Message.objects.filter(job_id=job_id, sent_at=None).exists():
             claude.inbox.put(NewMessages())
 
-    def _enforce(self) -> None:
-        """Claude Code is asked first, since only its result tells what the turn has cost."""
+    def _stop_processes(self) -> None:
+        """Ends the job's processes. Claude Code is asked first, since only its result tells the cost."""
         running = processes.marked(self.session.mark)
         if claude := self.session.claude:
             claude.interrupt()

@@ -56,7 +56,7 @@ def exclusive_access(job: Job) -> Iterator[None]:
     request = paths.run_file(f"{name}.leave")
     request.touch()
     try:
-        wakeups.ring(name)
+        wakeups.notify_runner(job.pk)
         lock = locks.try_lock(name, _RUNNER_EXIT_SECONDS)
     finally:
         request.unlink(missing_ok=True)

@@ -17,7 +17,7 @@ from tests.support.helpers import eventually
 
 GIGABYTE = 1024**3
 IDLE_SECONDS = 60
-PARTS = {"web": "uvicorn", "clusters": "qclusters", "spare": "runner", "`serve`": "serve"}
+PARTS = ("web", "cluster", "sweep")
 BARE_SERVER = """
 import sys, uvicorn
 from starlette.responses import FileResponse
@@ -58,7 +58,7 @@ def artifact(new_bridge, rounds):
         memory = [web.memory_info().rss]
         with subprocess.Popen([sys.executable, "-c", BARE_SERVER, film, str(port)]) as server:
             try:
-                settle(bridge)
+                settle()
                 figures = [
                     (
                         *download(ours, "-H", token, watch=lambda: memory.append(web.memory_info().rss)),
@@ -88,26 +88,28 @@ def idle(new_bridge, rounds):
         for path in ("/admin/", f"/admin/jobs/job/{job['id']}/change/"):
             assert bridge.request("GET", path, cookies=cookies).ok
         eventually(lambda: not bridge.runner_of(job))
-        settle(bridge)
+        settle()
         before = cpu_seconds(bridge)
         time.sleep(IDLE_SECONDS)
         share = (cpu_seconds(bridge) - before) / IDLE_SECONDS * 100
-        yield row("Idle CPU", f"{share:.1f}% of a core", "", f"over {IDLE_SECONDS} s", "≤ 4%", share <= 4)
-        yield memory_row("Idle memory, with the spare runner", bridge)
+        yield row("Idle CPU", f"{share:.1f}% of a core", "", f"over {IDLE_SECONDS} s", "≤ 1.5%", share <= 1.5)
+        yield memory_row("Idle memory", bridge)
         listing = {"jsonrpc": "2.0", "id": 1, "method": "tools/list"}
         accept = {"Accept": "application/json, text/event-stream"}
         assert bridge.request("POST", "/mcp", json=listing, headers=accept).ok
-        settle(bridge)
+        settle()
         yield memory_row("The same once a chat has used MCP", bridge)
 
 
 def memory_row(measure, bridge):
-    def megabytes(*words):
-        return sum(each.memory_full_info().pss for each in bridge.processes(*words)) / 1e6
+    def megabytes(processes):
+        return sum(each.memory_full_info().pss for each in processes) / 1e6
 
-    total = megabytes()
-    parts = ", ".join(f"{name} {megabytes(f'ccbridge {command}'):.0f}" for name, command in PARTS.items())
-    return row(measure, f"{total:.0f} MB PSS", "", parts, "≤ 350 MB", total <= 350)
+    total = megabytes(bridge.processes())
+    shares = {name: megabytes(bridge.processes_of(name)) for name in PARTS}
+    shares["supervisor"] = total - sum(shares.values())
+    parts = ", ".join(f"{name} {share:.0f}" for name, share in shares.items())
+    return row(measure, f"{total:.0f} MB PSS", "", parts, "≤ 250 MB", total <= 250)
 
 
 def cpu_seconds(bridge):

@@ -18,12 +18,11 @@ from tests.support.steps import Held, bash
 CLAUDE = Path(claude_agent_sdk.__file__).with_name("_bundled") / "claude"
 
 
-def settle(bridge):
-    """Waits for the spare runner and a quiet machine, so that neither side pays for the other."""
+def settle():
+    """Waits for a quiet machine, so that neither side pays for the other."""
     deadline = time.monotonic() + 60
     while time.monotonic() < deadline:
-        has_spare = (bridge.data / "run/spare.pipe").exists()
-        if psutil.cpu_percent(0.3) < 20 and has_spare:
+        if psutil.cpu_percent(0.3) < 20:
             return
 
 
@@ -35,7 +34,7 @@ def bare(bridge, checkout, prompt, *flags):
 
 def until_request(bridge, steps, start, which=0):
     script = bridge.script(*steps)
-    settle(bridge)
+    settle()
     began = time.monotonic()
     start(script)
     requests = bridge.requests_of(script)
@@ -66,7 +65,7 @@ def reply(new_bridge, rounds):
             lambda script: bridge.wait(bridge.reply(job, script), "done"),
             lambda script: bare(bridge, checkout, script, "--resume", session),
         )
-    yield time_ratio("Reply → first model request, runner lingering", pairs, "`claude -p --resume`", 0.5)
+    yield time_ratio("Reply → first model request, runner lingering", pairs, "`claude -p --resume`", 0.25)
 
 
 def submit(new_bridge, rounds):
@@ -75,7 +74,7 @@ def submit(new_bridge, rounds):
         pairs = race(
             bridge, rounds, [say("Yes.")], whole_job(bridge), lambda script: bare(bridge, checkout, script)
         )
-    yield time_ratio("Submit → first model request", pairs, "`claude -p`", 2)
+    yield time_ratio("Submit → first model request", pairs, "`claude -p`", 1.5)
 
 
 def tool_calls(new_bridge, rounds):

@@ -7,13 +7,7 @@ import psutil
 
 from tests.support.helpers import eventually
 
-VICTIMS = {
-    "runner": " runner ",
-    "Claude Code": "--output-format",
-    "cluster process": "qcluster",
-    "web": "uvicorn",
-}
-WEIGHTS = {"runner": 4, "Claude Code": 4, "cluster process": 2, "web": 1, "serve": 1.5}
+WEIGHTS = {"runners": 4, "Claude Code": 4, "cluster": 2, "sweep": 0.5, "web": 1, "serve": 1.5}
 
 
 class Killer:
@@ -32,6 +26,11 @@ class Killer:
         self._thread.join()
         eventually(self.bridge.is_healthy, 150, self.bridge.logs)
 
+    def _victims(self, kind):
+        if kind == "Claude Code":
+            return self.bridge.processes("--output-format")
+        return self.bridge.processes_of(kind)
+
     def _rage(self):
         while not self._over.wait(self.chance.uniform(1, 4)):
             [kind] = self.chance.choices(list(WEIGHTS), list(WEIGHTS.values()))
@@ -40,7 +39,7 @@ class Killer:
                 self.bridge.stop(signal.SIGKILL if luck < 0.7 else signal.SIGTERM)
                 self.bridge.start()
                 self.kills[kind] += 1
-            elif victims := self.bridge.processes(VICTIMS[kind]):
+            elif victims := self._victims(kind):
                 with suppress(psutil.NoSuchProcess):
                     victims[int(luck * len(victims))].kill()
                     self.kills[kind] += 1

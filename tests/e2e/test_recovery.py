@@ -117,17 +117,19 @@ def test_stopping_or_killing_the_service_leaves_a_command_alone(bridge, tmp_path
     bridge.add_repo("app", **WAITING)
     job = bridge.submit("app", bridge.script(wait_for_file(go), commit_file("a.txt"), say("Rendered.")))
     eventually(lambda: starts(go), 150)
+    runner = bridge.runner_of(job)
     second = bridge.command("serve", "--port=0", check=False)
     assert second.returncode
     assert "already running" in second.stderr
 
     assert bridge.stop(signal.SIGINT) == 0
-    assert bridge.processes("qcluster") == bridge.processes("uvicorn") == []
+    assert bridge.processes("-m ccbridge") == [runner]
     bridge.start()
-    orphans = bridge.processes("qcluster") + bridge.processes("uvicorn")
+    orphans = [each for part in ("web", "cluster", "sweep") for each in bridge.processes_of(part)]
     bridge.stop(signal.SIGKILL)
     bridge.start()
     eventually(lambda: not set(orphans) & set(bridge.processes()))
+    assert bridge.runner_of(job) == runner
     bridge.stop()
     go.touch()
     eventually(lambda: not bridge.processes(), 150)
@@ -135,26 +137,6 @@ def test_stopping_or_killing_the_service_leaves_a_command_alone(bridge, tmp_path
 
     assert bridge.job(job)["report"] == "Rendered."
     assert starts(go) == 1
-
-
-def test_dead_and_wedged_children_are_replaced(bridge):
-    def wedge(processes):
-        for worker in (each for each in processes if not each.children()):
-            worker.suspend()
-
-    def kill(processes):
-        next(each for each in processes if each.ppid() == bridge.process.pid).kill()
-
-    for name, harm in (("uvicorn", kill), ("qclusters", wedge), ("qclusters", kill)):
-        before = bridge.processes(name)
-
-        harm(before)
-
-        def replaced(name=name, before=before):
-            return len(now := bridge.processes(name)) == len(before) and not set(now) & set(before)
-
-        eventually(replaced, 150, bridge.logs)
-        eventually(bridge.is_healthy)
 
 
 def test_nothing_is_lost_while_the_database_is_locked(bridge):

@@ -151,10 +151,19 @@ class Bridge:
                     found.append(process)
         return found
 
+    def processes_of(self, part):
+        """The processes of `web`, `cluster`, `sweep`, `tasks` or `runners`. Forks differ only in the log."""
+        found = []
+        for process in self.processes("-m ccbridge"):
+            with suppress(psutil.Error):
+                if any(file.path.endswith(f"/logs/{part}.log") for file in process.open_files()):
+                    found.append(process)
+        return found
+
     def runner_of(self, job):
         with suppress(psutil.Error, OSError, ValueError):
             process = psutil.Process(int((self.data / f"run/job-{job['id']}.lock").read_text().split(":")[0]))
-            return process if process in self.processes(" runner ") else None
+            return process if process in self.processes("-m ccbridge") else None
 
     # Repos and scripts
 

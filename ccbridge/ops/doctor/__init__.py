@@ -1,4 +1,4 @@
-"""`doctor`: whether a job submitted now would run, and if not, what to do."""
+"""`doctor` says whether a job submitted now would run, and if not, what to do."""
 
 import shlex
 from collections.abc import Iterator
@@ -34,7 +34,7 @@ def _check_service(is_up: bool) -> list[Finding]:
         return [ok("service", "Running; PATH, login and folders were checked inside it."), *findings]
     text = (
         "It is running but did not answer, so these checks ran in this shell; "
-        f"restart it, and read {paths.log_file('chores')} if that does not help."
+        f"restart it, and read {paths.log_file('tasks')} if that does not help."
     )
     return [fail("service", text), *check_here()]
 

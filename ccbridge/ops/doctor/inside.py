@@ -1,7 +1,7 @@
-"""The checks whose answer depends on who asks, and how the running service is asked to make them.
+"""Some checks depend on who makes them, so the running service is asked to.
 
 A service started at boot has another PATH, Keychain and folder access than a shell over SSH. The
-question and the answer are files in the run folder; a chore turns one into the other.
+question and the answer are files in the run folder; a background task turns one into the other.
 """
 
 import json
@@ -40,7 +40,7 @@ def _check_notify() -> Iterator[Finding]:
 
 
 def answer_questions() -> None:
-    """The chore."""
+    """Runs as a background task."""
     while question := next(paths.folder("run").glob("doctor-*.question"), None):
         question.unlink(missing_ok=True)
         findings = [asdict(finding) for finding in check_here()]
@@ -49,7 +49,7 @@ def answer_questions() -> None:
 
 
 def check_in_service() -> list[Finding] | None:
-    """None if the service does not answer."""
+    """Returns the service's findings, or None if it does not answer."""
     question = paths.run_file(f"doctor-{secrets.token_hex(8)}.question")
     answer = question.with_suffix(".answer")
     question.touch()
@@ -65,7 +65,7 @@ def check_in_service() -> list[Finding] | None:
 
 
 def _wait_for_pickup(question: Path) -> None:
-    # Woken again and again, since a wake-up is lost while the chore is just ending.
+    # Woken again and again, since a wake-up is lost while the task is just ending.
     deadline, next_wake = time.monotonic() + PICKUP_SECONDS, 0.0
     while question.exists() and (now := time.monotonic()) < deadline:
         if now >= next_wake:

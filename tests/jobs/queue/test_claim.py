@@ -13,7 +13,7 @@ from jobs import lifecycle
 from jobs.models import Hold, Job, Message, RunStatus
 from jobs.queue import holds
 from jobs.queue.claim import claim
-from jobs.queue.dispatch import dispatch, startable_jobs
+from jobs.queue.dispatch import jobs_needing_runner, startable_jobs
 from jobs.queue.endings import Ending, HoldRequest, end_run, failure
 from jobs.queue.recovery import recover
 from jobs.services.control import cancel_job
@@ -117,7 +117,7 @@ def test_a_cancelled_dependency_fails_the_job(make_repo, make_job):
     later.depends_on.add(first)
 
     cancel_job(job_id=first.pk, by=OWNER)
-    dispatch()
+    jobs_needing_runner()
 
     later.refresh_from_db()
     assert (later.status, later.fail_type) == ("failed", "dependency")

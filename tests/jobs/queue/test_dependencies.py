@@ -14,14 +14,12 @@ from jobs.queue import dispatch
         ("cancelled", False, ("failed", "", "dependency")),
     ],
 )
-def test_a_job_follows_the_one_it_depends_on(make_repo, make_job, monkeypatch, status, unmerged, outcome):
-    started = []
-    monkeypatch.setattr(dispatch, "start_runner", lambda job_id, lock: started.append(job_id) or lock.close())
+def test_a_job_follows_the_one_it_depends_on(make_repo, make_job, status, unmerged, outcome):
     repo = make_repo()
     job = make_job(repo)
     job.depends_on.add(make_job(repo, status=status, has_unmerged_commits=unmerged))
 
-    dispatch.dispatch()
+    started = dispatch.jobs_needing_runner()
 
     job.refresh_from_db()
     assert ("starts" if started == [job.pk] else (job.status, job.waiting_on, job.fail_type)) == outcome

@@ -8,6 +8,7 @@ from ccbridge.core import disk, version
 from ccbridge.core.actors import OWNER
 from ccbridge.core.locks import SERVE, locked
 from ccbridge.core.paths import run_file
+from ccbridge.core.wakeup_pipe import WakeupPipe
 from jobs import lifecycle
 from jobs.models import Decision, Denial, Run, RunStatus
 from jobs.queue import recovery
@@ -15,7 +16,7 @@ from jobs.queue.claim import claim
 from jobs.queue.endings import Ending, end_run
 from jobs.runner import main
 from jobs.runner.session import Session
-from jobs.runner.watchdog import WakeupPipe, Watchdog
+from jobs.runner.watchdog import Watchdog
 from jobs.services.decisions import allow_and_continue
 
 
@@ -43,7 +44,7 @@ def test_a_full_disk_stops_the_run(run, monkeypatch):
     wakeup = WakeupPipe("job")
 
     with Watchdog(run, Session(run.job.key), wakeup) as watch:
-        wakeup.ring()
+        wakeup.notify()
         assert watch.stopping.wait(30)
 
     wakeup.close()
@@ -66,6 +67,6 @@ def test_a_runner_takes_no_new_run_with_the_settings_of_an_earlier_service(monke
     monkeypatch.setattr(main, "_LOADED", version.served())
 
     with locked(SERVE):
-        assert main._is_wanted()
+        assert main._service_is_current()
         version.record_served()
-        assert not main._is_wanted()
+        assert not main._service_is_current()

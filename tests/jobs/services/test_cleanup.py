@@ -133,7 +133,7 @@ def test_a_lingering_runner_is_asked_to_leave_first(make_repo, done_job):
 
 def test_a_job_that_is_taken_up_meanwhile_keeps_its_folder(make_repo, done_job, monkeypatch):
     job = done_job(make_repo())
-    monkeypatch.setattr("jobs.wakeups.ring", lambda name: reply(job_id=job.pk, text="More", by=OWNER))
+    monkeypatch.setattr("jobs.wakeups.notify_runner", lambda pk: reply(job_id=job.pk, text="More", by=OWNER))
     assert ("taken up again" in cleanup(), job.workspace().path.exists()) == (True, True)
 
 

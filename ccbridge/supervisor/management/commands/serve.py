@@ -8,7 +8,7 @@ from ccbridge.supervisor.serve import serve
 
 
 class Command(BridgeCommand):
-    help = "Runs cc-bridge: migrates, prints a login link, and keeps the web server and the clusters alive."
+    help = "Runs cc-bridge: migrates, prints a login link, and keeps the web server and the cluster alive."
     needs_database = False
 
     def add_arguments(self, parser: CommandParser) -> None:

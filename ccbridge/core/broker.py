@@ -1,0 +1,68 @@
+"""This django-q2 broker waits for a wake-up where the ORM broker sleeps between polls."""
+
+import logging
+import time
+
+from django.db import Error, connection, connections, transaction
+from django_q.brokers.orm import ORM
+
+from ccbridge.core import wakeup_pipe
+from ccbridge.core.wakeup_pipe import WakeupPipe
+
+logger = logging.getLogger(__name__)
+
+POLL_SECONDS = 2
+"""A task whose wake-up is lost waits this long at most."""
+_CHANNEL = "ccbridge_tasks"
+
+
+class WakingBroker(ORM):
+    _listener: "WakeupPipe | _PostgresListener | None" = None
+
+    def enqueue(self, task: str) -> int:
+        task_id = super().enqueue(task)
+        if connection.vendor == "postgresql":
+            with connection.cursor() as cursor:
+                cursor.execute(f"NOTIFY {_CHANNEL}")  # PostgreSQL sends it on commit.
+        else:
+            transaction.on_commit(lambda: wakeup_pipe.notify(_CHANNEL))
+        return task_id
+
+    def dequeue(self) -> list[tuple[int, str]] | None:
+        try:
+            # Listening starts before the first look, so that no wake-up falls between the two.
+            self._listener = self._listener or _listen()
+            if not (tasks := super().dequeue()):
+                self._listener.wait(POLL_SECONDS)
+            return tasks
+        except Error as error:
+            logger.warning("The task queue could not be read: %s", error)
+            self._disconnect()
+            time.sleep(1)
+            return None
+
+    def _disconnect(self) -> None:
+        if self._listener:
+            self._listener.close()
+        self._listener = None
+        connection.close()
+
+
+def _listen() -> "WakeupPipe | _PostgresListener":
+    return _PostgresListener() if connection.vendor == "postgresql" else WakeupPipe(_CHANNEL)
+
+
+class _PostgresListener:
+    """Listens on a connection of its own, since Django renews the usual one from time to time."""
+
+    def __init__(self) -> None:
+        self._database = connections.create_connection("default")
+        with self._database.cursor() as cursor:
+            cursor.execute(f"LISTEN {_CHANNEL}")
+
+    def wait(self, seconds: float) -> None:
+        with self._database.wrap_database_errors:
+            list(self._database.connection.notifies(timeout=seconds, stop_after=1))
+
+    def close(self) -> None:
+        self._database.close()
