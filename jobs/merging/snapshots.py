@@ -8,7 +8,7 @@ from django.db.models import QuerySet
 from ccbridge.core.errors import Refusal
 from ccbridge.core.text import storable_json
 from jobs.merging.review import merge_blockers, review_at_rest
-from jobs.models import Job, Run, RunStatus
+from jobs.models import Job, Run, RunStatus, Status
 from repos.workspaces import Commit, FileChange
 
 MAX_STORED_ITEMS = 1000
@@ -107,7 +107,7 @@ def summary_fields(job: Job, snapshot: Snapshot) -> dict[str, Any]:
 
 def _has_unmerged_work(job: Job, snapshot: Snapshot) -> bool:
     workspace = job.workspace()
-    if not workspace.mergeable:
+    if not workspace.mergeable or job.status == Status.MERGED:
         return False
     # A branch that is missing says nothing of whether its work was merged.
     if snapshot.uncommitted or (job.has_unmerged_commits and "branch_mismatch" in snapshot.blocker_codes):

@@ -264,3 +264,17 @@ def test_a_refresh_leaves_a_job_that_was_taken_up_meanwhile(repo, change):
 
     assert (list(Job.objects.values()), list(Run.objects.values())) == rows
     assert not loaded_earlier.merges.exists()
+
+
+def test_a_stray_file_does_not_make_a_merged_job_unmerged(repo):
+    job = merge(finished(repo))
+    write(job.workspace().path, {".DS_Store": ""})
+    assert exact(job).uncommitted == [".DS_Store"]
+    assert not get_job(job.pk).has_unmerged_commits
+
+
+def test_a_reply_from_the_page_runs_no_git(repo, owner, git_calls):
+    job = finished(repo)
+    git_calls.clear()
+    owner.post(f"/admin/do/reply/{job.pk}/", {"text": "More", "request_id": "r1"})
+    assert (get_job(job.pk).status, git_calls) == ("queued", [])
