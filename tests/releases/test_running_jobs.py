@@ -13,6 +13,7 @@ from tests.releases.upgrading import (
     assert_mix_plays,
     assert_nothing_crashed,
     await_alert,
+    read_logs,
 )
 from tests.support.bridge import PATIENCE_SECONDS
 from tests.support.helpers import eventually
@@ -40,6 +41,7 @@ def test_running_jobs_finish_or_resume_and_the_old_service_is_ended(old_bridge, 
 
     assert_migrated(bridge)
     eventually(lambda: old_service.isdisjoint(bridge.processes()), 60, lambda: commands(bridge, old_service))
+    logs = read_logs(bridge)  # What the old service started in the middle of the pull found half of its code.
     eventually(
         lambda: starts(tmp_path)["killed"] == 2, PATIENCE_SECONDS, lambda: bridge.story(jobs["killed"])
     )
@@ -54,7 +56,7 @@ def test_running_jobs_finish_or_resume_and_the_old_service_is_ended(old_bridge, 
     assert [name for name, job in jobs.items() if was_interrupted(bridge, job)] == ["killed"]
     for name in runners:
         check_reply_merge_and_revert(bridge, jobs[name], bridge.root / name)
-    assert_nothing_crashed(bridge)
+    assert_nothing_crashed(bridge, since=logs)
 
 
 def submit_waiting_job(bridge, repo, go):

@@ -46,6 +46,13 @@ def assert_migrated(bridge):
     assert migration_files(PROJECT).keys() <= set(bridge.sql("select app, name from django_migrations"))
 
 
-def assert_nothing_crashed(bridge):
-    for file in (bridge.root / "serve.log", *bridge.data.glob("logs/*.log")):
-        assert "Traceback" not in (text := file.read_text()), f"{file.name}:\n{text}"
+def read_logs(bridge):
+    return {file: file.read_text() for file in bridge.data.glob("logs/*.log")}
+
+
+def assert_nothing_crashed(bridge, since=None):
+    """`since` is what `read_logs` returned earlier. The output of `serve` itself is always read whole."""
+    logs = {file: text.removeprefix((since or {}).get(file, "")) for file, text in read_logs(bridge).items()}
+    logs["serve"] = (bridge.root / "serve.log").read_text()
+    for name, text in logs.items():
+        assert "Traceback" not in text, f"{name}:\n{text}"
