@@ -37,10 +37,11 @@ def test_running_jobs_finish_or_resume_and_the_old_service_is_ended(old_bridge, 
     bridge.stop(signal.SIGKILL)
     runners.pop("killed").kill()
     assert len(old_service & set(bridge.processes())) >= 2  # The web server and a cluster are left.
-    bridge.start()
+    bridge.start(wait=False)  # The old web server may answer in its place.
 
-    assert_migrated(bridge)
     eventually(lambda: old_service.isdisjoint(bridge.processes()), 60, lambda: commands(bridge, old_service))
+    eventually(bridge.is_healthy, PATIENCE_SECONDS, bridge.logs)
+    assert_migrated(bridge)
     logs = read_logs(bridge)  # What the old service started in the middle of the pull found half of its code.
     eventually(
         lambda: starts(tmp_path)["killed"] == 2, PATIENCE_SECONDS, lambda: bridge.story(jobs["killed"])
