@@ -10,6 +10,8 @@ from types import ModuleType
 
 # A package's entry also covers the modules in it.
 MOVED = {
+    "artifacts.keeping": "artifacts.collection",
+    "artifacts.opening": "artifacts.safe_open",
     "ccbridge.core.admin": "ccbridge.web.admin.tokens",
     "ccbridge.core.admin_cards": "ccbridge.ui.cards",
     "ccbridge.core.admin_fields": "ccbridge.ui.fields",
@@ -23,6 +25,7 @@ MOVED = {
     "ccbridge.web.callers": "ccbridge.web.asgi.callers",
     "ccbridge.web.demo": "ccbridge.demo",
     "ccbridge.web.gateway": "ccbridge.web.asgi.gateway",
+    "ccbridge.web.mcp.toolbox": "ccbridge.web.mcp.registry",
     "ccbridge.web.ops": "ccbridge.ops",
     "ccbridge.web.repo_admin": "ccbridge.web.admin.repos",
     "ccbridge.web.service": "ccbridge.supervisor",
@@ -58,6 +61,7 @@ MOVED = {
     "jobs.usage": "jobs.services.usage",
     "repos.checkout": "repos.git.checkout",
     "repos.claude_md": "repos.services.claude_md",
+    "repos.config.places": "repos.config.path_checks",
     "repos.files": "repos.git.files",
     "repos.grants": "repos.services.grants",
     "repos.history": "repos.git.history",

@@ -20,7 +20,7 @@ def alert(
         notify(key=key, title=title, body=body, page=page)
 
 
-def announce_rest(job: Job, run: Run) -> None:
+def alert_run_ended(job: Job, run: Run) -> None:
     """Alerts the owner to how `run` ended. `job` must be in the state in which `run` left it."""
     kind: AlertKind
     with in_owners_language():
@@ -37,7 +37,7 @@ def announce_rest(job: Job, run: Run) -> None:
     alert(job.repo, kind, key=key, title=f"{heading}: {job.title}", body=body, page=job.page)
 
 
-def announce_terminal(job: Job, process: str) -> None:
+def alert_terminal_wait(job: Job, process: str) -> None:
     with in_owners_language():
         title = _("Waiting for your terminal: %(title)s") % {"title": job.title}
     key = f"terminal-{job.key}-{job.runs.count()}"

@@ -18,7 +18,6 @@ class WorkspaceContext:
     sandboxed: bool
     settings: RepoSettings
     base_branch: str = ""
-    branch: str = ""
     inputs: tuple[str, ...] = ()
     keeps_memory: bool = False
     """It is true for a routine's job, which may rewrite the repo's `memory_file`."""

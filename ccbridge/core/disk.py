@@ -11,7 +11,7 @@ from ccbridge.core import paths
 _RESERVE_BYTES = 4 * 1024 * 1024
 
 
-def full_advice() -> str:
+def full_message() -> str:
     return _(
         "The disk that holds the data folder is full; free some space (`ccbridge cleanup` helps), then reply."
     )
@@ -25,7 +25,7 @@ def is_full() -> bool:
     return _free_bytes() < 2 * _RESERVE_BYTES
 
 
-def tend_reserve() -> None:
+def maintain_reserve() -> None:
     """Keeps a file that is given up when the disk fills, so that the database can still be written."""
     reserve = paths.run_file("reserve")
     if is_full():

@@ -47,9 +47,9 @@ def once(
             return stored.response
         response = action(by if within else replace(by, request_key=key))
         Receipt.objects.create(key=key, body_digest=body_digest, response=response)
-        forget_old()
+        delete_expired()
         return response
 
 
-def forget_old() -> None:
+def delete_expired() -> None:
     Receipt.objects.filter(created_at__lt=timezone.now() - KEPT_FOR).delete()

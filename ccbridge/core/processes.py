@@ -71,9 +71,10 @@ def end(processes: Iterable[psutil.Process], grace: float = _GRACE_SECONDS) -> N
 def wait_for_exit(processes: Iterable[psutil.Process], seconds: float) -> list[psutil.Process]:
     """Returns those that are still alive after `seconds`."""
     deadline = time.monotonic() + seconds
-    while (processes := _alive(processes)) and time.monotonic() < deadline:
+    remaining = list(processes)
+    while (remaining := _alive(remaining)) and time.monotonic() < deadline:
         time.sleep(0.02)
-    return processes
+    return remaining
 
 
 def _alive(processes: Iterable[psutil.Process]) -> list[psutil.Process]:

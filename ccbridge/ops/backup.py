@@ -19,7 +19,7 @@ from ccbridge.ops import archive
 from ccbridge.ops.databases import current_database
 from ccbridge.ops.files import replacing
 from ccbridge.ops.repo_files import repo_files
-from repos.config.places import real
+from repos.config.path_checks import real
 from repos.models import Repo
 
 KEPT_BEFORE_MIGRATION = 5

@@ -4,7 +4,7 @@ from dataclasses import dataclass
 from pathlib import Path
 
 from ccbridge.core import paths
-from repos.config.places import real
+from repos.config.path_checks import real
 from repos.models import Repo, RepoDefaults
 from repos.settings import settings_of
 

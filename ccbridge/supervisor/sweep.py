@@ -35,7 +35,7 @@ _BACKGROUND_TASKS = {
 class Sweep:
     def __init__(self) -> None:
         self._intervals: dict[Callable[[], object], float] = {
-            self._tend_reserve: _SECOND,
+            self._maintain_reserve: _SECOND,
             holds.update_holds: 2 * _SECOND,
             recovery.end_stuck_runners: 2 * _SECOND,
             merging.settle_interrupted_merges: _SECOND,
@@ -47,7 +47,7 @@ class Sweep:
             self._ping_monitor: _SECOND,
             housekeeping.rotate_logs: _MINUTE,
             housekeeping.alert_on_low_disk: _MINUTE,
-            idempotency.forget_old: _HOUR,
+            idempotency.delete_expired: _HOUR,
             attachments.remove_unused: _HOUR,
             _drop_unserved_tasks: _HOUR,
         }
@@ -72,13 +72,13 @@ class Sweep:
             self._due_at[step] += 5 * _SECOND
             connection.close()
 
-    def _tend_reserve(self) -> None:
+    def _maintain_reserve(self) -> None:
         """Gives the reserve up only after a while, or the command that fills the disk would take it too."""
         if not disk.is_full():
             self._had_room_at = time.monotonic()
         elif time.monotonic() < self._had_room_at + _JOBS_STOP_SECONDS:
             return
-        disk.tend_reserve()
+        disk.maintain_reserve()
 
     def _ping_monitor(self) -> None:
         """Pings the owner's monitor while jobs can run and no hold needs the owner."""

@@ -32,7 +32,7 @@ class Section:
     note: Any = ""
 
 
-def laid_out(form: forms.BaseForm, sections: tuple[Section, ...]) -> Iterator[dict[str, Any]]:
+def section_contexts(form: forms.BaseForm, sections: tuple[Section, ...]) -> Iterator[dict[str, Any]]:
     for section in sections:
         fields = [form[name] for name in section.names if name in form.fields]
         yield {

@@ -14,7 +14,14 @@ from django.utils.translation import gettext_lazy as _
 from ccbridge.core.actors import OWNER
 from ccbridge.ui.actions import act_once
 from ccbridge.ui.fields import VERBATIM
-from ccbridge.ui.pages import PageAdmin, Section, laid_out, posted, refusal_as_message, refusal_on_form
+from ccbridge.ui.pages import (
+    PageAdmin,
+    Section,
+    posted,
+    refusal_as_message,
+    refusal_on_form,
+    section_contexts,
+)
 from jobs.admin.job_form import JobOptions
 from jobs.models import Attachment, Routine
 from jobs.services import routines
@@ -102,7 +109,7 @@ class RoutineAdmin(PageAdmin):
                 return self.go_to("change", routine.pk)
         if request.FILES:
             form.add_error(None, _("Choose the files to attach again."))
-        shown = {"form": form, "sections": laid_out(form, SECTIONS)}
+        shown = {"form": form, "sections": section_contexts(form, SECTIONS)}
         if item.pk:
             jobs = item.jobs.defer("brief").order_by("-pk")[:SHOWN_JOBS]
             shown.update(routine=item, next_run=routines.next_runs().get(item.pk), jobs=jobs)

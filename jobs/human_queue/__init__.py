@@ -1,12 +1,12 @@
 """The human queue holds requests for what only a person can do."""
 
-from jobs.human_queue.prompt import briefing
+from jobs.human_queue.prompt import queue_prompt
 from jobs.human_queue.requests import (
     FilingResult,
-    admit_questions,
     allowance_left,
     answer_request,
     file_request,
+    save_questions,
 )
 from jobs.human_queue.sync import queue_file_problem, sync_queue_files
 

@@ -18,7 +18,7 @@ _SECTIONS = {
 }
 
 
-def briefing(repo: Repo) -> str:
+def queue_prompt(repo: Repo) -> str:
     """Lists the requests, newest first, in at most 8,000 characters. An empty queue gives an empty string."""
     sync_repo(repo)
     requests = Decision.objects.filter(repo=repo).requests().order_by("-answered_at", "-pk")

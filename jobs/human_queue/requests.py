@@ -55,7 +55,7 @@ def file_request(job: Job, arguments: Mapping[str, Any]) -> FilingResult:
     )
 
 
-def admit_questions(job: Job, questions: Sequence[Decision]) -> None:
+def save_questions(job: Job, questions: Sequence[Decision]) -> None:
     """Saves a report's questions.
 
     A routine's count toward the daily limit, and those over it are rejected.

@@ -178,7 +178,6 @@ class Job(models.Model):
             sandboxed=self.sandboxed,
             settings=settings_of(self.repo),
             base_branch=self.base_branch,
-            branch=self.branch,
             inputs=tuple(self.inputs),
             keeps_memory=self.routine_id is not None,
             state=self.workspace_state,

@@ -52,4 +52,4 @@ def _fail(job_id: int, reason: str) -> None:
             reason=reason,
             ended_at=timezone.now(),
         )
-        alerts.announce_rest(job, run)
+        alerts.alert_run_ended(job, run)

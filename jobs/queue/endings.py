@@ -8,12 +8,12 @@ from django.db import transaction
 from django.utils import timezone
 from django.utils.translation import gettext as _
 
-from artifacts.keeping import record_artifacts
+from artifacts.collection import record_artifacts
 from artifacts.models import Artifact
 from ccbridge.core.actors import BRIDGE, Actor
 from ccbridge.core.text import storable, storable_json, tail
 from jobs import alerts, lifecycle, wakeups
-from jobs.human_queue import admit_questions
+from jobs.human_queue import save_questions
 from jobs.merging.refresh import initial_watch
 from jobs.merging.snapshots import store_snapshot, summary_fields, take_snapshot
 from jobs.models import Decision, DecisionKind, DecisionStatus, EventKind, Job, Run, RunStatus, Status
@@ -105,7 +105,7 @@ def _ask(job: Job, run: Run, ending: Ending) -> None:
             decision.save()
         else:
             asked.append(decision)
-    admit_questions(job, asked)
+    save_questions(job, asked)
 
 
 def _plan_question() -> Question:
@@ -137,7 +137,7 @@ def _leave_running(job: Job, run: Run, ending: Ending, fields: dict[str, Any]) -
     quiet_tick = job.routine_id is not None and status == Status.DONE and run.number == 1
     fields["unread"] = status not in (Status.QUEUED, Status.CANCELLED) and not quiet_tick
     lifecycle.move(job.pk, leaving=[Status.RUNNING], to=status, by=by, **fields)
-    alerts.announce_rest(lifecycle.get_job(job.pk), run)
+    alerts.alert_run_ended(lifecycle.get_job(job.pk), run)
     if Job.objects.filter(status=Status.QUEUED).exists():
         wakeups.wake_queue()
 

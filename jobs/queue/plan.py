@@ -63,7 +63,7 @@ def record_wait(job: Job, waiting: Waiting) -> None:
             notice = f"{_NOTICES[Wait(waiting.reason)]} {waiting.detail}"
             lifecycle.log(job.pk, EventKind.NOTICE, notice.strip())
             if waiting.reason == Wait.TERMINAL:
-                alerts.announce_terminal(lifecycle.get_job(job.pk), waiting.detail)
+                alerts.alert_terminal_wait(lifecycle.get_job(job.pk), waiting.detail)
 
 
 def unmet_dependencies() -> list[tuple[int, int, str]]:

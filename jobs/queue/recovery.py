@@ -47,8 +47,8 @@ def _reason_to_give_up(run: Run, cause: str) -> Ending | None:
     if run.job.cancel_requested_by:
         return Ending(RunStatus.CANCELLED)
     if disk.is_full():
-        disk.tend_reserve()
-        return failure(FailType.INTERRUPTED, disk.full_advice())
+        disk.maintain_reserve()
+        return failure(FailType.INTERRUPTED, disk.full_message())
     if run.recoveries >= MAX_RECOVERIES:
         reason = _("Interrupted %(count)s times. %(cause)s Reply to resume it; %(log)s may say more.")
         facts = {"count": MAX_RECOVERIES + 1, "cause": cause, "log": log_file("runners")}

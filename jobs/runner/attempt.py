@@ -65,7 +65,7 @@ class Attempt:
 
     def _prepare(self) -> None:
         if disk.is_full():
-            raise Refusal(FailType.SETUP, disk.full_advice())
+            raise Refusal(FailType.SETUP, disk.full_message())
         self._adopt_sandbox_setting()
         is_first = not self.job.workspace_state
         self.workspace.prepare(self.job.remember)
@@ -103,12 +103,12 @@ class Attempt:
             self.log.notice(
                 _("The transcript was lost. This is a fresh session, given the brief and reports.")
             )
-        return [routines.handover(self.job), *recap]
+        return [routines.tick_preamble(self.job), *recap]
 
     def _with_full_reason(self, ending: Ending) -> Ending:
         reason = ending.reason
         if disk.is_full():
-            disk.tend_reserve()
-            if ending.status == RunStatus.FAILED and disk.full_advice() not in reason:
+            disk.maintain_reserve()
+            if ending.status == RunStatus.FAILED and disk.full_message() not in reason:
                 reason = f"{disk.full_advice()}\n{reason}"
         return replace(ending, reason=self.log.mask(reason))

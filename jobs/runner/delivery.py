@@ -11,7 +11,6 @@ from ccbridge.core.text import tail
 from jobs.models import Job, Message
 from jobs.runner import prompt
 from jobs.runner.claude import Claude
-from jobs.services.attachments import place
 
 _RECAP_CHARACTERS = 100_000
 

@@ -3,7 +3,7 @@
 from dataclasses import replace
 
 from ccbridge.core.text import storable
-from jobs.human_queue import briefing
+from jobs.human_queue import queue_prompt
 from jobs.models import Job
 from repos.policy import describe_allowed
 from repos.workspaces import Workspace
@@ -80,7 +80,9 @@ def system_prompt(job: Job, workspace: Workspace) -> str:
         wall=repo.wall_clock_minutes,
         commit="Commit your work before you end. " if job.base_branch and not job.planning else "",
     )
-    return storable("\n\n".join(filter(None, [text, _PLANNING if job.planning else "", briefing(job.repo)])))
+    return storable(
+        "\n\n".join(filter(None, [text, _PLANNING if job.planning else "", queue_prompt(job.repo)]))
+    )
 
 
 _UNLISTED = {

@@ -6,7 +6,7 @@ from threading import Event
 
 from django.utils.translation import gettext as _
 
-from artifacts.keeping import keep_artifacts, missing_artifacts
+from artifacts.collection import collect_artifacts, missing_artifacts
 from ccbridge.core.text import listing_for_model, storable, tail
 from jobs.models import EventKind, FailType, Job, RunStatus
 from jobs.queue.endings import Ending, failure
@@ -120,7 +120,7 @@ class StopHook:
             ending,
             report=report.text or ending.report,
             questions=report.questions,
-            artifacts=keep_artifacts(self.workspace, listed) if listed else [],
+            artifacts=collect_artifacts(self.workspace, listed) if listed else [],
         )
 
 

@@ -74,7 +74,7 @@ class Watchdog:
             reason = _("It ran past the repo's wall_clock_minutes and was stopped; reply to let it go on.")
             self.stop(failure(FailType.TIMEOUT, reason))
         elif disk.is_full():
-            self.stop(failure(FailType.INTERRUPTED, disk.full_advice()))
+            self.stop(failure(FailType.INTERRUPTED, disk.full_message()))
         elif claude and Message.objects.filter(job_id=job_id, sent_at=None).exists():
             claude.inbox.put(NewMessages())
 

@@ -49,7 +49,7 @@ def find_attachments(ids: Iterable[int]) -> list[Attachment]:
     return [found[pk] for pk in wanted]
 
 
-def place(attachment: Attachment, folder: Path) -> Path:
+def copy_to_job(attachment: Attachment, folder: Path) -> Path:
     """Puts the file where its job may read it."""
     target = folder / str(attachment.pk) / attachment.name
     if not target.exists() and attachment.file.exists():

@@ -9,7 +9,7 @@ from pathlib import Path
 from django.utils import timezone
 from django.utils.translation import gettext as _
 
-from artifacts.keeping import remove_orphaned_copies
+from artifacts.collection import remove_orphaned_copies
 from ccbridge.core import locks, paths
 from ccbridge.core.actors import CONFIGURE, Actor
 from ccbridge.core.errors import Refusal, invalid

@@ -6,7 +6,7 @@ from typing import Any
 from django.db.models import Exists, OuterRef, Q
 from django.db.models.functions import Left
 
-from artifacts.keeping import latest_artifacts
+from artifacts.collection import latest_artifacts
 from artifacts.models import Artifact
 from ccbridge.core.actors import Actor
 from ccbridge.core.errors import Refusal, find, not_found

@@ -183,10 +183,10 @@ def _record_failed_tick(routine: Routine, reason: str, by: Actor) -> None:
     lifecycle.move(job.pk, leaving=ACTIVE, to=Status.FAILED, fail_type=cause, error=reason, unread=True)
     run = job.runs.create(number=1, status=RunStatus.FAILED, fail_type=cause, reason=reason)
     job.runs.update(ended_at=timezone.now())
-    alerts.announce_rest(lifecycle.get_job(job.pk), run)
+    alerts.alert_run_ended(lifecycle.get_job(job.pk), run)
 
 
-def handover(job: Job) -> str:
+def tick_preamble(job: Job) -> str:
     """Returns the text that precedes a tick's brief, or an empty string for any other job."""
     if not job.routine:
         return ""

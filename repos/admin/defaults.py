@@ -5,7 +5,7 @@ from django.http import HttpRequest, HttpResponse
 from django.utils.translation import gettext_lazy as _
 
 from ccbridge.core.actors import OWNER
-from ccbridge.ui.pages import PageAdmin, laid_out, posted, refusal_on_form
+from ccbridge.ui.pages import PageAdmin, posted, refusal_on_form, section_contexts
 from repos import config
 from repos.admin.forms import SettingsForm
 from repos.admin.layout import SECTIONS
@@ -27,5 +27,5 @@ class DefaultsAdmin(PageAdmin):
                 config.save_defaults(defaults=form.edited, by=OWNER)
                 messages.success(request, _("Saved."))
                 return self.go_to("changelist")
-        sections = laid_out(form, SECTIONS)
+        sections = section_contexts(form, SECTIONS)
         return self.page(request, "repos/defaults.html", title=self.menu_label, form=form, sections=sections)

@@ -1,7 +1,7 @@
 """Registers and changes repos. The file, the commands, grants and the admin share one validation."""
 
 from repos.config.file import changed_files, export_config, import_config
-from repos.config.places import checkout_problem
+from repos.config.path_checks import checkout_problem
 from repos.config.problems import problems_of
 from repos.config.saving import add_repo, offered_presets, save_defaults, save_repo
 

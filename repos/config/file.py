@@ -12,7 +12,7 @@ from ccbridge.core.errors import Refusal, invalid
 from ccbridge.core.text import storable
 from repos.config.changes import describe_changes, table_of
 from repos.config.document import ConfigDocument, read_document
-from repos.config.problems import Problems, RepoValidator, tidy
+from repos.config.problems import Problems, RepoValidator, normalize
 from repos.config.saving import checkout_path, repo_or_new
 from repos.config.values import BadValue
 from repos.models import ImportedFile, Repo, RepoDefaults, RepoOptions
@@ -63,7 +63,7 @@ def _apply_table(row: RepoOptions, table: dict[str, Any]) -> list[str]:
     before = table_of(row)
     for key, value in table.items():
         setattr(row, column(key), value)
-    _require_no_problems(row, tidy(row))
+    _require_no_problems(row, normalize(row))
     return describe_changes(row, before)
 
 

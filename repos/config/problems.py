@@ -7,7 +7,7 @@ from copy import copy
 from django.utils.translation import gettext as _
 
 from ccbridge.core.errors import invalid
-from repos.config.places import checkout_problem, identity, place_problems
+from repos.config.path_checks import checkout_problem, identity, place_problems
 from repos.config.values import PARSERS, BadValue, folded
 from repos.models import Mode, Repo, RepoDefaults, RepoOptions, Unlisted
 from repos.settings import OPTION_KEYS, RepoSettings, column, load_defaults, settings_of
@@ -28,7 +28,7 @@ def require_valid(row: Repo | RepoDefaults) -> None:
 
 
 def _find_problems(row: Repo | RepoDefaults) -> Problems:
-    if problems := tidy(row):
+    if problems := normalize(row):
         return problems
     if isinstance(row, Repo):
         return RepoValidator([*Repo.objects.exclude(pk=row.pk), row], load_defaults()).problems(row)
@@ -42,7 +42,7 @@ def _find_problems(row: Repo | RepoDefaults) -> Problems:
     return problems
 
 
-def tidy(row: RepoOptions) -> Problems:
+def normalize(row: RepoOptions) -> Problems:
     """Normalises each value to its stored form, and returns the problems of the invalid ones."""
     problems = {}
     for key in ("name", "path", *OPTION_KEYS) if isinstance(row, Repo) else OPTION_KEYS:

@@ -15,7 +15,7 @@ from ccbridge.core.errors import invalid
 from ccbridge.core.text import storable
 from ccbridge.core.unicode_paths import as_on_disk
 from repos.config.changes import describe_changes, table_of
-from repos.config.places import identity, real
+from repos.config.path_checks import identity, real
 from repos.config.problems import require_valid
 from repos.config.values import UNSAFE_IN_NAME, BadValue, folded, path_text, short_repr
 from repos.models import Repo, RepoDefaults

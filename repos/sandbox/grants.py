@@ -50,10 +50,6 @@ class Grants:
     guarded_files: tuple[Path, ...] = ()
     """These are read-only even if they do not exist yet, or are replaced from outside."""
 
-    @property
-    def stand_ins(self) -> Mapping[Path, Path]:
-        return self.mount_sources
-
     def around(self, path: Path) -> Path | None:
         """Returns the nearest grant above `path`."""
         return next((folder for folder in path.parents if folder in self.access), None)

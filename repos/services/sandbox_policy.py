@@ -49,5 +49,5 @@ def _warnings(settings: RepoSettings) -> Iterator[str]:
 def _sections(grants: Grants) -> Iterator[str]:
     for wanted, heading in _HEADINGS.items():
         paths = [path for path, access in grants.access.items() if access is wanted]
-        shows = {path: f"  (shows {source})" for path, source in grants.stand_ins.items()}
+        shows = {path: f"  (shows {source})" for path, source in grants.mount_sources.items()}
         yield "\n  ".join([f"{heading}:", *(f"{path}{shows.get(path, '')}" for path in paths)])

@@ -15,7 +15,7 @@ _CLASSES: dict[str, type[Workspace]] = {
 }
 
 
-def workspace_class(mode: str, *, sandboxed: bool = False) -> type[Workspace]:
+def workspace_class(mode: str) -> type[Workspace]:
     """Returns the mode's class, which is the same with and without the sandbox."""
     return _CLASSES[mode]
 

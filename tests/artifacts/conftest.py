@@ -11,7 +11,7 @@ from django.core.handlers.asgi import ASGIHandler
 
 from artifacts import store
 from artifacts.asgi import serve_files
-from artifacts.keeping import keep_artifacts, record_artifacts
+from artifacts.collection import collect_artifacts, record_artifacts
 from jobs.models import Job, Run
 from repos.context import WorkspaceContext
 from repos.launcher import Launcher
@@ -68,7 +68,7 @@ class Studio:
         write(self.path, files)
 
     def report(self, *listed):
-        artifacts = keep_artifacts(self.workspace, map(str, listed))
+        artifacts = collect_artifacts(self.workspace, map(str, listed))
         record_artifacts(Run.objects.create(job=self.job, number=self.job.runs.count() + 1), artifacts)
         return artifacts
 

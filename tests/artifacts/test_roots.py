@@ -4,9 +4,9 @@ from pathlib import Path
 
 import pytest
 
-from artifacts import keeping, problems
+from artifacts import collection, problems
 from artifacts.api import ArtifactOut
-from artifacts.keeping import missing_artifacts
+from artifacts.collection import missing_artifacts
 from artifacts.roots import Roots
 from tests.support.helpers import write
 
@@ -146,7 +146,7 @@ def test_g7_japanese_names_are_found_in_either_form(studio, on_disk, listed):
         artifact = studio.one(spelling)
         assert (artifact.path, content(artifact)) == (spelling, b"voice")
         assert missing_artifacts(studio.workspace, [spelling]) == []
-    assert len(keeping.latest_artifacts(studio.job.pk)) == 1
+    assert len(collection.latest_artifacts(studio.job.pk)) == 1
 
 
 def test_missing_means_that_nothing_is_there(studio):

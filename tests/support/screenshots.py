@@ -52,7 +52,7 @@ def take(page, folder):
         accept.nth(remaining).wait_for(state="detached")
 
     page.goto(f"{inbox}jobs/job/2/change/")
-    page.wait_for_selector(".player:has(.rival) .wave img")
+    page.wait_for_selector(".player:has(.compare-with) .wave img")
     page.click(".wave")
     page.locator("audio").evaluate("it => { it.pause(); it.currentTime = 3 }")
     page.click("[data-quote-time]")

@@ -59,7 +59,7 @@ def _failures(repo: Repo, settings: RepoSettings) -> Iterator[str]:
 
 def _base_problem(settings: RepoSettings) -> str | None:
     try:
-        workspace_class(settings.mode, sandboxed=settings.sandbox).choose_base(settings, "")
+        workspace_class(settings.mode).choose_base(settings, "")
     except Refusal as refusal:
         return refusal.detail
     return None

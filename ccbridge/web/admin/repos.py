@@ -14,7 +14,7 @@ from django.utils.translation import gettext_lazy as _
 from ccbridge.core.actors import OWNER, Actor
 from ccbridge.core.errors import Refusal, invalid
 from ccbridge.ui.actions import act_once, posted_text
-from ccbridge.ui.pages import PageAdmin, laid_out, posted, refusal_as_message, refusal_on_form
+from ccbridge.ui.pages import PageAdmin, posted, refusal_as_message, refusal_on_form, section_contexts
 from jobs.human_queue import queue_file_problem
 from jobs.merging import retry_push
 from jobs.models import DecisionKind, DecisionStatus, Push
@@ -23,7 +23,7 @@ from jobs.services.submit import submit_job
 from repos import config
 from repos.admin.forms import SettingsForm
 from repos.admin.layout import SECTIONS
-from repos.config.problems import tidy
+from repos.config.problems import normalize
 from repos.models import Mode, Repo
 from repos.services import claude_md
 from repos.services.dry_run import try_command
@@ -62,7 +62,7 @@ class RepoAdmin(PageAdmin):
                 return self.go_to("change", repo.pk)
         shown = {
             "form": form,
-            "sections": laid_out(form, SECTIONS),
+            "sections": section_contexts(form, SECTIONS),
             **(_repo_context(item) if item.pk else {}),
         }
         return self.page(request, "repos/repo.html", title=item.name or _("Add a repo"), **shown)
@@ -109,7 +109,7 @@ def _with_unsaved_edits(form: SettingsForm) -> Any:
     form.fields["name"].required = form.fields["path"].required = False
     for name, errors in form.errors.items():
         raise invalid(f"{form[name].label}: {errors[0]}" if name in form.fields else str(errors[0]))
-    tidy(form.edited)
+    normalize(form.edited)
     return form.edited
 
 

@@ -52,7 +52,7 @@ def test_a_job_at_rest_is_announced_once_with_its_link(receiver, make_repo, fini
     job = finish(make_repo(), kind)
     assert receiver.received == [], "the job itself sends nothing, so no target can delay it"
     send_due()
-    alerts.announce_rest(job, job.runs.get())
+    alerts.alert_run_ended(job, job.runs.get())
     send_due()
     [message] = receiver.received
     assert message["title"] == f"{heading}: ミックス <b>2</b>"

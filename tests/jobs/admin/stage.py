@@ -5,7 +5,7 @@ import subprocess
 from django.urls import reverse
 from django.utils import timezone
 
-from artifacts.keeping import keep_artifacts
+from artifacts.collection import collect_artifacts
 from ccbridge.core.actors import OWNER
 from jobs import lifecycle
 from jobs.models import Decision, Run, RunStatus, Status
@@ -68,7 +68,7 @@ def commit(job, files, subject="Change"):
 def finish(job, text="Done."):
     report = read_report([text])
     lifecycle.log(job.pk, "agent", text)
-    artifacts = keep_artifacts(job.workspace(), report.artifacts)
+    artifacts = collect_artifacts(job.workspace(), report.artifacts)
     return _end(job, Ending(RunStatus.DONE, report=text, questions=report.questions, artifacts=artifacts))
 
 
@@ -109,5 +109,5 @@ def ffmpeg(*arguments):
     subprocess.run(["ffmpeg", "-nostdin", "-v", "error", "-y", *map(str, arguments)], check=True)
 
 
-def piece(name, job, *more):
+def fragment_url(name, job, *more):
     return reverse(f"admin:jobs_job_{name}", args=[job.pk, *more])

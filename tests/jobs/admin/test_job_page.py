@@ -11,7 +11,7 @@ from jobs.admin import job_log
 from jobs.models import Event, Job
 from jobs.services import replies
 from tests.jobs.admin import stage
-from tests.jobs.admin.stage import piece
+from tests.jobs.admin.stage import fragment_url
 from tests.support import helpers
 
 
@@ -43,15 +43,15 @@ def test_the_report_is_markdown_with_cjk_emphasis_and_without_html_or_images(own
 def test_a_poll_brings_only_what_has_changed(owner, repo):
     job = stage.finished(repo)
     known = {"stamp": stamp_of(owner.get(job.page)), "after": job.last_seq}
-    assert owner.get(piece("live", job), known).status_code == 204
+    assert owner.get(fragment_url("live", job), known).status_code == 204
 
     lifecycle.log(job.pk, "notice", "More")
-    only_log = owner.get(piece("live", job), known)
+    only_log = owner.get(fragment_url("live", job), known)
     assert seqs(only_log) == [job.last_seq + 1]
     assert 'id="report"' not in only_log.text
 
     replies.reply(job_id=job.pk, text="Again", by=OWNER)
-    assert 'id="report"' in owner.get(piece("live", job), known).text
+    assert 'id="report"' in owner.get(fragment_url("live", job), known).text
 
 
 def test_the_log_is_a_tail_with_the_rest_under_earlier(owner, repo, make_job):
@@ -60,11 +60,11 @@ def test_the_log_is_a_tail_with_the_rest_under_earlier(owner, repo, make_job):
     tail = list(range(1001 - job_log.TAIL, 1001))
 
     assert seqs(owner.get(job.page)) == tail
-    assert seqs(owner.get(piece("earlier", job), {"before": 4})) == [1, 2, 3]
-    assert seqs(owner.get(piece("live", job), {"after": 800})) == list(range(801, 1001))
-    assert seqs(owner.get(piece("live", job), {"after": 10})) == tail
+    assert seqs(owner.get(fragment_url("earlier", job), {"before": 4})) == [1, 2, 3]
+    assert seqs(owner.get(fragment_url("live", job), {"after": 800})) == list(range(801, 1001))
+    assert seqs(owner.get(fragment_url("live", job), {"after": 10})) == tail
     assert "あ" * 1000 not in owner.get(job.page).text
-    assert "あ" * 1000 in owner.get(piece("event", job, 1000)).text
+    assert "あ" * 1000 in owner.get(fragment_url("event", job, 1000)).text
 
 
 def test_a_running_job_shows_its_command_and_a_message_until_it_is_delivered(owner, repo):
@@ -77,7 +77,7 @@ def test_a_running_job_shows_its_command_and_a_message_until_it_is_delivered(own
     assert "data-undelivered" in before.text
 
     stage.deliver(job)
-    after = owner.get(piece("live", job), {"stamp": stamp_of(before)}).text
+    after = owner.get(fragment_url("live", job), {"stamp": stamp_of(before)}).text
     assert 'id="undelivered"' in after
     assert "data-undelivered" not in after
 
@@ -93,7 +93,7 @@ def test_an_earlier_turn_has_its_own_report_and_its_own_take(owner, make_repo):
     def heard(html, pattern=r'<audio[^>]* src="([^"]+)"'):
         return [owner.get(source).getvalue() for source in re.findall(pattern, html)]
 
-    page, first = owner.get(job.page).text, owner.get(piece("turn", job, 1)).text
+    page, first = owner.get(job.page).text, owner.get(fragment_url("turn", job, 1)).text
     assert (heard(page), heard(page, r'<option value="([^"]+)"')) == ([b"two"], [b"one"])
     assert heard(first) == [b"one"]
     assert "Take one." in first
@@ -111,15 +111,15 @@ def test_a_file_that_cannot_be_served_says_why_and_text_is_shown_as_text(owner, 
     assert html.count("data-problem") == 1
     assert reverse("admin:artifact_file", args=[refused.pk]) not in html
     assert owner.get(reverse("admin:artifact_file", args=[refused.pk])).status_code == 404
-    assert ">&lt;b&gt;音&lt;/b&gt;</pre>" in owner.get(piece("text", job, served.pk)).text
+    assert ">&lt;b&gt;音&lt;/b&gt;</pre>" in owner.get(fragment_url("text", job, served.pk)).text
 
 
 def test_long_lists_of_files_come_a_page_at_a_time(owner, repo):
     files = {f"f{number:02}.txt": "x\n" for number in range(60)}
     job = stage.finished(repo, stage.listing(*list(files)[:25]), files)
 
-    pages = [owner.get(job.page), owner.get(piece("files", job), {"start": 50})]
-    pages.append(owner.get(piece("players", job), {"start": 20}))
+    pages = [owner.get(job.page), owner.get(fragment_url("files", job), {"start": 50})]
+    pages.append(owner.get(fragment_url("players", job), {"start": 20}))
 
     html = "".join(page.text for page in pages)
     assert re.findall(r'data-path="([^"]+)"', html) == list(files)

@@ -138,7 +138,7 @@ def add_events(job, count):
 
 def test_queries_and_page_sizes_do_not_grow(owner, repo):
     job = stage.finished(repo)
-    addresses = ["/admin/", LIST, job.page, stage.piece("live", job)]
+    addresses = ["/admin/", LIST, job.page, stage.fragment_url("live", job)]
     owner.get(job.page)
 
     def costs(jobs, events):

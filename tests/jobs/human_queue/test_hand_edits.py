@@ -2,7 +2,7 @@ import pytest
 
 from ccbridge.core.actors import OWNER
 from ccbridge.core.models import Notification
-from jobs.human_queue import briefing, files, queue_file_problem, sync, sync_queue_files
+from jobs.human_queue import files, queue_file_problem, queue_prompt, sync, sync_queue_files
 from jobs.services.decisions import answer_decision
 from tests.support.helpers import eventually
 
@@ -226,7 +226,7 @@ def test_a_deleted_file_is_written_again(queue, monkeypatch):
     before = queue.text
     queue.path.unlink()
 
-    assert "Too dear" in briefing(queue.repo) and not queue.path.exists()
+    assert "Too dear" in queue_prompt(queue.repo) and not queue.path.exists()
     monkeypatch.setattr(sync, "GRACE_SECONDS", 0.1)
     eventually(lambda: sync_queue_files() or queue.path.exists())
 

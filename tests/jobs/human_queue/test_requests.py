@@ -8,7 +8,7 @@ from django.utils import timezone
 from ccbridge.core.actors import OWNER
 from ccbridge.core.errors import Refusal
 from ccbridge.core.models import Notification
-from jobs.human_queue import briefing, file_request
+from jobs.human_queue import file_request, queue_prompt
 from jobs.models import Decision
 from jobs.services.decisions import answer_decision
 
@@ -158,7 +158,7 @@ def test_a_request_outlives_its_job(queue):
 
 
 def test_the_briefing_tells_what_is_open_done_and_declined(queue):
-    assert briefing(queue.repo) == "" and not queue.path.exists()
+    assert queue_prompt(queue.repo) == "" and not queue.path.exists()
     for key in ("sign", "sms", "pay"):
         queue.ask(key, f"Do {key}")
     edited = queue.text.replace("[ ] sign", "[x] sign").replace(
@@ -166,7 +166,7 @@ def test_the_briefing_tells_what_is_open_done_and_declined(queue):
     )
     queue.path.write_text(edited)
 
-    told = briefing(queue.repo)
+    told = queue_prompt(queue.repo)
 
     assert "- sign: Do sign (done)" in told and "- sms: Do sms (open)" in told
     assert "- pay: Do pay (declined). The owner said: too dear" in told
@@ -176,7 +176,7 @@ def test_the_briefing_of_a_long_queue_is_bounded(queue):
     entries = (f"## [{' x-'[n % 3]}] k{n}: {'長' * 500}\nReason: {'由' * 500}\n" for n in range(900))
     queue.save("".join(entries))
 
-    told = briefing(queue.repo)
+    told = queue_prompt(queue.repo)
 
     assert len(told) <= 8000 and told.count(" older") == 3
     assert all(f"- k{n}: " in told for n in (897, 898, 899))

@@ -48,7 +48,7 @@ def test_a_full_disk_stops_the_run(run, monkeypatch):
         assert watch.stopping.wait(30)
 
     wakeup.close()
-    assert (watch.ending.fail_type, watch.ending.reason) == ("interrupted", disk.full_advice())
+    assert (watch.ending.fail_type, watch.ending.reason) == ("interrupted", disk.full_message())
 
 
 def test_continuing_from_a_refusal_leaves_no_permission_open(run):

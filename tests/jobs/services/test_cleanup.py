@@ -9,7 +9,7 @@ import pytest
 from django.core.management import CommandError, call_command
 from django.utils import timezone
 
-from artifacts.keeping import keep_artifacts, record_artifacts
+from artifacts.collection import collect_artifacts, record_artifacts
 from ccbridge.core import locks
 from ccbridge.core.actors import BRIDGE, OWNER
 from ccbridge.core.paths import run_file
@@ -30,7 +30,7 @@ def cleanup(*arguments):
 
 
 def list_artifact(job, name):
-    record_artifacts(Run.objects.create(job=job, number=1), keep_artifacts(job.workspace(), [name]))
+    record_artifacts(Run.objects.create(job=job, number=1), collect_artifacts(job.workspace(), [name]))
     return job.artifacts.get()
 
 

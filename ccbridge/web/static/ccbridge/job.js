@@ -76,7 +76,7 @@ on("click", "[data-quote-time]", (button) => {
 function playSide(player, side) {
   const media = $("audio", player);
   const wave = $(".wave img", player);
-  const option = $(".rival select", player).selectedOptions[0];
+  const option = $(".compare-with select", player).selectedOptions[0];
   media.own ??= { source: media.getAttribute("src"), name: media.dataset.name };
   if (wave) wave.own ??= wave.getAttribute("src");
   const take = side === "a" ? media.own : { source: option.value, name: option.textContent };
@@ -93,4 +93,4 @@ function playSide(player, side) {
 }
 
 on("click", "[data-side]", (button) => playSide(playerOf(button), button.dataset.side));
-on("change", ".rival select", (select) => playSide(playerOf(select), "b"));
+on("change", ".compare-with select", (select) => playSide(playerOf(select), "b"));

@@ -12,7 +12,7 @@ import pytest
 from django.utils import timezone
 from playwright.sync_api import expect
 
-from artifacts.keeping import keep_artifacts, record_artifacts
+from artifacts.collection import collect_artifacts, record_artifacts
 from ccbridge.core.actors import OWNER
 from ccbridge.core.notifications.outbox import notify
 from ccbridge.core.tokens import actor_for
@@ -57,7 +57,7 @@ def studio(transactional_db, make_repo, make_job, tmp_path):
         run = job.runs.create(
             number=number, status=status, fail_type=cause, reason=TITLE * 3, ended_at=timezone.now()
         )
-        record_artifacts(run, keep_artifacts(job.workspace(), [TAKE, "歌詞.txt", HOSTILE]))
+        record_artifacts(run, collect_artifacts(job.workspace(), [TAKE, "歌詞.txt", HOSTILE]))
     return SimpleNamespace(repo=repo, job=job, run=run)
 
 

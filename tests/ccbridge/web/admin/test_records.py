@@ -7,7 +7,7 @@ import pytest
 from django.core.files.uploadedfile import SimpleUploadedFile
 from django.utils import timezone
 
-from artifacts.keeping import keep_artifacts, record_artifacts
+from artifacts.collection import collect_artifacts, record_artifacts
 from ccbridge.core.models import Token
 from ccbridge.core.tokens import actor_for
 from jobs.models import Attachment, Decision, Job, Routine, Status, Usage
@@ -139,7 +139,7 @@ def test_an_artifacts_page_shows_its_own_take_as_text_or_its_problem(owner, make
     job = make_job(make_repo(mode="direct"), prepared=True)
     for number, text in enumerate([f"\ufeff歌詞 {HOSTILE}", "あ" * 50_000], 1):
         write(tmp_path / "app", {"page.html": text})
-        kept = keep_artifacts(job.workspace(), ["page.html", "/etc/passwd"])
+        kept = collect_artifacts(job.workspace(), ["page.html", "/etc/passwd"])
         record_artifacts(job.runs.create(number=number), kept)
     first, outside, second, _ = (
         owner.get(f"/admin/artifacts/artifact/{artifact.pk}/change/").text for artifact in job.artifacts.all()

@@ -4,12 +4,12 @@ from contextlib import contextmanager
 from anyio.from_thread import start_blocking_portal
 from mcp import Client
 
-from artifacts.keeping import keep_artifacts
+from artifacts.collection import collect_artifacts
 
 
 def report_files(job, *names):
     """Makes them the artifacts of the job's last Run."""
-    artifacts = keep_artifacts(job.workspace(), names)
+    artifacts = collect_artifacts(job.workspace(), names)
     for artifact in artifacts:
         artifact.job, artifact.run = job, job.runs.last()
         artifact.save()

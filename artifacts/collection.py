@@ -22,7 +22,7 @@ if TYPE_CHECKING:
 MAX_PER_RUN = 200
 
 
-def keep_artifacts(workspace: Workspace, listed: Iterable[str]) -> list[Artifact]:
+def collect_artifacts(workspace: Workspace, listed: Iterable[str]) -> list[Artifact]:
     """Returns an unsaved Artifact for each listed file. It copies files, so call it outside a transaction."""
     roots = Roots(workspace)
     artifacts = _distinct(roots, listed)
@@ -37,7 +37,7 @@ def keep_artifacts(workspace: Workspace, listed: Iterable[str]) -> list[Artifact
 
 
 def record_artifacts(run: "Run", artifacts: Sequence[Artifact]) -> None:
-    """Saves what `keep_artifacts` returned, in the transaction that ends the Run."""
+    """Saves what `collect_artifacts` returned, in the transaction that ends the Run."""
     for artifact in artifacts:
         artifact.run, artifact.job_id = run, run.job_id
     Artifact.objects.bulk_create(artifacts)

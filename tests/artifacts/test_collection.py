@@ -6,9 +6,9 @@ import sys
 
 import pytest
 
-from artifacts import keeping, problems, store
+from artifacts import collection, problems, store
 from artifacts.api import ArtifactOut
-from artifacts.keeping import latest_artifacts, remove_orphaned_copies
+from artifacts.collection import latest_artifacts, remove_orphaned_copies
 from artifacts.kinds import kind_of
 from artifacts.models import Artifact
 from artifacts.serving import open_content
@@ -143,8 +143,8 @@ def test_two_spellings_in_one_report_are_one_artifact(studio):
 
 def test_files_past_the_limit_are_left_out_with_an_explanation(studio):
     artifacts = studio.report(*(f"{number}.txt" for number in range(10_000)))
-    assert [a.problem for a in artifacts] == [problems.MISSING] * keeping.MAX_PER_RUN + [problems.TOO_MANY]
-    assert f" {keeping.MAX_PER_RUN} " in problems.TOO_MANY
+    assert [a.problem for a in artifacts] == [problems.MISSING] * collection.MAX_PER_RUN + [problems.TOO_MANY]
+    assert f" {collection.MAX_PER_RUN} " in problems.TOO_MANY
 
 
 def test_only_old_copies_without_a_row_are_removed(studio, data_dir):
