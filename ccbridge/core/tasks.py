@@ -26,6 +26,11 @@ def wake(task: Callable[[], None]) -> None:
     transaction.on_commit(lambda: async_task(name_of(start), name_of(task)), robust=True)
 
 
+def wake_in_worker(task: Callable[[], None]) -> None:
+    """Has a worker run a short task itself, which is far cheaper than starting a process."""
+    async_task(name_of(run_in_worker), name_of(task))
+
+
 def is_busy(task: Callable[[], None]) -> bool:
     return locks.is_held(name_of(task))
 
@@ -39,6 +44,13 @@ def start(name: str) -> None:
             spawning.fork_detached(
                 lambda: spawning.exec_command("task", name, keep=keep), log="tasks", keep=keep
             )
+
+
+def run_in_worker(name: str) -> None:
+    """Runs the task unless it is running, so that it never keeps both workers from starting jobs."""
+    if lock := locks.try_lock(name):
+        with lock:
+            import_string(name)()
 
 
 def run(name: str) -> None:

@@ -44,6 +44,7 @@ class Sweep:
             human_queue.sync_queue_files: _SECOND,
             partial(health.beat, health.SWEEP): _SECOND,
             _wake_due_tasks: 5 * _SECOND,
+            _refresh_unmerged_jobs: 5 * _SECOND,
             self._ping_monitor: _SECOND,
             housekeeping.rotate_logs: _MINUTE,
             housekeeping.alert_on_low_disk: _MINUTE,
@@ -103,6 +104,11 @@ def _wake_due_tasks() -> None:
     for task, is_due in _BACKGROUND_TASKS.items():
         if is_due() and not tasks.is_busy(task):
             tasks.wake(task)
+
+
+def _refresh_unmerged_jobs() -> None:
+    if merging.any_refresh_due():
+        tasks.wake_in_worker(merging.refresh_unmerged_jobs)
 
 
 def _drop_unserved_tasks() -> None:

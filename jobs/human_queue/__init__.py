@@ -12,11 +12,11 @@ from jobs.human_queue.sync import queue_file_problem, sync_queue_files
 
 __all__ = [
     "FilingResult",
-    "admit_questions",
     "allowance_left",
     "answer_request",
-    "briefing",
     "file_request",
     "queue_file_problem",
+    "queue_prompt",
+    "save_questions",
     "sync_queue_files",
 ]

@@ -59,7 +59,7 @@ def any_refresh_due() -> bool:
 
 
 def refresh_unmerged_jobs() -> None:
-    """Refreshes the unmerged jobs whose watched files have changed. This is a background task.
+    """Refreshes the unmerged jobs whose watched files have changed. A worker of the cluster runs it.
 
     It starts on no further job after REFRESH_SECONDS; the next call takes up the rest.
     """

@@ -79,4 +79,4 @@ class MessageDelivery:
     def _content(self, message: Message) -> Iterator[str]:
         yield message.text
         for attachment in message.attachments.all():
-            yield f"[cc-bridge] The owner attached {place(attachment, self.attachments)}"
+            yield f"[cc-bridge] The owner attached {copy_to_job(attachment, self.attachments)}"
