@@ -11,6 +11,7 @@ from ccbridge.core.text import tail
 from jobs.models import Job, Message
 from jobs.runner import prompt
 from jobs.runner.claude import Claude
+from jobs.services.attachments import copy_to_job
 
 _RECAP_CHARACTERS = 100_000
 
