@@ -43,9 +43,9 @@ MOVED = {
     "jobs.endings": "jobs.queue.endings",
     "jobs.following": "jobs.services.tail",
     "jobs.human": "jobs.human_queue",
-    "jobs.human.asking": "jobs.human_queue.requests",
-    "jobs.human.spelling": "jobs.human_queue.markers",
-    "jobs.human.telling": "jobs.human_queue.prompt",
+    "jobs.human_queue.asking": "jobs.human_queue.requests",
+    "jobs.human_queue.spelling": "jobs.human_queue.markers",
+    "jobs.human_queue.telling": "jobs.human_queue.prompt",
     "jobs.inbound": "jobs.services.messages",
     "jobs.ledger": "jobs.services.ledger",
     "jobs.queue.health": "ccbridge.core.health",
@@ -89,7 +89,7 @@ def current_name(name: str) -> str:
     prefix = name
     while prefix and prefix not in MOVED:
         prefix = prefix.rpartition(".")[0]
-    return MOVED[prefix] + name.removeprefix(prefix) if prefix else name
+    return current_name(MOVED[prefix] + name.removeprefix(prefix)) if prefix else name
 
 
 class _MovedImporter:

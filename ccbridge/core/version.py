@@ -38,6 +38,11 @@ def record_served() -> None:
     run_file("version").write_text(on_disk())
 
 
+def forget_served() -> None:
+    """Tells lingering runners that their service has gone, even while another process holds its lock."""
+    run_file("version").unlink(missing_ok=True)
+
+
 def served_since() -> int:
     """Returns a number that differs for each start of `serve`."""
     path = run_file("version")

@@ -8,7 +8,7 @@ from pathlib import Path
 
 from django.db.migrations.loader import MigrationLoader
 
-from ccbridge.core import locks, paths
+from ccbridge.core import locks, paths, version
 from ccbridge.core.actors import CONFIGURE, Actor
 from ccbridge.core.errors import Refusal, invalid
 from ccbridge.core.text import listing
@@ -52,6 +52,7 @@ def _service_stopped() -> Iterator[None]:
     if not (lock := locks.try_lock(locks.SERVE, patience=0.5)):
         raise Refusal("running", "cc-bridge is running; stop it, then restore.")
     with lock, locks.locked("migrate"):
+        version.forget_served()
         for runner in paths.folder("run").glob("job-*.lock"):
             _await_runner(runner.stem)
         yield

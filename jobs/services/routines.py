@@ -29,7 +29,8 @@ from repos.settings import RepoSettings, settings_of
 
 MAX_REPORT = 12_000
 MAX_MEMORY = 20_000
-_TICK = "jobs.services.routines.tick"
+# Databases hold this name in their schedules; `ccbridge.moved` leads it here.
+_TICK = "jobs.routines.tick"
 
 
 def save_routine(

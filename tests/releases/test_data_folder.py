@@ -205,7 +205,6 @@ def check_the_routine_ticks(bridge):
 
 def check_the_backup_restores(bridge, before):
     bridge.stop()
-    eventually(lambda: not bridge.processes(), 60, bridge.processes)
     bridge.command("restore", "old.tar.gz")
     bridge.start()
     assert_migrated(bridge)

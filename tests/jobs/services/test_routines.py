@@ -84,7 +84,7 @@ def test_missed_ticks_run_once_and_the_next_is_in_the_owners_zone(
     scheduler()
 
     assert [(task.func(), task.args()) for task in OrmQ.objects.all()] == [
-        ("jobs.services.routines.tick", (routine.pk,))
+        ("jobs.routines.tick", (routine.pk,))
     ]
     for at in (first, routines.next_runs()[routine.pk]):
         assert f"{at.astimezone(ZoneInfo('Asia/Tokyo')):%H:%M}" == "06:30"
