@@ -3,10 +3,10 @@
 from collections.abc import Collection
 from typing import Any
 
-from django.db import transaction
 from django.db.models import F
 from django.utils import timezone
 
+from ccbridge.core import reconnecting
 from ccbridge.core.actors import Actor
 from ccbridge.core.errors import find
 from ccbridge.core.text import storable, storable_json
@@ -22,7 +22,7 @@ def locked_job(job_id: int) -> Job:
     return find(Job.objects.select_related("repo").select_for_update(of=["self"], no_key=True), job_id)
 
 
-@transaction.atomic
+@reconnecting.atomic
 def log(job_id: int, kind: str, text: str, *, by: Actor | None = None, **data: Any) -> None:
     # The UPDATE locks the job's row, so events commit in the order of their numbers.
     row = Job.objects.filter(pk=job_id)
@@ -37,7 +37,7 @@ def log(job_id: int, kind: str, text: str, *, by: Actor | None = None, **data: A
         )
 
 
-@transaction.atomic
+@reconnecting.atomic
 def move(
     job_id: int,
     *,

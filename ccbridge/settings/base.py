@@ -71,7 +71,9 @@ Q_CLUSTER = {
     "queue_limit": 1,
     "bulk": 1,
     "recycle": 1_000_000,
-    "catch_up": False,
+    # A cron schedule goes on from the present either way. With False, the scheduler would spin, holding
+    # the write lock, whenever the next run's local time is earlier because the clocks go back.
+    "catch_up": True,
     "save_limit": -1,
     "log_level": "WARNING",
 }

@@ -8,6 +8,7 @@ from collections.abc import Callable, Collection
 from contextlib import suppress
 
 from ccbridge.core import health, paths, spawning
+from ccbridge.core.clock import Stopwatch
 
 logger = logging.getLogger(__name__)
 
@@ -22,7 +23,8 @@ class Child:
         """`silence` is how many seconds the heartbeat `name` may stop for, or 0 if there is none."""
         self.name, self._function, self._keep, self._silence = name, function, keep, silence
         self._pid: int | None = None
-        self._started_at = self._heard_at = self._last_beat = self._start_at = self._pause = 0.0
+        self._started_at = self._last_beat = self._start_at = self._pause = 0.0
+        self._silent_for = Stopwatch()
 
     def keep_alive(self) -> None:
         if self._pid and self._is_stuck():
@@ -55,7 +57,7 @@ class Child:
         self._pid, self._start_at = None, time.monotonic() + self._pause
 
     def _start(self) -> None:
-        self._started_at = self._heard_at = time.monotonic()
+        self._started_at, self._silent_for = time.monotonic(), Stopwatch()
         try:
             self._pid = spawning.fork(self._function, log=self.name, keep=self._keep)
         except OSError as error:
@@ -66,5 +68,5 @@ class Child:
         if not self._silence:
             return False
         if (beat := health.last_beat(self.name)) != self._last_beat:
-            self._last_beat, self._heard_at = beat, time.monotonic()
-        return time.monotonic() > self._heard_at + self._silence
+            self._last_beat, self._silent_for = beat, Stopwatch()
+        return self._silent_for.read() > self._silence

@@ -3,14 +3,14 @@
 `Decision.in_file` is the status that the file last showed, which tells whose change a difference is.
 """
 
+from collections.abc import Sequence
 from dataclasses import dataclass, field
 
-from django.db import transaction
-from django.db.models import F
 from django.utils import timezone
 from django.utils.translation import gettext as _
 
 from jobs.human_queue import files
+from jobs.human_queue.batches import write_in_batches
 from jobs.human_queue.document import (
     all_headings,
     entry_text,
@@ -43,20 +43,27 @@ class PendingWrites:
         return any(request.in_file for request in self.absent)
 
 
-@transaction.atomic
 def import_edits(settings: RepoSettings, text: str) -> PendingWrites:
-    requests = list(Decision.objects.filter(repo_id=settings.id).requests().select_for_update())
-    items, pending_writes = match(read_entries(text), requests), PendingWrites()
+    """Stores the owner's edits. The file is parsed and compared outside any transaction."""
+    entries = read_entries(text)
+    requests = list(Decision.objects.filter(repo_id=settings.id).requests())
+    items, pending_writes, edits = match(entries, requests), PendingWrites(), []
     for item in items:
         if item.request and _entry_is_stale(item, item.request):
             pending_writes.unmarked.append((item, item.request))
-        elif item.request:
-            _update_from_file(item, item.request)
-    Decision.objects.bulk_create(
-        [_request_from_entry(settings, item) for item in items if not item.request], 500
-    )
+        elif item.request and (changes := _changes_in_file(item, item.request)):
+            edits.append((item.request, changes))
+    write_in_batches(edits, _store_edits)
+    new = [_request_from_entry(settings, item) for item in items if not item.request]
+    write_in_batches(new, Decision.objects.bulk_create)
     pending_writes.absent = _absent(requests, items, text)
     return pending_writes
+
+
+def _store_edits(edits: Sequence[tuple[Decision, dict[str, object]]]) -> None:
+    for request, changes in edits:
+        # An answer that came in meanwhile stays, and has the sweep compare that request again.
+        Decision.objects.filter(pk=request.pk, status=request.status).update(**changes)
 
 
 def _absent(requests: list[Decision], items: list[ParsedEntry], text: str) -> list[Decision]:
@@ -85,7 +92,7 @@ def _entry_is_stale(item: ParsedEntry, request: Decision) -> bool:
     return is_old_copy or request.in_file != request.status
 
 
-def _update_from_file(item: ParsedEntry, request: Decision) -> None:
+def _changes_in_file(item: ParsedEntry, request: Decision) -> dict[str, object]:
     status = item.entry.status or request.status
     wanted: dict[str, object] = {"status": status, "in_file": status}
     if status == DecisionStatus.OPEN:
@@ -96,8 +103,7 @@ def _update_from_file(item: ParsedEntry, request: Decision) -> None:
         wanted.update(answer=reason(item, request), answered_by=BY_HAND, answered_at=timezone.now())
     elif request.answered_by == BY_HAND:
         wanted["answer"] = reason(item, request) or request.answer
-    if changed := {name: value for name, value in wanted.items() if getattr(request, name) != value}:
-        Decision.objects.filter(pk=request.pk).update(**changed)
+    return {name: value for name, value in wanted.items() if getattr(request, name) != value}
 
 
 def _request_from_entry(settings: RepoSettings, item: ParsedEntry) -> Decision:
@@ -118,10 +124,15 @@ def write_pending(settings: RepoSettings, seen: files.FileSnapshot, pending_writ
     text = with_blocks(with_marks(seen.text, marks), [*preface, *map(_block, pending_writes.absent)])
     if not files.write(settings, settings.human_queue, seen, text):
         return False
-    with transaction.atomic():
-        for request in [*pending_writes.absent, *(request for _item, request in pending_writes.unmarked)]:
-            Decision.objects.filter(pk=request.pk).update(in_file=request.status)
+    written = [*pending_writes.absent, *(request for _item, request in pending_writes.unmarked)]
+    write_in_batches(written, _note_written)
     return True
+
+
+def _note_written(requests: Sequence[Decision]) -> None:
+    for status in {request.status for request in requests}:
+        ids = [request.pk for request in requests if request.status == status]
+        Decision.objects.filter(pk__in=ids).update(in_file=status)
 
 
 def _preface(settings: RepoSettings) -> str:
@@ -147,7 +158,7 @@ def write_rejected(settings: RepoSettings) -> bool:
         settings, settings.rejected_requests, seen, with_blocks(seen.text, [*preface, *blocks])
     ):
         return False
-    rejected.filter(pk__in=[decision.pk for decision in new]).update(in_file=F("status"))
+    write_in_batches(new, _note_written)
     return True
 
 

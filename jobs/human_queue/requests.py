@@ -9,6 +9,7 @@ from django.db import transaction
 from django.utils import timezone
 from django.utils.translation import gettext as _
 
+from ccbridge.core import reconnecting
 from ccbridge.core.actors import BRIDGE, Actor
 from ccbridge.core.clock import start_of_today
 from ccbridge.core.errors import Refusal
@@ -39,12 +40,7 @@ def file_request(job: Job, arguments: Mapping[str, Any]) -> FilingResult:
     sync_repo(job.repo)
     with in_owners_language():
         request, problem = _draft(job, arguments if isinstance(arguments, Mapping) else {})
-    with transaction.atomic():
-        _lock_allowance(job)
-        if refusal := problem or _duplicate_problem(request) or _over_limit(job.repo):
-            _reject(job, request, refusal)
-        else:
-            _accept(job, request)
+    refusal = _accept_or_reject(job, request, problem or _duplicate_problem(request))
     sync_repo(job.repo)
     if refusal:
         return FilingResult(False, f"Refused: {refusal}")
@@ -89,6 +85,19 @@ def allowance_left(repo: Repo) -> int:
     return max(0, settings_of(repo).daily_request_limit - used.count())
 
 
+@reconnecting.atomic
+def _accept_or_reject(job: Job, request: Decision, problem: str) -> str:
+    """Stores the request, and returns why it was rejected, if it was."""
+    _lock_allowance(job)
+    # Another job may just have filed the same. The owner's entries are too many to compare under the lock.
+    duplicate = problem or _duplicate_problem(request, uses_allowance=True, status=DecisionStatus.OPEN)
+    if refusal := duplicate or _over_limit(job.repo):
+        _reject(job, request, refusal)
+    else:
+        _accept(job, request)
+    return refusal
+
+
 def _lock_allowance(job: Job) -> None:
     """Locks the job and then its repo, in the same order as the end of a Run does."""
     lifecycle.locked_job(job.pk)
@@ -131,9 +140,11 @@ def _has_content(text: str) -> bool:
     return bool(re.search(r"[^\W_]", text)) and fold(text[:100]) not in _PLACEHOLDERS
 
 
-def _duplicate_problem(request: Decision) -> str:
+def _duplicate_problem(request: Decision, **among: object) -> str:
     key, title = fold(request.key), fold(request.title)
-    for earlier in Decision.objects.filter(repo=request.repo).requests().defer("body").order_by("-pk"):
+    for earlier in (
+        Decision.objects.filter(repo=request.repo, **among).requests().defer("body").order_by("-pk")
+    ):
         if fold(earlier.key) == key or fold(earlier.title) == title:
             name = f"`{earlier.key}`" if earlier.key else "This"
             said = f" The owner said: {shorten(one_line(earlier.answer), 500)}" if earlier.answer else ""

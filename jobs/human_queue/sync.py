@@ -8,7 +8,7 @@ from pathlib import Path
 from django.utils import timezone
 from django.utils.translation import gettext as _
 
-from ccbridge.core import locks
+from ccbridge.core import locks, reconnecting
 from ccbridge.core.errors import Refusal
 from ccbridge.core.language import in_owners_language
 from ccbridge.core.notifications.outbox import notify
@@ -40,6 +40,7 @@ class _FileState:
 _file_states: dict[tuple[int, Path], _FileState] = {}
 
 
+@reconnecting.retried
 def sync_repo(repo: Repo) -> None:
     """Imports hand edits and makes the pending writes. What cannot be done now is left to the sweep."""
     try:

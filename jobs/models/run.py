@@ -35,6 +35,7 @@ class Run(models.Model):
     report = models.TextField(blank=True)
     started_at = models.DateTimeField(default=timezone.now)
     deadline = models.DateTimeField(null=True, blank=True)
+    seconds_left = models.FloatField(null=True, blank=True, help_text="What is left of its wall clock.")
     ended_at = models.DateTimeField(null=True, blank=True)
     recoveries = models.PositiveIntegerField(default=0)
     drafts = models.JSONField(default=list, help_text="Its would-be last messages so far.")

@@ -1,16 +1,12 @@
 """A claim is the one way into `running`."""
 
-from datetime import datetime, timedelta
-
 from django.db import transaction
-from django.utils import timezone
 
 from ccbridge.core import locks
 from jobs import lifecycle
-from jobs.models import Job, Run, Status
-from jobs.queue import holds
+from jobs.models import Run, Status
+from jobs.queue import holds, wall_clock
 from jobs.queue.plan import find_terminals, plan, record_wait
-from repos.settings import settings_of
 
 
 def claim(job_id: int) -> Run | None:
@@ -26,8 +22,5 @@ def claim(job_id: int) -> Run | None:
             return None
         lifecycle.move(job_id, leaving=[Status.QUEUED], to=Status.RUNNING)
         holds.note_probe()
-        return Run.objects.create(job=job, number=job.runs.count() + 1, deadline=deadline_for(job))
-
-
-def deadline_for(job: Job) -> datetime:
-    return timezone.now() + timedelta(minutes=settings_of(job.repo).wall_clock_minutes)
+        time_limit = wall_clock.fields_for(wall_clock.full_seconds(job))
+        return Run.objects.create(job=job, number=job.runs.count() + 1, **time_limit)

@@ -7,7 +7,7 @@ from django.db.models import F
 from django.utils import timezone
 from django.utils.translation import gettext as _
 
-from ccbridge.core import paths, version
+from ccbridge.core import paths, reconnecting, version
 from ccbridge.core.actors import Actor
 from ccbridge.core.language import in_owners_language
 from ccbridge.core.notifications.outbox import notify
@@ -65,6 +65,7 @@ def note_probe() -> None:
         row.update(until=_next_try(hold), tried_at=timezone.now(), tries=F("tries") + 1)
 
 
+@reconnecting.retried
 def note_model_answered(run_started_at: datetime) -> None:
     """Lifts the holds from before this Run. A newer one stays, since the request may have preceded it."""
     over = Hold.objects.filter(reason__in=PROBED, since__lt=run_started_at)

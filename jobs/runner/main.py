@@ -1,7 +1,7 @@
 """A runner is forked for a job, works through its Runs, lingers and leaves."""
 
 import os
-from contextlib import closing
+from contextlib import closing, suppress
 from functools import partial
 from typing import BinaryIO
 
@@ -9,7 +9,7 @@ from django.conf import settings
 from django.db import connection
 from django.utils.translation import gettext as _
 
-from ccbridge.core import locks, processes, spawning, version
+from ccbridge.core import locks, processes, reconnecting, spawning, version
 from ccbridge.core.language import in_owners_language
 from ccbridge.core.wakeup_pipe import WakeupPipe
 from jobs import lifecycle, wakeups
@@ -17,7 +17,6 @@ from jobs.models import Job, Run, Status
 from jobs.queue import recovery
 from jobs.queue.claim import claim
 from jobs.queue.dispatch import jobs_needing_runner
-from jobs.queue.endings import end_run
 from jobs.runner.attempt import Attempt
 from jobs.runner.launch import clear_environment
 from jobs.runner.linger import Linger
@@ -43,7 +42,7 @@ def _serve_job(job_id: int, lock: BinaryIO) -> None:
         with in_owners_language():
             # A Run that is open already lost its runner. It stays `running`, so that no other job slips in.
             recovery.recover(job_id, _("Its runner was killed, or the machine restarted."))
-        while run := recovery.open_run(job_id) or _wait_for_run(job_id, session, wakeup):
+        while run := _next_run(job_id, session, wakeup):
             with in_owners_language():
                 _work(run, session, wakeup)
 
@@ -53,12 +52,21 @@ def _init_process(lock: BinaryIO) -> None:
     os.write(lock.fileno(), processes.identity().encode())
     if connection.vendor == "sqlite":  # Nobody is waiting for us, and giving up would lose events.
         settings.DATABASES["default"]["OPTIONS"]["timeout"] = 24 * 60 * 60
+    reconnecting.enable()
     clear_environment()
 
 
 def _service_is_current() -> bool:
     """Says whether the service that forked us still runs. Without it, no new Run starts here."""
     return locks.is_held(locks.SERVE) and (version.served(), version.served_since()) == (_LOADED, _SERVICE)
+
+
+@reconnecting.retried
+def _next_run(job_id: int, session: Session, wakeup: WakeupPipe) -> Run | None:
+    """Returns the Run to work on. Between Runs, a runner waits for the database only while `serve` does."""
+    with suppress(reconnecting.GaveUpWaiting), reconnecting.only_while(_service_is_current):
+        return recovery.open_run(job_id) or _wait_for_run(job_id, session, wakeup)
+    return None
 
 
 def _wait_for_run(job_id: int, session: Session, wakeup: WakeupPipe) -> Run | None:
@@ -85,4 +93,4 @@ def _work(run: Run, session: Session, wakeup: WakeupPipe) -> None:
         session.close()
         recovery.recover(run.job_id, str(interruption))
     else:
-        end_run(run, ending)
+        recovery.finish(run, ending)

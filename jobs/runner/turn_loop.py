@@ -7,6 +7,7 @@ from claude_agent_sdk import AssistantMessage, RateLimitEvent, ResultMessage, Sy
 from django.conf import settings
 from django.utils.translation import gettext as _
 
+from ccbridge.core.clock import get_within
 from jobs.human_queue import file_request
 from jobs.models import FailType, Job, RunStatus
 from jobs.queue import holds
@@ -65,7 +66,7 @@ class TurnLoop:
             settings.SILENCE_SECONDS if self._has_started else min(settings.SILENCE_SECONDS, _START_SECONDS)
         )
         try:
-            return self.claude.inbox.get(timeout=timeout + self.log.command_seconds)
+            return get_within(self.claude.inbox, timeout + self.log.command_seconds)
         except Empty:
             cause = _("Claude Code was silent for %(minutes)g minutes.") % {"minutes": timeout / 60}
             raise Interrupted(cause) from None

@@ -4,15 +4,15 @@ import logging
 import threading
 
 import psutil
-from django.db import DatabaseError, connection
-from django.utils import timezone
-from django.utils.translation import gettext as _
+from django.db import Error, connection
 
 from ccbridge.core import disk, processes
 from ccbridge.core.language import in_owners_language
 from ccbridge.core.wakeup_pipe import WakeupPipe
 from jobs.models import FailType, Job, Message, Run, RunStatus
 from jobs.queue.endings import Ending, failure
+from jobs.queue.recovery import timed_out
+from jobs.queue.wall_clock import Countdown
 from jobs.runner.session import Session
 
 logger = logging.getLogger(__name__)
@@ -34,6 +34,7 @@ class Watchdog:
         self.ending: Ending | None = None
         """This says why the Run is being stopped."""
         self.stopping = threading.Event()
+        self._countdown = Countdown(run)
         self._over = threading.Event()
         self._thread = threading.Thread(target=self._watch, daemon=True)
 
@@ -59,8 +60,8 @@ class Watchdog:
             try:
                 with in_owners_language():  # A thread starts in English.
                     self._poll()
-            except DatabaseError:
-                logger.exception("Job %s could not be read.", self.run.job_id)
+            except Error as error:
+                logger.warning("Job %s could not be read: %s", self.run.job_id, error)
                 connection.close()
         else:
             self._stop_processes()
@@ -70,13 +71,14 @@ class Watchdog:
         job_id, claude = self.run.job_id, self.session.claude
         if not Job.objects.filter(pk=job_id, cancel_requested_by="").exists():
             self.stop(Ending(RunStatus.CANCELLED))
-        elif self.run.deadline and timezone.now() > self.run.deadline:
-            reason = _("It ran past the repo's wall_clock_minutes and was stopped; reply to let it go on.")
-            self.stop(failure(FailType.TIMEOUT, reason))
+        elif self._countdown.read() <= 0:
+            self.stop(timed_out())
         elif disk.is_full():
             self.stop(failure(FailType.INTERRUPTED, disk.full_message()))
         elif claude and Message.objects.filter(job_id=job_id, sent_at=None).exists():
             claude.inbox.put(NewMessages())
+        if not self.ending:
+            self._countdown.save()
 
     def _stop_processes(self) -> None:
         """Ends the job's processes. Claude Code is asked first, since only its result tells the cost."""

@@ -5,8 +5,9 @@ from collections.abc import Callable, Iterable
 from contextlib import suppress
 from datetime import datetime
 
-from croniter import CroniterError, croniter
+from croniter import CroniterError
 from django.db import transaction
+from django.db.models import QuerySet
 from django.utils import timezone
 from django.utils.translation import gettext as _
 from django_q.models import Schedule
@@ -22,6 +23,7 @@ from jobs.human_queue import allowance_left, files
 from jobs.models import ACTIVE, EventKind, FailType, Job, Routine, Run, RunStatus, Status
 from jobs.services import messages
 from jobs.services.attachments import find_attachments
+from jobs.services.cron import first_of_repeated_time, next_run
 from jobs.services.submit import checked_dependencies, checked_labels, checked_model, submit_job
 from repos.inputs.patterns import check_patterns
 from repos.models import Mode
@@ -44,7 +46,7 @@ def save_routine(
         routine.save()
         routine.depends_on.set(checked_dependencies(depends_on))
         routine.attachments.set(find_attachments(attachments))
-        schedule = Schedule.objects.filter(func=_TICK, args=str(routine.pk))
+        schedule = _schedule_of(routine.pk)
         if not routine.enabled:
             schedule.delete()
         elif not schedule.filter(cron=routine.cron).exists():  # Any other edit leaves a due tick due.
@@ -91,6 +93,12 @@ def tick(routine_id: int) -> None:
         _unschedule(routine_id)  # Its repo was deleted, and the routine with it.
         return
     by = Actor(f"routine:{routine.name}", frozenset({"write"}))
+    # The scheduler has just set the next run, and takes a time that the clocks repeat for a new one.
+    upcoming = _schedule_of(routine_id).filter(cron=routine.cron, next_run__gt=timezone.now())
+    upcoming.update(next_run=next_run(routine.cron))
+    first = first_of_repeated_time(routine.cron)
+    if first and routine.jobs.filter(created_by=by.name, created_at__gte=first).exists():
+        return
     try:
         with in_owners_language():
             run_routine_now(routine_id=routine_id, by=by)
@@ -140,13 +148,9 @@ def _checked_cron(typed: str) -> str:
     cron = " ".join(fields)
     if len(fields) == 5 or (len(fields) == 1 and cron.startswith("@")):
         with suppress(CroniterError):
-            _next_run(cron)
+            next_run(cron)
             return cron
     raise invalid(_("Give a minute, hour, day, month and weekday that occur, as in 0 7 * * 1-5."))
-
-
-def _next_run(cron: str) -> datetime:
-    return croniter(cron, timezone.localtime()).get_next(datetime)
 
 
 def _schedule(routine: Routine) -> None:
@@ -156,12 +160,16 @@ def _schedule(routine: Routine) -> None:
         args=str(routine.pk),
         schedule_type=Schedule.CRON,
         cron=routine.cron,
-        next_run=_next_run(routine.cron),
+        next_run=next_run(routine.cron),
     )
 
 
 def _unschedule(routine_id: int) -> None:
-    Schedule.objects.filter(func=_TICK, args=str(routine_id)).delete()
+    _schedule_of(routine_id).delete()
+
+
+def _schedule_of(routine_id: int) -> QuerySet[Schedule]:
+    return Schedule.objects.filter(func=_TICK, args=str(routine_id))
 
 
 @transaction.atomic

@@ -5,10 +5,10 @@ from dataclasses import dataclass
 from datetime import timedelta
 from typing import Any
 
-from django.db import transaction
 from django.db.models import F, QuerySet, Sum
 from django.db.models.functions import TruncDate
 
+from ccbridge.core import reconnecting
 from ccbridge.core.actors import Actor
 from ccbridge.core.clock import start_of_today
 from ccbridge.core.errors import invalid
@@ -29,7 +29,7 @@ _AMOUNTS = {**_TOKENS, "cost_usd": "costUSD"}
 Totals = dict[str, dict[str, float]]
 
 
-@transaction.atomic
+@reconnecting.atomic
 def record_turn(run: Run, model_usage: Mapping[str, Any], turn_usage: Mapping[str, Any]) -> None:
     """Stores what one turn added to Claude Code's running totals for the session."""
     totals = {

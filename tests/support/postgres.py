@@ -10,22 +10,42 @@ from pathlib import Path
 from urllib.parse import quote
 
 
+class Postgres:
+    def __init__(self, folder):
+        self.folder, self.run = folder, _runner(Path(folder))
+        self.url = f"postgres://ccbridge@{quote(folder, safe='')}/ccbridge"
+
+    def start(self):
+        options = f"-k {self.folder} -c listen_addresses= -c fsync=off -c max_connections=200"
+        self.run("pg_ctl", "start", "-D", "data", "-l", "log", "-w", "-o", options)
+
+    def stop(self, mode="immediate"):
+        if Path(self.folder, "data/postmaster.pid").exists():
+            self.run("pg_ctl", "stop", "-D", "data", "-m", mode, "-w")
+
+
 @contextmanager
-def postgres_server():
-    """Yields the URL of an empty database, whose user may create others."""
+def restartable_postgres():
+    """Yields a running server with an empty database, whose user may create others."""
     # In /tmp: a socket's path is short, and the postgres user must be able to reach it.
     with tempfile.TemporaryDirectory(prefix="ccbridge-pg-", dir="/tmp") as folder:
-        run = _runner(Path(folder))
-        run(
+        server = Postgres(folder)
+        server.run(
             "initdb", "-D", "data", "-U", "ccbridge", "--auth=trust", "-E", "UTF8", "--no-locale", "--no-sync"
         )
-        options = f"-k {folder} -c listen_addresses= -c fsync=off -c max_connections=200"
-        run("pg_ctl", "start", "-D", "data", "-l", "log", "-w", "-o", options)
+        server.start()
         try:
-            run("createdb", "-h", folder, "-U", "ccbridge", "ccbridge")
-            yield f"postgres://ccbridge@{quote(folder, safe='')}/ccbridge"
+            server.run("createdb", "-h", folder, "-U", "ccbridge", "ccbridge")
+            yield server
         finally:
-            run("pg_ctl", "stop", "-D", "data", "-m", "immediate", "-w")
+            server.stop()
+
+
+@contextmanager
+def postgres_server():
+    """Yields the URL of an empty database."""
+    with restartable_postgres() as server:
+        yield server.url
 
 
 def _runner(folder):
