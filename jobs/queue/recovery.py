@@ -3,11 +3,11 @@
 import logging
 from dataclasses import replace
 
-from artifacts.collection import collect_artifacts
 from django.db.models import Q
 from django.utils import timezone
 from django.utils.translation import gettext as _
 
+from artifacts.collection import collect_artifacts
 from ccbridge.core import disk, processes, reconnecting, version
 from ccbridge.core.clock import Stopwatch
 from ccbridge.core.paths import log_file
