@@ -12,6 +12,7 @@ from jobs import lifecycle
 from jobs.models import Job, Run
 from jobs.queue import recovery
 from jobs.queue.claim import claim
+from jobs.queue.wall_clock import Countdown
 from tests.support.helpers import write
 
 REPORT = "Mixed.\n\n## Artifacts\n- take.txt\n"
@@ -93,11 +94,25 @@ def test_a_run_with_only_a_deadline_is_not_charged_for_downtime(run, served_ago,
     assert minutes_to_deadline() == left
 
 
+@pytest.mark.parametrize(("monotonic_jump", "charged"), [(2, 2), (8 * 3600, 3)])
+def test_waking_up_moves_the_deadline(run, monotonic_jump, charged, monkeypatch):
+    now, morning = [0], timezone.now() + timedelta(hours=8)
+    monkeypatch.setattr(clock, "time", SimpleNamespace(monotonic=lambda: now[0]))
+    countdown = Countdown(run)
+
+    now[0] += monotonic_jump
+    monkeypatch.setattr(timezone, "now", lambda: morning)
+    countdown.save()
+
+    assert Run.objects.get().seconds_left == 90 * 60 - charged
+    assert minutes_to_deadline() == 90
+
+
 @pytest.mark.parametrize("cause", ["deadline", "cancel"])
 def test_a_runner_is_stuck_only_after_time_awake(run, cause, monkeypatch):
     now, killed, long_ago = [0], [], timezone.now() - timedelta(hours=8)
-    monkeypatch.setattr(recovery, "_overdue", {}, raising=False)
-    monkeypatch.setattr(clock, "time", SimpleNamespace(monotonic=lambda: now[0]), raising=False)
+    monkeypatch.setattr(recovery, "_overdue", {})
+    monkeypatch.setattr(clock, "time", SimpleNamespace(monotonic=lambda: now[0]))
     monkeypatch.setattr(recovery.wakeups, "runner_of", lambda job_id: job_id)
     monkeypatch.setattr(recovery.processes, "end", lambda runners, grace: killed.extend(runners))
     if cause == "cancel":
