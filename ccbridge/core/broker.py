@@ -4,7 +4,9 @@ import logging
 import time
 
 from django.db import Error, connection, connections, transaction
+from django.utils import timezone
 from django_q.brokers.orm import ORM
+from django_q.models import OrmQ
 
 from ccbridge.core import wakeup_pipe
 from ccbridge.core.wakeup_pipe import WakeupPipe
@@ -20,7 +22,8 @@ class WakingBroker(ORM):
     _listener: "WakeupPipe | _PostgresListener | None" = None
 
     def enqueue(self, task: str) -> int:
-        task_id = super().enqueue(task)
+        # Not the ORM broker's, which would close the caller's connection and open another.
+        task_id = OrmQ.objects.create(key=self.list_key, payload=task, lock=timezone.now()).pk
         if connection.vendor == "postgresql":
             with connection.cursor() as cursor:
                 cursor.execute(f"NOTIFY {_CHANNEL}")  # PostgreSQL sends it on commit.

@@ -5,9 +5,11 @@ starts each in a process of its own, one of a kind at a time, so that a slow pre
 alert nor a job. Waking is only a hint: the sweep wakes a task again while its rows are due.
 """
 
+import multiprocessing
 import signal
 from collections.abc import Callable
-from typing import NoReturn
+from functools import partial, wraps
+from typing import NoReturn, ParamSpec
 
 import psutil
 from django.db import transaction
@@ -17,6 +19,8 @@ from django_q.tasks import async_task
 from ccbridge.core import locks, processes, spawning
 from ccbridge.moved import current_name
 
+P = ParamSpec("P")
+
 
 def name_of(task: Callable[..., object]) -> str:
     return f"{task.__module__}.{task.__name__}"
@@ -24,11 +28,6 @@ def name_of(task: Callable[..., object]) -> str:
 
 def wake(task: Callable[[], None]) -> None:
     transaction.on_commit(lambda: async_task(name_of(start), name_of(task)), robust=True)
-
-
-def wake_in_worker(task: Callable[[], None]) -> None:
-    """Has a worker run a short task itself, which is far cheaper than starting a process."""
-    async_task(name_of(run_in_worker), name_of(task))
 
 
 def is_busy(task: Callable[[], None]) -> bool:
@@ -46,11 +45,22 @@ def start(name: str) -> None:
             )
 
 
-def run_in_worker(name: str) -> None:
-    """Runs the task unless it is running, so that it never keeps both workers from starting jobs."""
-    if lock := locks.try_lock(name):
-        with lock:
-            import_string(name)()
+def forked(task: Callable[P, None]) -> Callable[P, None]:
+    """Makes the worker hand a task to a fork, so that a slow git delays no job. Elsewhere it just runs.
+
+    A fork starts far sooner than a background task, but must not use HTTP. While one call is running, an
+    equal one is dropped.
+    """
+
+    @wraps(task)
+    def call(*args: P.args, **kwargs: P.kwargs) -> None:
+        if multiprocessing.parent_process() is None:
+            task(*args, **kwargs)
+        elif lock := locks.try_lock("-".join([name_of(task), *map(str, args)])):
+            with lock:
+                spawning.fork_detached(partial(task, *args, **kwargs), log="tasks", keep=[lock.fileno()])
+
+    return call
 
 
 def run(name: str) -> None:

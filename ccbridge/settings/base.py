@@ -56,12 +56,12 @@ INSTALLED_APPS = [
 
 # With another start method, the default on macOS, importing django-q2 starts a resource tracker process.
 multiprocessing.set_start_method("fork", force=True)
-# Tasks are short, since slow work gets a process of its own. The second worker is for when git is slow.
+# Tasks only start other processes, so one worker is enough.
 Q_CLUSTER = {
     "name": "default",
     "orm": "default",
     "broker_class": "ccbridge.core.broker.WakingBroker",
-    "workers": 2,
+    "workers": 1,
     "poll": 0,  # The broker does its own waiting.
     "guard_cycle": 2,
     "timeout": 120,

@@ -38,7 +38,7 @@ class Sweep:
             self._maintain_reserve: _SECOND,
             holds.update_holds: 2 * _SECOND,
             recovery.end_stuck_runners: 2 * _SECOND,
-            merging.settle_interrupted_merges: _SECOND,
+            merging.settle_interrupted_merges: 2 * _SECOND,
             _request_runners: _SECOND,
             _ping_cluster: 5 * _SECOND,
             human_queue.sync_queue_files: _SECOND,
@@ -108,7 +108,7 @@ def _wake_due_tasks() -> None:
 
 def _refresh_unmerged_jobs() -> None:
     if merging.any_refresh_due():
-        tasks.wake_in_worker(merging.refresh_unmerged_jobs)
+        async_task(tasks.name_of(merging.refresh_unmerged_jobs))
 
 
 def _drop_unserved_tasks() -> None:

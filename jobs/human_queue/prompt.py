@@ -1,5 +1,7 @@
 """Describes a repo's human queue for the system prompt of every job."""
 
+import os
+
 from django.db.models import QuerySet
 
 from ccbridge.core.text import shorten
@@ -20,12 +22,15 @@ _SECTIONS = {
 
 def queue_prompt(repo: Repo) -> str:
     """Lists the requests, newest first, in at most 8,000 characters. An empty queue gives an empty string."""
-    sync_repo(repo)
+    file = settings_of(repo).human_queue
     requests = Decision.objects.filter(repo=repo).requests().order_by("-answered_at", "-pk")
+    if not os.path.lexists(file) and not requests.exists():
+        return ""
+    sync_repo(repo)
     sections = [_section(heading, requests.filter(status=status)) for status, heading in _SECTIONS.items()]
     if not any(sections):
         return ""
-    path = shorten(str(settings_of(repo).human_queue), 500)
+    path = shorten(str(file), 500)
     preface = f"Requests to the owner so far. You may read them in full in {path}."
     allowance = f"New requests that this repo may still make today: {allowance_left(repo)}."
     return "\n\n".join(filter(None, ("# The human queue", preface, *sections, allowance)))

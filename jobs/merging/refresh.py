@@ -11,6 +11,7 @@ from django.db import transaction
 from django.db.models import QuerySet
 from django.utils.translation import gettext as _
 
+from ccbridge.core import tasks
 from ccbridge.core.actors import BRIDGE, OWNER
 from ccbridge.core.errors import Refusal
 from ccbridge.core.language import in_owners_language
@@ -54,12 +55,13 @@ def refresh_if_changed(job: Job) -> Snapshot | None:
 
 
 def any_refresh_due() -> bool:
-    """Returns whether any job waits to be merged. It asks only the database."""
-    return _watched_jobs().exists()
+    """Returns whether a file that an unmerged job watches has changed. It runs no git."""
+    return _watched_jobs().exists() and bool(_changed_job_ids())
 
 
+@tasks.forked
 def refresh_unmerged_jobs() -> None:
-    """Refreshes the unmerged jobs whose watched files have changed. A worker of the cluster runs it.
+    """Refreshes the unmerged jobs whose watched files have changed.
 
     It starts on no further job after REFRESH_SECONDS; the next call takes up the rest.
     """

@@ -7,17 +7,19 @@ from django.utils.translation import gettext as _
 from ccbridge.core import locks
 from ccbridge.core.language import in_owners_language
 from jobs import alerts, lifecycle, wakeups
-from jobs.models import EventKind, FailType, Job, Run, RunStatus, Status
+from jobs.models import ACTIVE, EventKind, FailType, Job, Run, RunStatus, Status
 from jobs.queue.plan import find_terminals, plan, record_wait, unmet_dependencies
 
 
 def jobs_needing_runner() -> list[int]:
     """Returns the running jobs whose runner has died, then the queued ones that may start and have none."""
-    with in_owners_language():
-        _fail_orphaned_dependents()
-        startable = [job_id for job_id in startable_jobs() if not wakeups.notify_runner(job_id)]
-    running = Job.objects.filter(status=Status.RUNNING).values_list("pk", flat=True)
-    return [job_id for job_id in (*running, *startable) if not locks.is_held(wakeups.runner_name(job_id))]
+    active = dict(Job.objects.filter(status__in=ACTIVE).values_list("pk", "status"))
+    job_ids = [job_id for job_id, status in active.items() if status == Status.RUNNING]
+    if Status.QUEUED in active.values():
+        with in_owners_language():
+            _fail_orphaned_dependents()
+            job_ids += [job_id for job_id in startable_jobs() if not wakeups.notify_runner(job_id)]
+    return [job_id for job_id in job_ids if not locks.is_held(wakeups.runner_name(job_id))]
 
 
 def startable_jobs() -> list[int]:

@@ -1,6 +1,7 @@
 """A runner is forked for a job, works through its Runs, lingers and leaves."""
 
 import os
+import sys
 from contextlib import closing, suppress
 from functools import partial
 from typing import BinaryIO
@@ -54,6 +55,7 @@ def _init_process(lock: BinaryIO) -> None:
         settings.DATABASES["default"]["OPTIONS"]["timeout"] = 24 * 60 * 60
     reconnecting.enable()
     clear_environment()
+    sys.setswitchinterval(0.001)  # Or the SDK's thread waits 5 ms for each of its turns.
 
 
 def _service_is_current() -> bool:
@@ -74,8 +76,6 @@ def _wait_for_run(job_id: int, session: Session, wakeup: WakeupPipe) -> Run | No
     linger = None
     while _service_is_current() and (job := Job.objects.select_related("repo").filter(pk=job_id).first()):
         if job.status == Status.QUEUED:
-            if version.on_disk() != _LOADED:
-                return None
             with in_owners_language():
                 if claimed := claim(job_id):
                     return claimed

@@ -12,7 +12,7 @@ from django.utils import timezone
 from django.utils.translation import gettext as _
 from django_q.models import Schedule
 
-from ccbridge.core import locks
+from ccbridge.core import locks, tasks
 from ccbridge.core.actors import CONFIGURE, Actor
 from ccbridge.core.errors import Refusal, find, invalid
 from ccbridge.core.language import in_owners_language
@@ -87,6 +87,7 @@ def run_routine_now(*, routine_id: int, by: Actor) -> Job:
         )
 
 
+@tasks.forked
 def tick(routine_id: int) -> None:
     """Submits the routine's job. The scheduler runs this task."""
     if not (routine := Routine.objects.filter(pk=routine_id, enabled=True).first()):

@@ -1,7 +1,5 @@
 """Authenticates a request to /mcp before its body is read."""
 
-from importlib import import_module
-
 from django.conf import settings
 from starlette.requests import HTTPConnection
 from starlette.responses import JSONResponse, Response
@@ -9,6 +7,7 @@ from starlette.types import Receive, Scope, Send
 
 from ccbridge.core import tokens
 from ccbridge.core.actors import Actor
+from ccbridge.core.lean_imports import import_with_deferred_models
 from ccbridge.web.api.errors import BODY_TOO_LARGE
 from ccbridge.web.asgi.callers import bearer_secret
 from ccbridge.web.asgi.threads import in_thread
@@ -24,7 +23,7 @@ async def serve_mcp(scope: Scope, receive: Receive, send: Send) -> None:
         await JSONResponse({"code": "too_large", "detail": BODY_TOO_LARGE}, 413)(scope, receive, send)
     else:
         # The SDK is slow to load and large, and many owners never connect a chat.
-        server = await in_thread(import_module, "ccbridge.web.mcp.server")
+        server = await in_thread(import_with_deferred_models, "ccbridge.web.mcp.server")
         await server.serve({**scope, "auth": actor}, receive, send)
 
 

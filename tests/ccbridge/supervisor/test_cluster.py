@@ -109,3 +109,15 @@ def test_dead_and_stuck_children_are_replaced(bridge):
         eventually(bridge.is_healthy)
     bridge.add_repo("app")
     bridge.wait(bridge.submit("app", "Still there?"), "done")
+
+
+def test_the_cluster_notices_a_merge_by_hand_and_starts_what_waited_for_it(shared_bridge):
+    bridge = shared_bridge
+    checkout = bridge.add_repo("merged-by-hand")
+    first = bridge.wait(bridge.submit(checkout.name, bridge.script(commit_file("a"), say("A."))), "done")
+    second = bridge.submit(checkout.name, bridge.script(say("B.")), depends_on=[first["id"]])
+    bridge.wait_until(second, waiting_on="dependency")
+
+    git(checkout, "merge", "-q", first["branch"])
+
+    bridge.wait(second, "done")

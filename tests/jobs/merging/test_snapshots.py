@@ -146,10 +146,11 @@ def test_the_inbox_follows_blockers_as_they_come_and_go(repo, owner):
 def test_the_background_task_runs_no_git_while_nothing_changes(repo, git_calls):
     assert not merging.any_refresh_due()
     job = finished(repo)
+    assert merging.any_refresh_due()
     refreshed(job)
     git_calls.clear()
     refreshed(job)
-    assert (git_calls, merging.any_refresh_due()) == ([], True)
+    assert (git_calls, merging.any_refresh_due()) == ([], False)
 
 
 def test_the_background_task_leaves_the_rest_to_its_next_call(repo, monkeypatch):
