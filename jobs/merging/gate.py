@@ -1,5 +1,7 @@
 """Merges a job through the one gate that the pages, REST and MCP all use."""
 
+import os
+
 from django.utils.translation import gettext as _
 
 from ccbridge.core.actors import Actor
@@ -33,7 +35,14 @@ def _merge(session: MergeSession, expect_head: str | None) -> None:
     _require_head(review.head, (expect_head or "").strip().lower())
     message = f"Merge job {job.pk}: {' '.join(job.title.split())}"
     commit = make_commit(session.git, review.tree, [review.base, review.head], message)
-    session.land(Landing(job.base_branch, review.base, commit), head=review.head)
+    session.land(Landing(job.base_branch, review.base, commit, _only_untracked(job)), head=review.head)
+
+
+def _only_untracked(job: Job) -> set[str]:
+    """Returns the files that the job took out of git and left in its folder."""
+    workspace = job.workspace()
+    gone = (each.path if each.status == "deleted" else each.old_path for each in workspace.changes())
+    return {name for name in gone if name and os.path.isfile(workspace.path / name)}  # noqa: PTH113 (never raises)
 
 
 def _require_head(head: str, expected: str) -> None:

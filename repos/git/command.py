@@ -116,11 +116,29 @@ class Git:
         """Runs git without raising, and reads at most `limit` bytes. Git holds `lock` even if we die."""
         if not os.path.lexists(self.path / ".git"):
             return Output(128, b"", f"{self.path} is not a git checkout")
-        ceiling = {"GIT_CEILING_DIRECTORIES": str(self.path.resolve().parent)}
-        environment = {**self.environment, **_UNATTENDED, **ceiling, **env}
-        command = self.wrap(["git", "-C", str(self.path), *(() if hooks else _OPTIONS), *arguments])
+        command = self.command(*arguments, hooks=hooks)
+        held = [lock.fileno()] if lock else []
+        return self.execute(command, stdin=stdin, env=env, seconds=seconds, limit=limit, fds=held)
+
+    def command(self, *arguments: str, hooks: bool = False) -> list[str]:
+        return self.wrap(["git", "-C", str(self.path), *(() if hooks else _OPTIONS), *arguments])
+
+    def variables(self) -> dict[str, str]:
+        return {**self.environment, **_UNATTENDED, "GIT_CEILING_DIRECTORIES": str(self.path.resolve().parent)}
+
+    def execute(
+        self,
+        command: list[str],
+        *,
+        stdin: bytes = b"",
+        env: Mapping[str, str] = {},
+        seconds: float = SECONDS,
+        limit: int | None = None,
+        fds: Sequence[int] = (),
+    ) -> Output:
+        """Runs a whole command line in git's folder and environment. It inherits the descriptors `fds`."""
         try:
-            return _execute(command, self.path, environment, stdin, seconds, limit, lock)
+            return _execute(command, self.path, {**self.variables(), **env}, stdin, seconds, limit, fds)
         except (OSError, ValueError) as error:
             return Output(127, b"", str(error))
 
@@ -197,7 +215,7 @@ def _execute(
     stdin: bytes,
     seconds: float,
     limit: int | None,
-    lock: BinaryIO | None,
+    fds: Sequence[int],
 ) -> Output:
     # GitPython's `execute` would add this process's whole environment.
     with (
@@ -210,7 +228,7 @@ def _execute(
             stdout=subprocess.PIPE,
             stderr=subprocess.PIPE,
             start_new_session=True,  # Without a terminal, nothing can prompt on one.
-            pass_fds=[lock.fileno()] if lock else [],
+            pass_fds=fds,
         ) as child,
     ):
         try:

@@ -1,7 +1,8 @@
 """This module builds commits away from every checkout, then lands them in one step or not at all."""
 
 import os
-from collections.abc import Iterator, Sequence
+import re
+from collections.abc import Collection, Iterator, Sequence
 from contextlib import contextmanager, suppress
 from dataclasses import dataclass
 from pathlib import Path, PurePosixPath
@@ -11,19 +12,21 @@ from django.utils.translation import gettext as _
 
 from ccbridge.core import locks
 from ccbridge.core.errors import Refusal
-from ccbridge.core.text import listing, shorten
+from ccbridge.core.text import listing, shorten, storable
+from repos.git.changes import ABSENT, Change, index_entries, index_only, read_tree_changes, tree_with
 from repos.git.checkout import read_status
-from repos.git.command import Git, identity_variables
+from repos.git.command import Git, Output, identity_variables
 from repos.git.history import empty_tree, read_log
-from repos.git.rollback import roll_back
+from repos.git.ref_lock import locked_branch
+from repos.git.rollback import reset_entries, roll_back
+from repos.git.space import disk_full, require_space
 from repos.git.trees import entry_at, with_entry
 
 SIGNING_SECONDS = 15
 _LOCK_SECONDS = 120
 _CHECKOUT_SECONDS = 600
 _UNFINISHED = ("MERGE_HEAD", "CHERRY_PICK_HEAD", "REVERT_HEAD", "rebase-apply")
-# Each undoes a setting or default with which git would stash, squash, or overwrite an ignored file.
-_FAST_FORWARD = ("--ff-only", "--no-autostash", "--no-overwrite-ignore", "--no-squash", "--commit")
+_NAMED_FILE = re.compile(r"^error: (?:Entry|Untracked working tree file|Updating) '(.*)' ", re.MULTILINE)
 
 
 @dataclass(frozen=True)
@@ -31,6 +34,8 @@ class Landing:
     branch: str
     old: str
     new: str
+    keep: Collection[str] = ()
+    """These files stay in the checkout if the landing stops tracking them."""
 
 
 def repo_lock_name(repo_id: int) -> str:
@@ -104,14 +109,23 @@ def plan_revert(git: Git, branch: str, tip: str, commits: Sequence[str], keep: S
     return Landing(branch, tip, new)
 
 
-def _tree_without(git: Git, tree: str, commit: str, parent: str, keep: Sequence[str]) -> str:
-    # Before git 2.40 merge-tree cannot be given a base. Two throwaway children of `commit` make it one.
+def apply_change(
+    git: Git, tree: str, before: str, after: str, keep: Sequence[str] = ()
+) -> tuple[str, list[str] | None]:
+    """Returns `tree` with the change from the commit `before` to `after`, as `merge_trees` does."""
+    # Before git 2.40 merge-tree cannot be given a base. Two throwaway children of `before` make it one.
+    ours, theirs = (throwaway_commit(git, side, before) for side in (tree, after))
+    return merge_trees(git, ours, theirs, keep)
+
+
+def throwaway_commit(git: Git, tree: str, *parents: str) -> str:
     nobody = identity_variables(*[("cc-bridge", "cc-bridge@cc-bridge.invalid")] * 2)
-    ours, theirs = (
-        git.run("commit-tree", "--no-gpg-sign", "-p", commit, "-m", "-", f"{side}^{{tree}}", env=nobody).text
-        for side in (tree, parent)
-    )
-    undone, conflicts = merge_trees(git, ours, theirs, keep)
+    options = (word for parent in parents for word in ("-p", parent))
+    return git.run("commit-tree", "--no-gpg-sign", *options, "-m", "-", f"{tree}^{{tree}}", env=nobody).text
+
+
+def _tree_without(git: Git, tree: str, commit: str, parent: str, keep: Sequence[str]) -> str:
+    undone, conflicts = apply_change(git, tree, commit, parent, keep)
     if conflicts is not None:
         raise Refusal(
             "conflict",
@@ -143,45 +157,81 @@ def checkout_of(git: Git, branch: str) -> Git | None:
     return holders[0] if holders else None
 
 
-def require_clear_checkout(git: Git, branch: str, old: str, new: str) -> Git | None:
-    """Returns the branch's checkout. Refuses if moving it to `new` would touch the owner's work."""
-    if not (checkout := checkout_of(git, branch)):
-        return None
+def require_clear_checkout(git: Git, branch: str, old: str, new: str) -> None:
+    """Refuses if moving the branch's checkout to `new` would touch the owner's work."""
+    if checkout := checkout_of(git, branch):
+        _require_clear(checkout, Landing(branch, old, new))
+
+
+def _require_clear(checkout: Git, landing: Landing) -> tuple[list[Change], list[Change]]:
+    """Returns the changes that are made on disk, and those that are made in the index alone."""
     folder = Path(checkout.run("rev-parse", "--absolute-git-dir").text)
     if any((folder / name).exists() for name in _UNFINISHED):
         raise _unfinished(checkout)
-    if files := _blocking_files(checkout, old, new):
+    changes = read_tree_changes(checkout, landing.old, landing.new)
+    in_index = set(index_only(checkout, changes, landing.keep))
+    on_disk = [each for each in changes if each not in in_index]
+    if files := _blocking_files(checkout, on_disk, in_index):
         raise _dirty(checkout, files)
-    return checkout
+    return on_disk, list(in_index)
 
 
 def land(git: Git, landing: Landing, lock: BinaryIO) -> None:
-    if checkout := require_clear_checkout(git, landing.branch, landing.old, landing.new):
-        _require_unmoved(git, landing)
-        command = ("merge", "--quiet", "--no-verify-signatures", *_FAST_FORWARD, landing.new)
-        output = checkout.attempt(*command, seconds=_CHECKOUT_SECONDS, lock=lock)
-    else:
-        ref = f"refs/heads/{landing.branch}"
-        output = git.attempt("update-ref", "-m", "cc-bridge", ref, landing.new, landing.old, lock=lock)
-    if output.ok or has_landed(git, landing.branch, landing.new):
-        return
-    _require_unmoved(git, landing)
-    if not checkout:
-        raise git.failure(output)
-    if files := [line[1:] for line in output.error.splitlines() if line.startswith("\t")]:
-        raise _dirty(checkout, files)
-    with suppress(Refusal):  # What is left is named by the next attempt.
-        roll_back(checkout, landing.old, landing.new)
-    raise Refusal("checkout_dirty", checkout.failure(output).detail)
+    """Moves the branch and its checkout together, or refuses and leaves both as they were."""
+    try:
+        if checkout := checkout_of(git, landing.branch):
+            _land_in_checkout(checkout, landing, lock)
+        else:
+            ref = f"refs/heads/{landing.branch}"
+            output = git.attempt("update-ref", "-m", "cc-bridge", ref, landing.new, landing.old, lock=lock)
+            if not output.ok:
+                raise git.failure(output)
+    except (Refusal, OSError) as error:
+        if has_landed(git, landing.branch, landing.new):
+            return
+        if git.tip(landing.branch) != landing.old:
+            raise _moved(landing) from None
+        if isinstance(error, OSError):
+            raise git.failure(Output(1, b"", str(error))) from None
+        raise
+
+
+def _land_in_checkout(checkout: Git, landing: Landing, lock: BinaryIO) -> None:
+    """Holds the branch's lock throughout, so that no commit can come between the files and the branch."""
+    with locked_branch(checkout, landing.branch, landing.old, landing.new, lock) as branch:
+        if checkout.current_branch() != landing.branch:
+            raise _moved(landing)
+        on_disk, in_index = _require_clear(checkout, landing)
+        require_space(checkout, on_disk)
+        start = tree_with(checkout, landing.old, in_index)
+        update = ("read-tree", "-m", "-u", start, landing.new)
+        checkout.attempt("update-index", "-q", "--ignore-submodules", "--refresh")
+        if not (output := checkout.attempt(*update, "--dry-run")).ok:
+            raise _refused(checkout, output)
+        entries = index_entries(in_index)
+        steps = [update, *([("update-index", "-z", "--index-info")] if entries else [])]
+        if not (output := branch.move_after(steps, stdin=entries, seconds=_CHECKOUT_SECONDS)).ok:
+            if checkout.tip(landing.branch) != landing.new:
+                with suppress(Refusal):  # What is left is named by the next attempt.
+                    roll_back(checkout, start, landing.new)
+                reset_entries(checkout, landing.old, [each.name for each in in_index])
+            raise _refused(checkout, output)
+
+
+def _refused(checkout: Git, output: Output) -> Refusal:
+    if files := _NAMED_FILE.findall(output.error):
+        return _dirty(checkout, files)
+    if "No space left on device" in output.error:
+        return disk_full(checkout.path)
+    return Refusal("checkout_dirty", checkout.failure(output).detail)
 
 
 def has_landed(git: Git, branch: str, commit: str) -> bool:
     return git.contains(f"refs/heads/{branch}", commit)
 
 
-def _require_unmoved(git: Git, landing: Landing) -> None:
-    if git.tip(landing.branch) != landing.old:
-        raise Refusal("head_changed", _("%(branch)s moved just now; try again.") % {"branch": landing.branch})
+def _moved(landing: Landing) -> Refusal:
+    return Refusal("head_changed", _("%(branch)s moved just now; try again.") % {"branch": landing.branch})
 
 
 def _is_rebasing(checkout: Git, ref: str) -> bool:
@@ -190,17 +240,15 @@ def _is_rebasing(checkout: Git, ref: str) -> bool:
     return any(name.read_bytes().strip() == ref.encode() for name in names)
 
 
-def _blocking_files(checkout: Git, old: str, new: str) -> list[str]:
-    fields = checkout.run("diff-tree", "-r", "-z", "--no-renames", "--name-status", old, new).fields
-    changed = dict(zip(fields[1::2], fields[::2], strict=True))
-    found = set(read_status(checkout, "--untracked-files=no", "--ignore-submodules=dirty").dirty) & set(
-        changed
-    )
+def _blocking_files(checkout: Git, on_disk: list[Change], in_index: Collection[Change]) -> list[str]:
+    status = read_status(checkout, "--untracked-files=no", "--ignore-submodules=dirty")
+    found = {each.name for each in on_disk}.intersection(status.dirty)
+    found |= {each.name for each in in_index}.intersection(status.staged)
     # In lower case, for disks on which a file renamed by case alone seems to be there already.
-    leaving = {name.lower() for name, letter in changed.items() if letter == "D"}
-    for name in (name for name, letter in changed.items() if letter == "A"):
+    leaving = {each.name.lower() for each in on_disk if each.new_mode == ABSENT}
+    for name in (each.name for each in on_disk if each.old_mode == ABSENT):
         found.update(other for other in _files_at(checkout, name) if other.lower() not in leaving)
-    return sorted(found)
+    return sorted(map(storable, found))
 
 
 def _files_at(checkout: Git, name: str) -> list[str]:
@@ -212,7 +260,7 @@ def _files_at(checkout: Git, name: str) -> list[str]:
             return []
         if place.is_symlink() or not place.is_dir():
             return [str(part)]
-    return checkout.run("ls-files", "-z", "--others", "--", name).fields
+    return checkout.run("ls-files", "-z", "--others", "--cached", "--", name).fields
 
 
 def _dirty(checkout: Git, files: list[str]) -> Refusal:
