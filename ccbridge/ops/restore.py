@@ -16,6 +16,7 @@ from ccbridge.ops import archive
 from ccbridge.ops.backup import errors_as_refusal, timestamp
 from ccbridge.ops.databases import Database, current_database
 from ccbridge.ops.files import replacing
+from ccbridge.ops.moving import copy_from_earlier_folders
 from ccbridge.ops.repo_files import BackedUpFile, repo_files
 from jobs.models import Job, Status
 
@@ -43,6 +44,7 @@ def restore(*, file: Path, by: Actor) -> list[str]:
         paths.run_file("first-migration").unlink(missing_ok=True)
         _replace(paths.data_folder() / "secret_key", unpacked / "secret_key", kept / "secret_key")
         notes = [*(_restore_file(entry, unpacked, kept) for entry in repo_files()), _unfinished_jobs()]
+        notes += copy_from_earlier_folders()
     return [*filter(None, notes), f"Restored {file}. What it replaced is in {kept}."]
 
 

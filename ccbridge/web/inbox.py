@@ -23,6 +23,7 @@ _BLOCKER_NAMES = {
     "check_failed": gettext_lazy("The check has not passed"),
     "checkout_dirty": gettext_lazy("Your unfinished work is in the way"),
     "branch_mismatch": gettext_lazy("A branch or its folder needs restoring"),
+    "base_rewritten": gettext_lazy("The base branch was rewritten"),
     "reverted": gettext_lazy("Its earlier merge was reverted"),
 }
 

@@ -39,6 +39,12 @@ _NEXT_STEPS = {
         gettext_lazy("Ask it to fix the check"),
         gettext_lazy("The repo's check has not passed on your last commit. Make it pass and commit."),
     ),
+    "base_rewritten": (
+        gettext_lazy("Move it onto the new base"),
+        gettext_lazy(
+            "%(base)s was rewritten. Check your work on top of it, resolve any conflicts and commit."
+        ),
+    ),
     "branch_mismatch": (
         gettext_lazy("Ask it to restore its folder"),
         gettext_lazy("See that your work is committed on the branch %(branch)s, and report."),

@@ -204,7 +204,7 @@ class JobOut(JobItem):
     uncommitted: list[str]
     merge_blockers: list[str]
     """Empty if it can be merged. Else `not_at_rest`, `not_mergeable`, `uncommitted_changes`, `no_commits`,
-    `branch_mismatch`, `check_failed`, `conflict`, `checkout_dirty` or `reverted`."""
+    `branch_mismatch`, `base_rewritten`, `check_failed`, `conflict`, `checkout_dirty` or `reverted`."""
     merge_blocker_details: list[BlockerOut]
     check_output: OptionalText
     """What the repo's `check` last printed."""

@@ -9,7 +9,14 @@ from jobs.models import Job, Status
 from repos.workspaces.base import MergeReview
 
 # What the job must mend comes before what the owner must.
-_ORDER = ("branch_mismatch", "uncommitted_changes", "no_commits", "check_failed", "conflict")
+_ORDER = (
+    "branch_mismatch",
+    "base_rewritten",
+    "uncommitted_changes",
+    "no_commits",
+    "check_failed",
+    "conflict",
+)
 
 
 def not_at_rest() -> Refusal:

@@ -8,6 +8,7 @@ from ccbridge.core import disk
 from ccbridge.core.errors import Refusal
 from ccbridge.core.wakeup_pipe import WakeupPipe
 from jobs import lifecycle
+from jobs.merging.rewritten_base import rebase_if_blocked
 from jobs.models import FailType, Run, RunStatus
 from jobs.queue.endings import Ending, failure
 from jobs.runner import prompt
@@ -69,6 +70,8 @@ class Attempt:
         self._adopt_sandbox_setting()
         is_first = not self.job.workspace_state
         self.workspace.prepare(self.job.remember)
+        if news := rebase_if_blocked(self.job, self.workspace):
+            self.log.notice(news)
         if is_first and (start := self.workspace.starting_point()):
             self.log.notice(start)
         for folder in (self.workspace.context.scratch, self.workspace.context.attachments):

@@ -28,15 +28,21 @@ class Session:
             self.close()
         resume = job.messages.exclude(delivered_at=None).exists()
         if not resume:
-            _start_over(job, transcript)
+            self._start_over(job, transcript)
         elif not transcript:
             self.abandon(job)
             resume = False
         self.claude = Claude(launch, str(job.session_id), resume=resume)
         return self.claude, resume
 
+    def _start_over(self, job: Job, transcript: Path | None) -> None:
+        """Leaves a session that the model is not known to have answered, so that it gets a clean brief."""
+        if transcript:  # It stays: after a restore it holds turns that the database has forgotten.
+            self.abandon(job)
+        job.messages.exclude(sent_at=None).update(sent_at=None, seen=False)
+
     def abandon(self, job: Job) -> None:
-        """Gives the job a new session id, for a transcript that is missing or cannot be read."""
+        """Gives the job a new session id, for a transcript that is missing or cannot be used."""
         job.session_id = uuid.uuid4()
         job.save(update_fields=["session_id"])
 
@@ -51,10 +57,3 @@ class Session:
             self.claude = None
         processes.end(running)
         processes.end_marked(self.mark)
-
-
-def _start_over(job: Job, transcript: Path | None) -> None:
-    """Discards a session that the model never answered, so that it gets a clean brief."""
-    if transcript:
-        transcript.unlink(missing_ok=True)
-    job.messages.exclude(sent_at=None).update(sent_at=None, seen=False)

@@ -10,6 +10,7 @@ from django.utils import timezone
 from django.utils.translation import gettext as _
 
 from artifacts.collection import remove_orphaned_copies
+from artifacts.moves import moved_source
 from ccbridge.core import locks, paths
 from ccbridge.core.actors import CONFIGURE, Actor
 from ccbridge.core.errors import Refusal, invalid
@@ -17,7 +18,9 @@ from ccbridge.core.language import in_owners_language
 from ccbridge.core.text import listing
 from jobs import lifecycle, wakeups
 from jobs.models import AT_REST, EventKind, Job, Status
+from jobs.services.branches import BranchOutcome, remove_merged_branches
 from repos.git.landing import repo_lock
+from repos.workspaces.worktree import WorktreeWorkspace
 
 DEFAULT_DAYS = 14
 MAX_DAYS = 36500
@@ -37,16 +40,26 @@ class CleanupOutcome:
 class CleanupReport:
     workspaces: list[CleanupOutcome]
     orphaned_copies: list[Path]
+    branches: list[BranchOutcome] = field(default_factory=list)
 
 
-def clean_up(*, days: float = DEFAULT_DAYS, dry_run: bool = False, by: Actor) -> CleanupReport:
+def clean_up(
+    *,
+    days: float = DEFAULT_DAYS,
+    dry_run: bool = False,
+    discarded: bool = False,
+    branches: bool = False,
+    by: Actor,
+) -> CleanupReport:
     by.require(CONFIGURE)
     if not 0 <= days <= MAX_DAYS:
         raise invalid(_("Give a number of days from 0 to 36500."))
     old = Job.objects.filter(status__in=_FINISHED, status_at__lte=timezone.now() - timedelta(days=days))
     jobs = old.select_related("repo").defer("brief", "check_output").order_by("pk")
-    outcomes = [outcome for job in jobs if (outcome := _clean(job, dry_run=dry_run))]
-    return CleanupReport(outcomes, remove_orphaned_copies(dry_run=dry_run))
+    outcomes = [outcome for job in jobs if (outcome := _clean(job, dry_run=dry_run, discarded=discarded))]
+    gone = {outcome.job_id for outcome in outcomes if not outcome.reasons}
+    merged = remove_merged_branches(jobs, without_folder=gone, dry_run=dry_run) if branches else []
+    return CleanupReport(outcomes, remove_orphaned_copies(dry_run=dry_run), merged)
 
 
 @contextmanager
@@ -66,9 +79,14 @@ def exclusive_access(job: Job) -> Iterator[None]:
         yield
 
 
-def reasons_to_keep(job: Job, folder: Path) -> list[str]:
+def reasons_to_keep(job: Job, folder: Path, *, discarded: bool = False) -> list[str]:
+    """Returns what would be lost with the folder. With `discarded`, a cancelled job's branch is enough."""
+    workspace = job.workspace()
     try:
-        reasons = job.workspace().reasons_to_keep()
+        if discarded and job.status == Status.CANCELLED and isinstance(workspace, WorktreeWorkspace):
+            reasons = workspace.reasons_besides_branch()
+        else:
+            reasons = workspace.reasons_to_keep()
     except (Refusal, OSError, ValueError) as error:
         return [_("what it holds could not be checked: %(error)s") % {"error": error}]
     if only_here := _artifacts_served_from(job, folder):
@@ -76,24 +94,24 @@ def reasons_to_keep(job: Job, folder: Path) -> list[str]:
     return reasons
 
 
-def _clean(job: Job, *, dry_run: bool) -> CleanupOutcome | None:
+def _clean(job: Job, *, dry_run: bool, discarded: bool) -> CleanupOutcome | None:
     if not (folder := job.workspace().removable()):
         return None
     # This is checked before locking, so that no runner is stopped for a folder that stays.
-    if (reasons := reasons_to_keep(job, folder)) or dry_run:
+    if (reasons := reasons_to_keep(job, folder, discarded=discarded)) or dry_run:
         return CleanupOutcome(job.pk, folder, reasons)
     try:
         with exclusive_access(job):
-            return CleanupOutcome(job.pk, folder, _remove(job, folder))
+            return CleanupOutcome(job.pk, folder, _remove(job, folder, discarded=discarded))
     except (Refusal, OSError) as error:
         return CleanupOutcome(job.pk, folder, [_("it could not be removed: %(error)s") % {"error": error}])
 
 
-def _remove(seen: Job, folder: Path) -> list[str]:
+def _remove(seen: Job, folder: Path, *, discarded: bool) -> list[str]:
     job = lifecycle.get_job(seen.pk)
     if job.status_at != seen.status_at or job.merge_intent is not None:
         return [_("the job has just been taken up again")]
-    if reasons := reasons_to_keep(job, folder):
+    if reasons := reasons_to_keep(job, folder, discarded=discarded):
         return reasons
     job.workspace().remove()
     with in_owners_language():
@@ -105,5 +123,7 @@ def _remove(seen: Job, folder: Path) -> list[str]:
 def _artifacts_served_from(job: Job, folder: Path) -> list[str]:
     real = folder.resolve()
     listed = job.artifacts.filter(problem="").exclude(source="")
-    inside = (each for each in listed if Path(each.source).is_relative_to(real))
-    return sorted({each.path for each in inside if not each.is_kept and Path(each.source).exists()})
+    sources = ((each, moved_source(job.workspace(), Path(each.source), each.path)) for each in listed)
+    places = ((each, place) for each, moved in sources for place in (Path(each.source), moved) if place)
+    inside = (each for each, place in places if place.is_relative_to(real) and place.exists())
+    return sorted({each.path for each in inside if not each.is_kept})

@@ -1,15 +1,19 @@
 """Deletes a job's or a repo's records. Checkouts, branches and unmerged work stay."""
 
+from pathlib import Path
+
 from django.db import transaction
 from django.utils.translation import gettext as _
 
 from ccbridge.core.actors import CONFIGURE, Actor
 from ccbridge.core.errors import Refusal, find
+from ccbridge.core.text import listing
 from jobs import lifecycle
 from jobs.models import ACTIVE, Job, Status
 from jobs.services.cleanup import CleanupOutcome, exclusive_access, reasons_to_keep
 from jobs.services.decisions import close_open_decisions
 from repos.models import Repo
+from repos.workspaces.nested import name_of, repositories_in
 from repos.workspaces.provisioning import delete_folder
 
 
@@ -72,4 +76,13 @@ def _reasons(job: Job) -> list[str]:
         *(reasons_to_keep(job, removable) if removable else []),
         *([_("the files that the job made")] if workspace.outputs() else []),
         *(_("files set aside in %(name)s") % {"name": folder.name} for folder in workspace.set_aside()),
+        *_repositories_in_scratch(workspace.context.scratch),
     ]
+
+
+def _repositories_in_scratch(scratch: Path) -> list[str]:
+    try:
+        names = sorted(name_of(each, scratch.parent) for each in repositories_in(scratch))
+    except OSError as error:
+        return [_("what it holds could not be checked: %(error)s") % {"error": error}]
+    return [f"{_('repositories')}: {listing(names, 5)}"] if names else []

@@ -1,7 +1,9 @@
 """This module shares the owner's git objects, and the settings that shape files, with a sandboxed job."""
 
 import os
+import secrets
 from collections.abc import Iterator
+from contextlib import suppress
 from dataclasses import dataclass
 from pathlib import Path
 
@@ -14,6 +16,7 @@ _SETTINGS = (
     r"^(filter\..+|merge\..+\.driver|user\.(name|email)|init\.defaultbranch"
     r"|core\.(autocrlf|eol|safecrlf|whitespace|precomposeunicode|trustctime|checkstat))$"
 )
+_ALTERNATES = Path("objects/info/alternates")
 _PATTERN_FILES = {
     "core.excludesFile": ("ignore", "exclude"),
     "core.attributesFile": ("attributes", "attributes"),
@@ -71,9 +74,22 @@ class Alternates:
         write_atomically(self.config, "".join(_config_lines(settings)))
         stores = [store for repository in repositories for store in repository.object_stores()]
         write_atomically(self.objects / "info" / "alternates", "".join(f"{store}\n" for store in stores))
-        write_atomically(self.template / "objects" / "info" / "alternates", f"{real(self.objects)}\n")
+        if (earlier := _content(self.template / _ALTERNATES)) not in (b"", self._own_line):
+            for place in (self.folder.parent / "work", self.folder.parent / "git"):
+                _repoint(place, earlier, self._own_line)
+        write_atomically(self.template / _ALTERNATES, os.fsdecode(self._own_line))
         if shallow := b"".join(_content(repository.common / "shallow") for repository in repositories):
             write_atomically(self.template / "shallow", shallow.decode())
+
+    def has_moved(self, repository: GitFolders) -> bool:
+        """Tells whether this folder or the owner's repository has moved since `update`."""
+        stores = _content(self.folder / _ALTERNATES).splitlines()
+        is_same_store = stores[:1] == [os.fsencode(real(repository.common / "objects"))]
+        return not is_same_store or _content(self.template / _ALTERNATES) != self._own_line
+
+    @property
+    def _own_line(self) -> bytes:
+        return os.fsencode(f"{real(self.objects)}\n")
 
     def init_options(self, object_format: str) -> tuple[str, ...]:
         return ("init", "--quiet", f"--template={self.template}", f"--object-format={object_format}")
@@ -83,6 +99,27 @@ def copy_refs(main: Git, clone: Git, *patterns: str) -> None:
     """Copies refs to the clone, which already reads their objects through its alternates."""
     commands = main.run("for-each-ref", "--format=update %(refname) %(objectname)", *patterns).data
     clone.run("update-ref", "--no-deref", "--stdin", stdin=commands)
+
+
+def _repoint(root: Path, old: bytes, new: bytes) -> None:
+    """Rewrites the alternates below `root` that read `old`. The job writes there, so no link is followed."""
+    for parent, _folders, files, folder in os.fwalk(root) if root.is_dir() else ():
+        if _ALTERNATES.name in files and Path(parent).parts[-2:] == _ALTERNATES.parent.parts:
+            with suppress(OSError):
+                _replace_line(folder, old, new)
+
+
+def _replace_line(folder: int, old: bytes, new: bytes) -> None:
+    def opener(name: str, flags: int) -> int:
+        return os.open(name, flags | os.O_NOFOLLOW | os.O_NONBLOCK, 0o644, dir_fd=folder)
+
+    with open(_ALTERNATES.name, "rb", opener=opener) as file:
+        if file.read(len(old) + 1) != old:
+            return
+    draft = f"alternates-{secrets.token_hex(4)}"
+    with open(draft, "xb", opener=opener) as copy:
+        copy.write(new)
+    os.replace(draft, _ALTERNATES.name, src_dir_fd=folder, dst_dir_fd=folder)
 
 
 def _owners_file(main: Git, key: str, name: str) -> Path:

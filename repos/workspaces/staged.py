@@ -23,6 +23,7 @@ from repos.sandbox import SandboxLauncher
 from repos.sandbox.grants import SandboxGrants
 from repos.settings import RepoSettings
 from repos.workspaces.base import Prepared, Save, Workspace
+from repos.workspaces.nested import name_of, repositories_in
 from repos.workspaces.provisioning import delete_folder, files_in
 from repos.workspaces.state import StagedState
 
@@ -132,8 +133,13 @@ class StagedWorkspace(Workspace):
         lists = {
             _("files that the job wrote among its inputs"): changed,
             _("inputs that cannot be copied again"): sorted(set(copies).difference(originals, changed)),
+            _("repositories"): sorted(name_of(each, self.path) for each in repositories_in(self.path / "in")),
         }
         return [f"{what}: {listing(names, 5)}" for what, names in lists.items() if names]
+
+    def set_aside(self) -> list[Path]:
+        known = {self.path / name for name in ("in", "out", "manifest.json", ".DS_Store")}
+        return sorted(set(self.path.glob("*")) - known)
 
     def remove(self) -> None:
         delete_folder(self.path / "in")

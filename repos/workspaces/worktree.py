@@ -1,5 +1,6 @@
 """In worktree mode, a job has a folder and a branch of its own."""
 
+import json
 import os
 import time
 from collections.abc import Collection, Sequence
@@ -13,12 +14,13 @@ from django.utils.translation import gettext as _
 
 from ccbridge.core.errors import Refusal
 from ccbridge.core.text import listing
-from repos.git import landing
+from repos.git import landing, rebasing
 from repos.git.checkout import CheckoutStatus, find_base, fingerprint, open_checkout, read_status
 from repos.git.history import LogEntry, Span, read_log, spans_of
 from repos.policy import Rules
+from repos.sandbox.backend import write_atomically
 from repos.settings import RepoSettings
-from repos.workspaces import provisioning
+from repos.workspaces import nested, provisioning
 from repos.workspaces.access.shared_clone import SharedClone
 from repos.workspaces.access.worktree import LinkedWorktree, WorktreeAccess
 from repos.workspaces.base import MergeReview, Prepared, Save
@@ -30,6 +32,8 @@ _SET_ASIDE = "work-kept-"
 
 class WorktreeWorkspace(GitWorkspace):
     mergeable = True
+    rebase_note = ""
+    """It tells the model what `rebase` has just done."""
 
     @classmethod
     def choose_base(cls, settings: RepoSettings, wanted: str) -> str:
@@ -59,6 +63,7 @@ class WorktreeWorkspace(GitWorkspace):
             " after reading your report, and one uncommitted file, even an untracked one, refuses the merge:"
             " commit what belongs to the work and remove the rest. To take in newer work, or when the merge"
             f" has a conflict, run `git merge {self.context.base_branch}`, resolve it and commit."
+            f"{self.rebase_note}"
         )
 
     def rules(self, *, reported: Collection[Path] = ()) -> Rules:
@@ -75,7 +80,8 @@ class WorktreeWorkspace(GitWorkspace):
     def prepare(self, save: Save) -> None:
         with failing_as_setup():
             self.access.before_prepare()
-            if not (self.state.is_provisioned and self.git.current_branch() == self.branch):
+            is_in_place = self.state.is_provisioned and self.access.is_linked()
+            if not (is_in_place and self.git.current_branch() == self.branch):
                 self._restore_or_make(save)
             self.access.after_prepare(self.branch, self.context.base_branch)
 
@@ -84,20 +90,43 @@ class WorktreeWorkspace(GitWorkspace):
         return super().release()
 
     def _restore_or_make(self, save: Save) -> None:
-        if self.branch:
+        if self.branch or self.path.exists():
             # With the checkout gone, a sound folder would look broken and be replaced.
             open_checkout(self.context.settings)
+        if not self.state.is_provisioned and self.path.exists():
+            self._adopt(save)
         if not (self.state.is_provisioned and self._restore()):
             self._make(save)
+
+    def _adopt(self, save: Save) -> None:
+        """Takes over a folder that the job's row does not know of, as after a backup was restored."""
+        if state := self._recorded_state() or (None if self.branch else self._state_from_git()):
+            state = replace(state, merges=self.state.merges or state.merges)
+            self._store(save, Prepared(self._dump(state), branch=state.branch))
+
+    def _recorded_state(self) -> WorktreeState | None:
+        with suppress(OSError, ValueError):
+            return WorktreeState.load(json.loads(self._record.read_text(encoding="utf-8")))
+        return None
+
+    def _state_from_git(self) -> WorktreeState | None:
+        self.access.repair_folder()
+        branch = self.git.current_branch()
+        start = branch in self._branch_names and self.git.answer("merge-base", self._base, "HEAD")
+        return WorktreeState(branch=branch, start=start, begun=True) if branch and start else None
+
+    @property
+    def _record(self) -> Path:
+        """Names the file that holds the state, and exists only while the folder is fully made."""
+        return self.context.folder / "provisioned.json"
 
     def _restore(self) -> bool:
         """Puts the folder back on its branch, and returns False if it must be made again."""
         if not self.path.exists():
             return False
         self.access.repair_folder()
-        if not (found := self.git.answer("rev-parse", "--verify", "HEAD")):
-            # No longer a checkout, but it may hold the only copy of something.
-            self.path.rename(self.path.with_name(f"{_SET_ASIDE}{time.time_ns()}"))
+        if not (self.access.is_linked() and (found := self.git.answer("rev-parse", "--verify", "HEAD"))):
+            self._set_folder_aside()
             return False
         if not self.git.current_branch() and not self.git.contains(f"refs/heads/{self.branch}", found):
             self.git.attempt("update-ref", f"refs/heads/{self.branch}-found-{found[:8]}", found, "")
@@ -105,7 +134,12 @@ class WorktreeWorkspace(GitWorkspace):
         self.git.run("switch", "--quiet", "--no-guess", "--no-overwrite-ignore", *target)
         return True
 
+    def _set_folder_aside(self) -> None:
+        self.access.move_folder(self.path.with_name(f"{_SET_ASIDE}{time.time_ns()}"))
+
     def _make(self, save: Save) -> None:
+        if os.path.lexists(self.path):  # This attempt did not make it, so it may hold an only copy.
+            self._set_folder_aside()
         self._discard(save)
         self._make_branch(save)
         try:
@@ -113,8 +147,9 @@ class WorktreeWorkspace(GitWorkspace):
         except (Refusal, OSError):
             self._discard(save)
             raise
-        state = replace(self.state, provisioning=False, begun=True, copies=copies)
-        self._store(save, Prepared(self._dump(state), branch=self.branch))
+        state = self._dump(replace(self.state, provisioning=False, begun=True, copies=copies))
+        write_atomically(self._record, json.dumps(state))
+        self._store(save, Prepared(state, branch=self.branch))
 
     def _make_branch(self, save: Save) -> None:
         state = replace(self.state, provisioning=True)
@@ -133,13 +168,15 @@ class WorktreeWorkspace(GitWorkspace):
             open_checkout(self.context.settings)  # Its refusal is the more exact one.
             raise
 
-    def _create_branch(self, start: str) -> str:
+    @property
+    def _branch_names(self) -> tuple[str, ...]:
         job, key = self.context.job_id, self.context.key[:8]
         # The last is for a repo with a branch named plain `cc-bridge`, which rules out the others.
-        names = (f"cc-bridge/{job}", f"cc-bridge/{job}-{key}", f"cc-bridge-{job}-{key}")
-        return self.main.create_ref([f"refs/heads/{name}" for name in names], start).removeprefix(
-            "refs/heads/"
-        )
+        return f"cc-bridge/{job}", f"cc-bridge/{job}-{key}", f"cc-bridge-{job}-{key}"
+
+    def _create_branch(self, start: str) -> str:
+        refs = [f"refs/heads/{name}" for name in self._branch_names]
+        return self.main.create_ref(refs, start).removeprefix("refs/heads/")
 
     def _provision(self) -> dict[str, str]:
         settings = self.context.settings
@@ -157,12 +194,12 @@ class WorktreeWorkspace(GitWorkspace):
         return {name: fingerprint(self.path / name) for name in copies}
 
     def _discard(self, save: Save) -> None:
-        """Clears away an attempt that failed or crashed, with its branch if the job has never run."""
+        """Clears away this attempt's folder, and the branch if the job never ran and it has no commit."""
         if not self.branch:
             return
         self.remove()
-        if not self.state.begun:
-            self.main.attempt("update-ref", "-d", f"refs/heads/{self.branch}")
+        if not self.state.begun and self.main.tip(self.branch) in (None, self.state.start):
+            self.main.attempt("update-ref", "-d", f"refs/heads/{self.branch}", self.state.start)
             self._store(save, Prepared({}))
 
     # History
@@ -201,7 +238,14 @@ class WorktreeWorkspace(GitWorkspace):
         if len(own) < len(entries):
             for base, tip in self._merge_ranges(head):
                 own.update((self.main.answer("rev-list", f"{base}..{tip}", "--") or "").split())
+            own.difference_update(self._dropped(head))
         return [entry for entry in entries if entry.sha in own]
+
+    @empty_on_git_error(list)
+    def _dropped(self, head: str) -> list[str]:
+        """Returns the commits that the job took from the base, and that the base has lost since."""
+        own = {"start": self.state.start, "committer": self.context.committer[1]}
+        return rebasing.dropped_commits(self.main, self.context.base_branch, head, **own)
 
     def _merge_ranges(self, head: str) -> list[Span]:
         """Returns the range that each merge added to the base, and the one that the next would add."""
@@ -211,7 +255,9 @@ class WorktreeWorkspace(GitWorkspace):
     def spans(self) -> list[Span]:
         if not (head := self.head()):
             return []
-        forks = ((self.main.answer("merge-base", base, tip), tip) for base, tip in self._merge_ranges(head))
+        *merged, _next = self._merge_ranges(head)
+        forks = [(self.main.answer("merge-base", base, tip), tip) for base, tip in merged]
+        forks.append((rebasing.fork_point(self.main, self._base, head, self._dropped(head)), head))
         spans = [(fork, tip) for fork, tip in forks if fork and fork != tip]
         # There are none if the owner has merged the branch by hand, or deleted the base.
         return spans or spans_of(self.main, self.own_log())
@@ -227,7 +273,9 @@ class WorktreeWorkspace(GitWorkspace):
 
     def has_unmerged_commits(self) -> bool:
         head = self.head()
-        return bool(head and head != self.state.start and not self.main.contains(self._base, head))
+        if not head or head == self.state.start or self.main.contains(self._base, head):
+            return False
+        return head not in self._dropped(head)
 
     def has_work_to_check(self) -> bool:
         return self.has_unmerged_commits()
@@ -254,8 +302,10 @@ class WorktreeWorkspace(GitWorkspace):
             names = {"branch": missing, "path": self.main.path}
             return MergeReview([Refusal("branch_mismatch", detail % names)])
         obstacles = self._folder_obstacles(head)
-        if self.main.contains(base, head):
+        if self.main.contains(base, head) or head in (dropped := self._dropped(head)):
             return MergeReview([*obstacles, self._no_commits()], head)
+        if dropped:
+            return MergeReview([*obstacles, self._base_rewritten(dropped)], head)
         try:
             return MergeReview(obstacles, head, base, self._merged_tree(base, head))
         except Refusal as refusal:
@@ -289,6 +339,39 @@ class WorktreeWorkspace(GitWorkspace):
         detail = _("The job has no commit that %(base)s lacks; reply to ask for more, or close it.")
         return Refusal("no_commits", detail % {"base": self.context.base_branch})
 
+    def _base_rewritten(self, dropped: list[str]) -> Refusal:
+        detail = _(
+            "A merge would bring back commits that you dropped from %(base)s (%(commits)s); reply to the job,"
+            " which moves its work onto %(base)s as it is now."
+        )
+        names = {"base": self.context.base_branch, "commits": listing([sha[:8] for sha in dropped], 3)}
+        return Refusal("base_rewritten", detail % names)
+
+    def rebase(self, save: Save) -> str | None:
+        """Moves the job's work off any commits that the base has dropped, and returns the earlier head's ref.
+
+        If the work conflicts with the base, it is left uncommitted for the job to resolve.
+        """
+        head, base = self.head(), self.main.tip(self.context.base_branch)
+        if not (head and base and (dropped := self._dropped(head))):
+            return None
+        new, conflicts = rebasing.rebase(self.main, base, head, dropped, self.git_identity())
+        self.main.run("update-ref", ref := f"refs/cc-bridge/{self.context.job_id}/rebased-{head[:12]}", head)
+        self.git.run("switch", "--quiet", "--no-overwrite-ignore", "--force-create", self.branch, new)
+        self.rebase_note = (
+            f" The owner rewrote {self.context.base_branch}, and your branch was rebased onto it."
+        )
+        if conflicts is not None:
+            self.git.run("reset", "--quiet", base, "--")
+            self.rebase_note += (
+                f" Your work is uncommitted, with conflicts in {listing(conflicts)}. Resolve them without"
+                " bringing back what the owner dropped, and commit."
+            )
+        start = self.main.answer("merge-base", self.state.start, base) or base
+        self._store(save, Prepared(self._dump(replace(self.state, start=start))))
+        self._sync()
+        return ref
+
     def after_merge(self, commit: str) -> dict[str, Any]:
         return self._dump(replace(self.state, merges=[*self.state.merges, commit]))
 
@@ -305,6 +388,11 @@ class WorktreeWorkspace(GitWorkspace):
         return self.path if os.path.lexists(self.path) else None
 
     def reasons_to_keep(self) -> list[str]:
+        reasons = self.reasons_besides_branch()
+        return [_("commits that are not merged"), *reasons] if self.has_unmerged_commits() else reasons
+
+    def reasons_besides_branch(self) -> list[str]:
+        """Returns phrases for what the folder holds and the job's branch does not."""
         self._import_commits()
         has_other_commits = self.access.has_other_commits(self.context.base_branch)
         status = read_status(self.git, "--ignore-submodules=untracked")
@@ -314,25 +402,19 @@ class WorktreeWorkspace(GitWorkspace):
         lists = {
             _("uncommitted files"): uncommitted,
             _("files that the job made and git does not hold"): sorted(set(made) - set(uncommitted)),
-            _("commits in submodules"): self._submodules_with_commits(),
+            _("commits in submodules"): nested.submodules_with_commits(self.git, self.main),
+            _("repositories with unpushed commits"): nested.with_unpushed_commits(self.git),
         }
         return [
-            *([_("commits that are not merged")] if self.has_unmerged_commits() else []),
-            *([elsewhere] if status.branch != self.branch else []),
+            *([elsewhere] if (status.branch, status.head) != (self.branch, self.head()) else []),
             *(f"{what}: {listing(names, 5)}" for what, names in lists.items() if names),
             *([_("commits on another branch or in a stash")] if has_other_commits else []),
         ]
-
-    def _submodules_with_commits(self) -> list[str]:
-        """Returns the submodules that hold commits of the job's, which would go with the folder."""
-        unshared = ("rev-list", "--max-count=1", "--all", "--reflog", "--not", "--remotes")
-        by_job = ("--fixed-strings", f"--committer=<{self.context.committer[1]}>")
-        folders = provisioning.submodule_folders(self.git)
-        return [folder for folder in folders if self.git.within(folder).run(*unshared, *by_job).text]
 
     def set_aside(self) -> list[Path]:
         return sorted(self.context.folder.glob(f"{_SET_ASIDE}*"))
 
     def remove(self) -> None:
+        self._record.unlink(missing_ok=True)
         self.access.remove_folder()
         self._inventory.unlink(missing_ok=True)

@@ -19,9 +19,19 @@ class Command(BridgeCommand):
             metavar="N",
             help="Only jobs that finished more than N days ago (default: %(default)s).",
         )
+        parser.add_argument(
+            "--discarded",
+            action="store_true",
+            help="Also remove the folders of cancelled jobs whose commits are safe on their branch.",
+        )
+        parser.add_argument(
+            "--branches", action="store_true", help="Also remove job branches that are wholly merged."
+        )
 
-    def handle(self, *args: Any, days: float, dry_run: bool, **options: Any) -> None:
-        cleaned = clean_up(days=days, dry_run=dry_run, by=OWNER)
+    def handle(
+        self, *args: Any, days: float, dry_run: bool, discarded: bool, branches: bool, **options: Any
+    ) -> None:
+        cleaned = clean_up(days=days, dry_run=dry_run, discarded=discarded, branches=branches, by=OWNER)
         removed = "would remove" if dry_run else "removed"
         for outcome in cleaned.workspaces:
             self.stdout.write(
@@ -29,9 +39,12 @@ class Command(BridgeCommand):
             )
             for reason in outcome.reasons:
                 self.stdout.write(f"  - {reason}")
+        for branch in cleaned.branches:
+            verb, why = ("kept", f"\n  - {branch.reason}") if branch.reason else (removed, "")
+            self.stdout.write(f"Job {branch.job_id}: {verb} the branch {branch.name}{why}")
         for copy in cleaned.orphaned_copies:
             self.stdout.write(f"A copy that no job lists: {removed} {copy}")
-        if not cleaned.workspaces and not cleaned.orphaned_copies:
+        if not cleaned.workspaces and not cleaned.branches and not cleaned.orphaned_copies:
             self.stdout.write(
                 f"Nothing to remove: no job that finished over {days:g} days ago has a workspace."
             )

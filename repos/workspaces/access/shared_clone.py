@@ -17,6 +17,7 @@ from repos.sandbox.transfer import copy_commits, copy_lfs_objects, tip_of
 from repos.workspaces import provisioning
 from repos.workspaces.access.sandbox import GitSandbox
 from repos.workspaces.access.worktree import WorktreeAccess
+from repos.workspaces.git_workspace import failing_as_setup
 
 
 class SharedClone(WorktreeAccess):
@@ -138,6 +139,9 @@ class SharedClone(WorktreeAccess):
 
     def import_commits(self, branch: str, base: str) -> None:
         with locks.locked(f"git-{self.context.folder.name}"):
+            if self.sandbox.alternates.has_moved(self.sandbox.folders):
+                with failing_as_setup():
+                    self._update_alternates()
             tip, imported = tip_of(self.git, branch), self._imported()
             if not tip or tip == imported:
                 return

@@ -14,7 +14,7 @@ from tests.support.checkouts import everything, merge, refusal_of, revert, scrip
 from tests.support.helpers import git, write
 
 MEGABYTE = 1024 * 1024
-ON_SMALL_DISK = "CCBRIDGE_TEST_SMALL_DISK"
+ON_SMALL_DISK = "SMALL_DISK"
 
 
 def leave_free(folder, free):
