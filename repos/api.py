@@ -24,12 +24,13 @@ class RepoOut(Output):
     base_branch: OptionalText
     """Null means the branch that is checked out when a job is submitted."""
     model: OptionalText
+    effort: OptionalText
     extra_paths: list[Path]
     read_only_paths: list[Path]
     allow: list[str]
     """Lists the command shapes that a job may run, besides reading and everyday git."""
     unlisted: str
-    """Says what happens to any other command: `deny`, `ask` or `allow`."""
+    """Says what happens to any other command: `deny`, `ask`, `auto` or `allow`."""
     bash_default_minutes: float
     bash_max_minutes: float
     wall_clock_minutes: float
@@ -49,6 +50,8 @@ class RepoOut(Output):
     env_pass: list[str]
     web: bool
     trust_repo_settings: bool
+    use_my_setup: bool
+    mcp_servers: list[str]
     daily_request_limit: int
     human_queue: Path
     memory_file: Path

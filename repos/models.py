@@ -12,7 +12,16 @@ class Mode(models.TextChoices):
 class Unlisted(models.TextChoices):
     DENY = "deny", _("refuse and record")
     ASK = "ask", _("ask me")
+    AUTO = "auto", _("let Claude Code judge")
     ALLOW = "allow", _("allow (sandbox only)")
+
+
+class Effort(models.TextChoices):
+    LOW = "low", _("low")
+    MEDIUM = "medium", _("medium")
+    HIGH = "high", _("high")
+    XHIGH = "xhigh", _("very high")
+    MAX = "max", _("maximum")
 
 
 class RepoOptions(models.Model):
@@ -21,6 +30,9 @@ class RepoOptions(models.Model):
     mode = models.CharField(_("mode"), max_length=10, choices=Mode, blank=True)
     base_branch = models.CharField(_("base branch"), max_length=250, blank=True)
     model = models.CharField(_("model"), max_length=200, blank=True)
+    effort = models.CharField(
+        _("effort"), max_length=10, choices=Effort, blank=True, db_default="", default=""
+    )
 
     extra_paths = models.JSONField(_("extra paths"), default=list, blank=True)
     read_only_paths = models.JSONField(_("read-only paths"), default=list, blank=True)
@@ -28,6 +40,8 @@ class RepoOptions(models.Model):
     unlisted = models.CharField(_("other commands"), max_length=10, choices=Unlisted, blank=True)
     web = models.BooleanField(_("web search and fetch"), null=True, blank=True)
     trust_repo_settings = models.BooleanField(_("trust the repo's Claude settings"), null=True, blank=True)
+    use_my_setup = models.BooleanField(_("use my Claude Code set-up"), null=True, blank=True)
+    mcp_servers = models.JSONField(_("MCP servers"), default=list, db_default=[], blank=True)
 
     bash_default_minutes = models.FloatField(_("minutes for a command"), null=True, blank=True)
     bash_max_minutes = models.FloatField(_("most minutes for a command"), null=True, blank=True)

@@ -24,12 +24,15 @@ class RepoSettings:
     mode: str = "worktree"
     base_branch: str = ""
     model: str = ""
+    effort: str = ""
     extra_paths: tuple[Path, ...] = ()
     read_only_paths: tuple[Path, ...] = ()
     allow: tuple[str, ...] = ()
     unlisted: str = "deny"
     web: bool = False
     trust_repo_settings: bool = False
+    use_my_setup: bool = False
+    mcp_servers: tuple[str, ...] = ()
     bash_default_minutes: float = 10
     bash_max_minutes: float = 60
     wall_clock_minutes: float = 90

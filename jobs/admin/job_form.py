@@ -18,7 +18,7 @@ from ccbridge.ui.fields import VERBATIM, LinesField, PairsField
 from jobs.models import Job
 from jobs.services.attachments import save_attachment
 from jobs.services.submit import checked_dependencies, submit_job
-from repos.models import Repo
+from repos.models import Effort, Repo
 
 
 def _line(label: Any, help_text: Any) -> forms.CharField:
@@ -48,6 +48,9 @@ class JobOptions(forms.Form):
         label=_("Plan first"), help_text=_("Nothing changes until you accept its plan."), required=False
     )
     model = _line(_("Model"), _("Such as sonnet or opus. By default the repo's."))
+    effort = forms.ChoiceField(
+        label=_("Effort"), choices=[("", _("the repo's")), *Effort.choices], required=False
+    )
     base_branch = _line(_("Base branch"), _("The branch to start from and merge into."))
     depends_on = JobNumbersField(
         label=_("After jobs"),

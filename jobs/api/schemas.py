@@ -29,6 +29,8 @@ class JobIn(Input):
     """The default is taken from the brief."""
     model: str | None = None
     """The default is the repo's model."""
+    effort: str | None = None
+    """`low`, `medium`, `high`, `xhigh` or `max`."""
     base_branch: str | None = None
     """The branch to start from and merge into."""
     plan_first: bool | None = None
@@ -167,6 +169,7 @@ class JobItem(Output):
     denials: list[DenialOut]
     """Tool calls that the repo's policy refused."""
     model: OptionalText
+    effort: OptionalText
     base_branch: OptionalText
     branch: OptionalText
     depends_on: list[int]

@@ -7,7 +7,7 @@ from django.utils import timezone
 from django.utils.translation import gettext_lazy as _
 
 from repos.context import WorkspaceContext
-from repos.models import Mode, Repo
+from repos.models import Effort, Mode, Repo
 from repos.settings import settings_of
 from repos.workspaces import Prepared, Workspace, open_workspace
 
@@ -70,6 +70,9 @@ class Job(models.Model):
     mode = models.CharField(_("mode"), max_length=10, choices=Mode)
     sandboxed = models.BooleanField(default=False)
     model = models.CharField(_("model"), max_length=200, blank=True)
+    effort = models.CharField(
+        _("effort"), max_length=10, choices=Effort, blank=True, db_default="", default=""
+    )
     base_branch = models.CharField(_("base branch"), max_length=250, blank=True)
     inputs = models.JSONField(_("inputs"), default=list, blank=True)
     labels = models.JSONField(_("labels"), default=dict, blank=True)

@@ -1,7 +1,7 @@
 from django.db import models
 from django.utils.translation import gettext_lazy as _
 
-from repos.models import Repo
+from repos.models import Effort, Repo
 
 
 class Routine(models.Model):
@@ -14,6 +14,9 @@ class Routine(models.Model):
     enabled = models.BooleanField(_("enabled"), default=True)
     title = models.CharField(_("title"), max_length=1000, blank=True)
     model = models.CharField(_("model"), max_length=200, blank=True)
+    effort = models.CharField(
+        _("effort"), max_length=10, choices=Effort, blank=True, db_default="", default=""
+    )
     base_branch = models.CharField(_("base branch"), max_length=250, blank=True)
     plan_first = models.BooleanField(_("plan first"), default=False)
     staged = models.BooleanField(_("staged"), default=False)

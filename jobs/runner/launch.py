@@ -4,8 +4,9 @@ import json
 import os
 from dataclasses import dataclass
 from pathlib import Path
+from typing import cast
 
-from claude_agent_sdk import ClaudeAgentOptions
+from claude_agent_sdk import ClaudeAgentOptions, EffortLevel
 
 from jobs.models import Job
 from jobs.runner.prompt import system_prompt
@@ -43,6 +44,7 @@ class Launch:
     cwd_inode: int
     prompt: str
     model: str
+    effort: str
     web: bool
     trusts_repo: bool
     default_seconds: float
@@ -57,6 +59,7 @@ class Launch:
             cwd_inode=workspace.path.stat().st_ino,
             prompt=system_prompt(job, workspace),
             model=job.model or repo.model,
+            effort=job.effort or repo.effort,
             web=repo.web,
             trusts_repo=repo.trust_repo_settings,
             default_seconds=min(repo.bash_default_minutes, repo.bash_max_minutes) * 60,
@@ -78,6 +81,7 @@ class Launch:
             session_id=None if resume else session_id,
             resume=session_id if resume else None,
             model=self.model or None,
+            effort=cast(EffortLevel, self.effort) or None,
             system_prompt={
                 "type": "preset",
                 "preset": "claude_code",

@@ -94,4 +94,6 @@ _UNLISTED = {
 def unlisted_setting(workspace: Workspace) -> str:
     """Returns the setting in effect. `allow` needs this very job to be in the sandbox."""
     setting = workspace.context.settings.unlisted
+    if setting == "auto":
+        return "ask"
     return "deny" if setting == "allow" and not workspace.context.sandboxed else setting

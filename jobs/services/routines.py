@@ -24,7 +24,13 @@ from jobs.models import ACTIVE, EventKind, FailType, Job, Routine, Run, RunStatu
 from jobs.services import messages
 from jobs.services.attachments import find_attachments
 from jobs.services.cron import first_of_repeated_time, next_run
-from jobs.services.submit import checked_dependencies, checked_labels, checked_model, submit_job
+from jobs.services.submit import (
+    checked_dependencies,
+    checked_effort,
+    checked_labels,
+    checked_model,
+    submit_job,
+)
 from repos.inputs.patterns import check_patterns
 from repos.models import Mode
 from repos.settings import RepoSettings, settings_of
@@ -75,6 +81,7 @@ def run_routine_now(*, routine_id: int, by: Actor) -> Job:
             brief=routine.brief,
             title=routine.job_title,
             model=routine.model,
+            effort=routine.effort,
             base_branch=routine.base_branch,
             plan_first=routine.plan_first,
             inputs=routine.inputs,
@@ -115,6 +122,7 @@ def routine_problems(routine: Routine) -> dict[str, str]:
         "brief": lambda: checked_text(routine.brief, "brief"),
         "cron": lambda: _checked_cron(routine.cron),
         "model": lambda: checked_model(routine.model),
+        "effort": lambda: checked_effort(routine.effort),
         "labels": lambda: checked_labels(routine.labels),
         "inputs": lambda: _check_inputs(routine),
     }
@@ -183,7 +191,8 @@ def _record_failed_tick(routine: Routine, reason: str, by: Actor) -> None:
     job = Job(repo=routine.repo, routine=routine, created_by=by.name)
     job.title, job.brief = routine.job_title, routine.brief
     job.mode, job.sandboxed = Mode.STAGED if routine.staged else settings.mode, settings.sandbox
-    job.model, job.labels, job.planning = routine.model, routine.labels, routine.plan_first
+    job.model, job.effort = routine.model, routine.effort
+    job.labels, job.planning = routine.labels, routine.plan_first
     job.inputs, job.base_branch = routine.inputs or list(settings.inputs), routine.base_branch
     job.save()
     job.depends_on.set(routine.depends_on.all())

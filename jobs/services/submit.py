@@ -14,7 +14,7 @@ from jobs.models import EventKind, Job, Routine, Status
 from jobs.services import messages
 from jobs.services.attachments import find_attachments
 from repos.inputs.patterns import check_patterns
-from repos.models import Mode
+from repos.models import Effort, Mode
 from repos.settings import repo_named, settings_of
 from repos.workspaces import workspace_class
 
@@ -30,6 +30,7 @@ def submit_job(
     brief: str,
     title: str = "",
     model: str = "",
+    effort: str = "",
     base_branch: str = "",
     plan_first: bool = False,
     inputs: Iterable[str] | None = None,
@@ -47,6 +48,7 @@ def submit_job(
     settings = settings_of(job.repo)
     job.title = _title(title, job.brief)
     job.model = checked_model(model)
+    job.effort = checked_effort(effort)
     job.labels = checked_labels(labels or {})
     job.planning = plan_first
     job.mode = Mode.STAGED if staged else settings.mode
@@ -74,6 +76,12 @@ def checked_model(name: str) -> str:
     if (name := name.strip()) and not _MODEL_NAME.fullmatch(name):
         raise invalid(_("Name the model as Claude Code does, such as sonnet or opus."))
     return name
+
+
+def checked_effort(level: str) -> str:
+    if (level := level.strip().lower()) and level not in Effort.values:
+        raise invalid(_("Choose an effort of %(choices)s.") % {"choices": ", ".join(Effort.values)})
+    return level
 
 
 def checked_labels(labels: Mapping[str, str]) -> dict[str, str]:

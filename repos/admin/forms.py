@@ -84,7 +84,7 @@ def _show_inherited(field: Any, value: Any) -> None:
         field.widget.choices = [("unknown", _as_default(yes if value else no)), ("true", yes), ("false", no)]
     elif isinstance(field, forms.ChoiceField):
         choices = {key: capfirst(str(label)) for key, label in list(field.choices)[1:]}  # type: ignore[arg-type]
-        field.choices = {"": _as_default(choices[value]), **choices}
+        field.choices = {"": _as_default(choices.get(value, "Claude Code")), **choices}
     elif isinstance(value, list | dict):
         field.inherited = list(value)  # Of variables, the names alone.
     elif value not in (None, ""):

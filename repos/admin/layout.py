@@ -5,7 +5,7 @@ from django.utils.translation import gettext_lazy as _
 from ccbridge.ui.pages import Section
 
 SECTIONS = (
-    Section("repo", _("Where jobs work"), ("name", "path", "mode", "base_branch", "model")),
+    Section("repo", _("Where jobs work"), ("name", "path", "mode", "base_branch", "model", "effort")),
     Section(
         "commands",
         _("Commands"),
@@ -27,7 +27,7 @@ SECTIONS = (
     Section(
         "environment",
         _("Environment and web"),
-        ("env", "env_pass", "web", "trust_repo_settings"),
+        ("env", "env_pass", "web", "use_my_setup", "mcp_servers", "trust_repo_settings"),
         folded=True,
     ),
     Section(
@@ -59,6 +59,7 @@ HELP = {
     ),
     "base_branch": _("Where jobs start and are merged. If empty, the branch checked out at the time."),
     "model": _("Such as sonnet or opus. If empty, Claude Code chooses."),
+    "effort": _("How hard the model thinks. More is slower and costs more."),
     "allow": _(
         "One a line: a command's leading words, such as “npm test”. A * matches within a word, as in "
         "“uv run python scripts/*”."
@@ -80,6 +81,8 @@ HELP = {
     "env": _("One NAME=value a line."),
     "env_pass": _("One name a line: variables that jobs take over from the service."),
     "web": _("Lets jobs search the web and fetch pages."),
+    "use_my_setup": _("Gives jobs your own CLAUDE.md, skills, commands and subagents, from ~/.claude."),
+    "mcp_servers": _("One name a line: servers of your own Claude Code that jobs may use."),
     "trust_repo_settings": _(
         "Uses the repo's own Claude Code hooks, MCP servers and env. They can run anything."
     ),

@@ -14,7 +14,7 @@ from ccbridge.core import processes
 from ccbridge.core.text import shorten, storable
 from ccbridge.core.unicode_paths import as_on_disk
 from repos.launcher import NEVER_INHERITED
-from repos.models import Mode, Unlisted
+from repos.models import Effort, Mode, Unlisted
 from repos.policy import shape_problem
 from repos.settings import PATH_LISTS, SINGLE_PATHS
 
@@ -179,6 +179,13 @@ def _feature(value: Any) -> str:
     return name
 
 
+def _server(value: Any) -> str:
+    if not re.fullmatch(r"[\w.-]*", name := _line(value, 200), re.ASCII) or name == "ccbridge":
+        sentence = _("%(value)s cannot be used; name one server an entry, as `claude mcp list` shows it.")
+        raise BadValue(sentence % {"value": short_repr(name)})
+    return name
+
+
 def _variable(value: Any) -> str:
     if not _VARIABLE.fullmatch(name := _line(value)):
         sentence = _("%(value)s is not a variable name; use half-width letters, digits and _.")
@@ -213,6 +220,8 @@ PARSERS: dict[str, Callable[[Any], Any]] = {
     "unlisted": partial(_choice, choices=Unlisted.values),
     "base_branch": _branch,
     "model": _model,
+    "effort": partial(_choice, choices=Effort.values),
+    "mcp_servers": partial(_list, read=_server),
     "allow": partial(_list, read=_shape),
     "bash_default_minutes": partial(_minutes, maximum=_MAX_COMMAND_MINUTES),
     "bash_max_minutes": partial(_minutes, maximum=_MAX_COMMAND_MINUTES),
@@ -228,6 +237,6 @@ PARSERS: dict[str, Callable[[Any], Any]] = {
     "sandbox_enable": partial(_list, read=_feature),
     **dict.fromkeys(PATH_LISTS, partial(_list, read=path_text)),
     **dict.fromkeys(SINGLE_PATHS, path_text),
-    **dict.fromkeys(("web", "trust_repo_settings", "auto_push", "sandbox"), _flag),
+    **dict.fromkeys(("web", "trust_repo_settings", "use_my_setup", "auto_push", "sandbox"), _flag),
     **dict.fromkeys(("notify_decision", "notify_done", "notify_failed", "notify_held"), _flag),
 }

@@ -32,4 +32,5 @@ def try_command(*, repo: Repo, command: str, by: Actor) -> DryRun:
     # The workspace is made up, so its path would only confuse.
     verdict = replace(verdict, reason=verdict.reason.replace(f"{rules.workspace}/", ""))
     rule = settings.unlisted if verdict.kind == "unlisted" else verdict.kind
-    return DryRun(verdict, "runs" if rule == "allow" else "asks" if rule == Unlisted.ASK else "refused")
+    asks = rule in (Unlisted.ASK, Unlisted.AUTO)
+    return DryRun(verdict, "runs" if rule == "allow" else "asks" if asks else "refused")

@@ -20,7 +20,17 @@ PATCH_AMONG_OTHERS = 2000
 # Each costs a call of git, and no more would fit on a page.
 MAX_PATCHES = 50
 _REPO_FIELDS = {
-    *("name", "mode", "base_branch", "model", "allow", "unlisted", "extra_paths", "read_only_paths"),
+    *(
+        "name",
+        "mode",
+        "base_branch",
+        "model",
+        "effort",
+        "allow",
+        "unlisted",
+        "extra_paths",
+        "read_only_paths",
+    ),
     *("check", "inputs", "sandbox", "web", "bash_max_minutes", "wall_clock_minutes"),
 }
 _JOB_FIELDS = {"id", "repo", "title", "mode", "status", "waiting_on", "fail_type", "labels", "status_at"}

@@ -14,7 +14,7 @@ from jobs.services.attachments import save_attachment
 from jobs.services.submit import submit_job
 from jobs.services.tail import show_job
 
-_FIELDS = ("repo", "title", "model", "base_branch", "plan_first", "staged", "inputs", "depends_on")
+_FIELDS = ("repo", "title", "model", "effort", "base_branch", "plan_first", "staged", "inputs", "depends_on")
 
 
 class Command(BridgeCommand):
@@ -27,6 +27,7 @@ class Command(BridgeCommand):
         parser.add_argument("--follow", action="store_true", help="print the log until the job is at rest")
         parser.add_argument("--title", default="")
         parser.add_argument("--model", default="")
+        parser.add_argument("--effort", default="", help="low, medium, high, xhigh or max")
         parser.add_argument("--base-branch", default="")
         parser.add_argument(
             "--plan-first", action="store_true", help="change nothing until a plan is accepted"
