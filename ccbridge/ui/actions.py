@@ -17,9 +17,11 @@ from ccbridge.core.tokens import digest
 def act_once(request: HttpRequest, action: Callable[[Actor], int]) -> int:
     """Runs `action` once for the same form and content, and returns its id.
 
-    An edited form is a new request.
+    An edited form is a new request, but one that a live update has given another `seen` is not.
     """
-    fields = [field for field in sorted(request.POST.lists()) if field[0] != "csrfmiddlewaretoken"]
+    fields = [
+        field for field in sorted(request.POST.lists()) if field[0] not in ("csrfmiddlewaretoken", "seen")
+    ]
     files = [(file.name, file.size) for file in request.FILES.getlist("files")]
     request_id = request.POST.get("request_id") and digest(json.dumps([fields, files]))
     return idempotency.once(action, by=OWNER, route=request.path, request_id=request_id, body=None)

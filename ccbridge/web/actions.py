@@ -10,29 +10,67 @@ from ccbridge.core.errors import Refusal
 from ccbridge.ui.actions import act_once, done, posted_text, refused
 from jobs import merging
 from jobs.queue import holds
-from jobs.services import control, decisions, replies, unread
+from jobs.services import control, decisions, replies, seen, unread
 from jobs.services.attachments import save_attachment
 
 Action = Callable[[HttpRequest, int, Actor], object]
 
 
+def _seen(request: HttpRequest) -> str:
+    """Returns the version of the job that the page showed."""
+    return posted_text(request, "seen")
+
+
 def _reply(request: HttpRequest, pk: int, by: Actor) -> None:
     files = [save_attachment(file=file, by=by).pk for file in request.FILES.getlist("files")]
     text, keep_open = posted_text(request, "text"), "keep_open" in request.POST
-    replies.reply(job_id=pk, text=text, attachments=files, keep_open=keep_open, by=by)
+    replies.reply(
+        job_id=pk,
+        text=text,
+        attachments=files,
+        keep_open=keep_open,
+        may_accept_plan=False,
+        expect_version=_seen(request),
+        by=by,
+    )
+
+
+def _plan(request: HttpRequest, pk: int, by: Actor) -> None:
+    text, go_ahead = posted_text(request, "text"), "go_ahead" in request.POST
+    replies.decide_plan(job_id=pk, go_ahead=go_ahead, text=text, expect_version=_seen(request), by=by)
 
 
 def _answer(request: HttpRequest, pk: int, by: Actor) -> None:
     decline, remember = "decline" in request.POST, "remember" in request.POST
     text = posted_text(request, "text")
-    decisions.answer_decision(decision_id=pk, text=text, decline=decline, remember=remember, by=by)
+    decisions.answer_decision(
+        decision_id=pk,
+        text=text,
+        decline=decline,
+        remember=remember,
+        expect_version=posted_text(request, "version"),
+        may_accept_plan=False,
+        by=by,
+    )
 
 
 def _accept(request: HttpRequest, pk: int, by: Actor) -> None:
     on_screen = [
         int(each) for each in request.POST.getlist("decision") if each.isdecimal() and len(each) < 19
     ]
-    decisions.accept_recommendations(job_id=pk, among=on_screen, by=by)
+    versions = dict(zip(on_screen, request.POST.getlist("version"), strict=False))
+    decisions.accept_recommendations(
+        job_id=pk, among=on_screen, versions=versions, may_accept_plan=False, by=by
+    )
+
+
+def _close(request: HttpRequest, pk: int, by: Actor) -> None:
+    control.close_job(job_id=pk, may_accept_plan=False, expect_version=_seen(request), by=by)
+
+
+def _cancel(request: HttpRequest, pk: int, by: Actor) -> None:
+    only_if_active = "only_if_active" in request.POST
+    control.cancel_job(job_id=pk, only_if_active=only_if_active, expect_version=_seen(request), by=by)
 
 
 def _merge(request: HttpRequest, pk: int, by: Actor) -> None:
@@ -45,12 +83,13 @@ def _dismiss(request: HttpRequest, pk: int, by: Actor) -> None:
 
 ACTIONS: dict[str, Action] = {
     "reply": _reply,
+    "plan": _plan,
     "answer": _answer,
     "accept": _accept,
     "merge": _merge,
     "dismiss": _dismiss,
-    "close": lambda request, pk, by: control.close_job(job_id=pk, by=by),
-    "cancel": lambda request, pk, by: control.cancel_job(job_id=pk, by=by),
+    "close": _close,
+    "cancel": _cancel,
     "run-anyway": lambda request, pk, by: control.run_anyway(job_id=pk, by=by),
     "revert": lambda request, pk, by: merging.revert_job(job_id=pk, by=by),
     "allow": lambda request, pk, by: decisions.allow_and_continue(denial_id=pk, by=by),
@@ -66,6 +105,8 @@ def perform(request: HttpRequest, name: str, pk: int) -> HttpResponse:
         raise Http404
 
     def act(by: Actor) -> int:
+        if name != "reply":  # The owner's words still go to a job that has moved on.
+            seen.require_version(_seen(request))
         ACTIONS[name](request, pk, by)
         return pk  # A stored response cannot be None.
 

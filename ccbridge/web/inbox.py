@@ -90,11 +90,11 @@ def _unread_reports() -> Section:
 
 def _with_decisions(section: Section) -> Section:
     asked = defaultdict(list)
-    for decision in Decision.objects.filter(job__in=section.items).holding().defer("body", "call"):
+    for decision in Decision.objects.filter(job__in=section.items).holding().defer("call"):
         asked[decision.job_id].append(decision)
     for job in section.items:
         job.asked = asked[job.pk]
-        job.all_recommended = job.asked and all(decision.recommended for decision in job.asked)
+        job.all_recommended = not job.planning and job.asked and all(each.recommended for each in job.asked)
     return section
 
 

@@ -17,7 +17,7 @@ from ccbridge.core.text import shorten
 from ccbridge.ui.cards import CardAdmin
 from jobs.admin import job_form, job_views
 from jobs.models import Job
-from jobs.services import control, deletion, unread
+from jobs.services import control, deletion, seen, unread
 
 _FRAGMENTS = {
     "live/": job_views.live,
@@ -120,8 +120,10 @@ class JobAdmin(CardAdmin):
         if not request.POST.get("post"):
             context = {**self.admin_site.each_context(request), **words, "jobs": jobs, "opts": self.opts}
             return render(request, "jobs/confirm.html", context)
+        versions = {version.partition(":")[0]: version for version in request.POST.getlist("seen")}
         for job in jobs:
             try:
+                seen.require_version(versions.get(str(job.pk), ""))
                 service(job_id=job.pk, by=OWNER)
             except Refusal as refusal:
                 messages.error(request, f"{shorten(str(job), 40)}: {refusal.detail}")

@@ -104,7 +104,14 @@ class JobPage:
         """Returns a digest that changes when the part below the status, which needs git, may have."""
         job = self.job
         facts = (
-            (job.status, job.status_at, job.closed, job.merge_intent is None, job.cancel_requested_by),
+            (
+                job.status,
+                job.status_at,
+                job.closed,
+                job.planning,
+                job.merge_intent is None,
+                job.cancel_requested_by,
+            ),
             list(job.decisions.filter(status=DecisionStatus.OPEN).values_list("pk", flat=True)),
             list(job.messages.filter(delivered_at=None, seen=False).values_list("pk", flat=True)),
             job.merge_blocker and sorted(job.merge_blocker.items()),
@@ -154,7 +161,16 @@ class JobPage:
 
     @property
     def recommended(self) -> list[Decision]:
-        return [question for question in self.questions if question.recommended]
+        """Returns the questions that Accept all answers. A plan has buttons of its own."""
+        return [] if self.job.planning else [question for question in self.questions if question.recommended]
+
+    @property
+    def asks_permission(self) -> bool:
+        return any(each.kind == DecisionKind.PERMISSION for each in self.holding)
+
+    @property
+    def asks_about_plan(self) -> bool:
+        return self.job.planning and bool(self.questions)
 
     @cached_property
     def denials(self) -> list[Denial]:
@@ -230,18 +246,16 @@ class JobPage:
 
     @cached_property
     def finish(self) -> str:
-        """Returns which button stands beside Send: stop, merge, close, or none."""
+        """Returns which button stands beside Send: merge, close, or none."""
         job = self.job
-        if not job.at_rest:
-            return "stop"
-        if job.status == Status.MERGED:
+        if not job.at_rest or job.status == Status.MERGED:
             return ""
         codes = {refusal.code for refusal in self._refusals}
         if "reverted" not in codes and not (codes and codes <= _NOTHING_TO_MERGE):
             return "merge"
-        # Beside a permission, "This is fine" would read as granting it.
-        asks_permission = len(self.holding) > len(self.questions)
-        return "" if job.closed or job.status == Status.CANCELLED or asks_permission else "close"
+        # Beside a permission or a plan, "This is fine" would read as granting it.
+        asks_consent = self.asks_permission or self.asks_about_plan
+        return "" if job.closed or job.status == Status.CANCELLED or asks_consent else "close"
 
     @cached_property
     def blockers(self) -> list[Blocker]:

@@ -17,6 +17,7 @@ from jobs.services import control, reading, replies, submit
 router = Router(tags=["jobs"])
 
 _NO_BODY, _NO_TEXT, _ANY_HEAD = Input(), schemas.CloseIn(), schemas.MergeIn()
+_ANY_STATUS = schemas.CancelIn()
 
 
 class JobFilter(Paging):
@@ -113,7 +114,7 @@ def run_job_anyway(request: Request, id: int, body: Input = _NO_BODY) -> Any:
 
 
 @router.post("/jobs/{id}/cancel", **needs("write", JobOut))
-def cancel_job(request: Request, id: int, body: Input = _NO_BODY) -> Any:
+def cancel_job(request: Request, id: int, body: schemas.CancelIn = _ANY_STATUS) -> Any:
     """Stops a job, or discards one at rest; not a merged one. Its files and commits are kept."""
     return _act(request, control.cancel_job, body, job_id=id)
 

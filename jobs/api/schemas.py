@@ -61,6 +61,11 @@ class CloseIn(Input):
     """This is recorded as the answer to the open questions."""
 
 
+class CancelIn(Input):
+    only_if_active: bool | None = None
+    """Refuse with `at_rest` if the job has finished, rather than discard its result."""
+
+
 class MergeIn(Input):
     expect_head: str | None = None
     """The `head` that was reviewed. The merge is refused with `head_changed` if the job has moved on."""
@@ -68,9 +73,11 @@ class MergeIn(Input):
 
 class AnswerIn(Input):
     text: str | None = None
-    """One of the options, or the owner's own words."""
+    """One of the options, or the owner's own words. Any words but a plain yes decline a permission."""
     decline: bool | None = None
     """Refuse the permission or request, or leave the question unanswered."""
+    expect_version: str | None = None
+    """The `version` that the owner saw. Refused with `decision_changed` if it has changed."""
 
 
 class NoteIn(Input):
@@ -81,11 +88,15 @@ class NoteIn(Input):
 
 
 class NoteOut(Output):
+    shown_without_read = ("path", "commit")
+
     path: str
     commit: str
 
 
 class AttachmentOut(Output):
+    shown_without_read = ("name", "size")
+
     id: int
     name: str
     size: int
@@ -104,6 +115,8 @@ class DecisionOut(Output):
     options: list[str]
     recommended: OptionalText
     """One of the options."""
+    version: str = ""
+    """Changes if a later Run asks the same title in another way."""
     status: str
     """`open`, `answered`, `declined`, `closed` (unanswered) or `rejected`."""
     answer: OptionalText
@@ -113,7 +126,8 @@ class DecisionOut(Output):
 
     @classmethod
     def of(cls, decision: Decision) -> "DecisionOut":
-        return cls.model_validate({**vars(decision), "job": decision.job_id, "repo": decision.repo.name})
+        derived = {"job": decision.job_id, "repo": decision.repo.name, "version": decision.version}
+        return cls.model_validate({**vars(decision), **derived})
 
 
 class DenialOut(Output):
@@ -269,6 +283,8 @@ class DiffOut(Output):
 
 
 class HoldOut(Output):
+    shown_without_read = ("reason", "until")
+
     reason: str
     """`paused`, `login`, `usage_limit` or `restart`."""
     detail: OptionalText
@@ -276,6 +292,8 @@ class HoldOut(Output):
 
 
 class StatusOut(Output):
+    shown_without_read = ("hold", "running", "queued")
+
     hold: HoldOut | None
     """Why no job may start."""
     running: int

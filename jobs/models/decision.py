@@ -3,6 +3,7 @@ from django.utils import timezone
 from django.utils.translation import gettext_lazy as _
 
 from ccbridge.core.actors import Actor
+from ccbridge.core.tokens import digest
 from jobs.models.job import Job
 from jobs.models.run import Run
 from repos.models import Repo
@@ -95,3 +96,8 @@ class Decision(models.Model):
 
     def __str__(self) -> str:
         return self.title
+
+    @property
+    def version(self) -> str:
+        """Returns a digest of what is asked, which a later Run may change by asking the same title again."""
+        return digest(repr((self.title, self.body, self.options, self.recommended)))[:8]

@@ -58,7 +58,7 @@ class JobQuerySet(models.QuerySet["Job"]):
     def for_cards(self) -> "JobQuerySet":
         """Leaves out the long texts, which a list never shows."""
         row = ("title", "status", "status_at", "waiting_on", "waiting_detail", "fail_type", "unread")
-        return self.select_related("repo").only(*row, "merge_blocker", "repo__name")
+        return self.select_related("repo").only(*row, "planning", "merge_blocker", "repo__name")
 
 
 class Job(models.Model):

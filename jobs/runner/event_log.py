@@ -59,7 +59,7 @@ class EventLog:
             command=storable(self._truncated(command)),
             reason=storable(self.mask(verdict.reason)),
             shape=storable(self.mask(verdict.shape)),
-            folder=storable(verdict.folder),
+            folder=storable(self.mask.unless_secret(verdict.folder)),
         )
 
     def begin_command(self, call_id: str, command: str, limit_seconds: float) -> None:

@@ -7,6 +7,9 @@ from dataclasses import dataclass, replace
 from pathlib import Path
 from typing import Any, Literal
 
+from claude_agent_sdk import AssistantMessage, ToolUseBlock
+from django.utils.translation import gettext as _
+
 from artifacts.models import Artifact
 from ccbridge.core.text import shorten, storable, storable_json
 from jobs import lifecycle
@@ -36,6 +39,9 @@ class ToolPermissions:
         self.deferred: dict[str, Decision] = {}
         """Maps the id of each deferred call to the unsaved permission that it asks for."""
         self._allowed: set[str] = set()
+        self._message_id: str | None = None
+        self._message_calls: dict[str, str] = {}
+        """Maps the id of each call in the model's latest message to its description."""
         permissions = Decision.objects.filter(job_id=job_id, kind=DecisionKind.PERMISSION, passed_on=False)
         self.settled = list(permissions.exclude(status=DecisionStatus.OPEN))
         """These are the owner's answers that no call has used up."""
@@ -49,9 +55,32 @@ class ToolPermissions:
         rules = workspace.rules(reported={Path(path) for path in reported.values_list("source", flat=True)})
         self.rules, self.unlisted = replace(rules, planning=job.planning), unlisted_setting(workspace)
 
+    def note_reply(self, message: AssistantMessage) -> None:
+        """Remembers the calls of the model's latest message, which arrives one block at a time."""
+        if message.parent_tool_use_id:
+            return
+        if message.message_id != self._message_id:
+            self._message_id, self._message_calls = message.message_id, {}
+        for block in message.content:
+            if isinstance(block, ToolUseBlock):
+                self._message_calls[block.id] = describe_call(block.name, block.input)
+
+    def permission_for(self, call_id: str) -> Decision | None:
+        """Returns the permission that a deferred call asks for, naming the calls that ran ahead of it."""
+        permission = self.deferred.get(call_id)
+        ran = [self.log.mask(text) for key, text in self._message_calls.items() if key in self._allowed]
+        if permission and ran:
+            lead = _("Already ran, as an allowed part of the same step:")
+            calls = _as_code("\n".join(shorten(text, 500) for text in ran))
+            permission.body += storable(f"\n\n{lead}\n\n{calls}")
+        return permission
+
     def decide(self, call: Mapping[str, Any], *, may_defer: bool) -> ToolDecision:
         if call["tool_use_id"] in self._allowed:
             return ToolDecision("allow")
+        if self.deferred and not call.get("agent_id"):
+            # It may depend on the call that waits. Claude Code tells the model to make it again afterwards.
+            return ToolDecision("defer")
         decided = self._decide(call, may_defer)
         if decided.allows:
             self._allowed.add(call["tool_use_id"])
@@ -127,10 +156,13 @@ class ToolPermissions:
             whole = moved["command"]
         title = shorten(command, 500)
         body = verdict.reason if whole == title else f"{verdict.reason}\n\n{_as_code(whole)}"
+        shape, folder = (
+            storable(self.log.mask.unless_secret(each)) for each in (verdict.shape, verdict.folder)
+        )
         return Decision(
             title=storable(title),
             body=storable(self.log.mask(body)),
-            call={**_identity(call), "shape": storable(verdict.shape), "folder": storable(verdict.folder)},
+            call={**_identity(call), "shape": shape, "folder": folder},
         )
 
 

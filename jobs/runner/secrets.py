@@ -1,5 +1,6 @@
 """A mask keeps known secret values out of what is stored and shown."""
 
+import os
 import re
 from collections.abc import Iterator
 
@@ -15,13 +16,22 @@ _SHORTEST = 8  # A shorter value would match ordinary words.
 
 class Mask:
     def __init__(self, repo: RepoSettings) -> None:
-        values = {value for value in _secrets(repo) if len(value) >= _SHORTEST and not value.startswith("/")}
+        values = {value for value in _secrets(repo) if len(value) >= _SHORTEST and not _is_path(value)}
         self._values = sorted(values, key=len, reverse=True)
 
     def __call__(self, text: str) -> str:
         for value in self._values:
             text = text.replace(value, "[secret]")
         return text
+
+    def unless_secret(self, text: str) -> str:
+        """Returns `text`, or nothing if it holds a secret, for a value that is of no use once masked."""
+        return text if self(text) == text else ""
+
+
+def _is_path(value: str) -> bool:
+    """Returns whether a value names a file or folder that exists. A base64 key can begin with a slash too."""
+    return value.startswith("/") and os.path.exists(value)  # noqa: PTH110 (Path.exists raises for a long name)
 
 
 def _secrets(repo: RepoSettings) -> Iterator[str]:

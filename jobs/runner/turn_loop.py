@@ -130,6 +130,7 @@ class TurnLoop:
             return
         self.delivery.note_delivered(message.user_message_uuids or ())
         self.log.record_reply(message)
+        self.permissions.note_reply(message)
         self._api_error, self._pauses = None, list(api_errors.RETRY_PAUSES_SECONDS)
         if not self._model_has_answered:
             self._model_has_answered = True
@@ -156,7 +157,7 @@ class TurnLoop:
         if self.watchdog.ending:
             return self.watchdog.ending
         if result.deferred_tool_use and (
-            permission := self.permissions.deferred.get(result.deferred_tool_use.id)
+            permission := self.permissions.permission_for(result.deferred_tool_use.id)
         ):
             return Ending(RunStatus.DEFERRED, permission=permission)
         if (result.terminal_reason or "").startswith("aborted"):  # A SIGINT that was not ours.

@@ -11,17 +11,23 @@ from ccbridge.core.errors import Refusal
 from ccbridge.core.language import in_owners_language
 from ccbridge.core.text import checked_text
 from jobs import lifecycle, wakeups
-from jobs.models import EventKind, Job, Status, Wait
+from jobs.models import DecisionKind, EventKind, Job, Status, Wait
+from jobs.services import consent, plans, seen
 from jobs.services.decisions import close_open_decisions
 
 _CONFIRMATION_SECONDS = 5
 
 
-def cancel_job(*, job_id: int, by: Actor) -> Job:
-    """Stops a job, or discards one at rest. Its files and commits stay."""
+def cancel_job(*, job_id: int, only_if_active: bool = False, expect_version: str = "", by: Actor) -> Job:
+    """Stops a job or, unless `only_if_active`, discards one at rest. Its files and commits stay."""
     by.require("write")
     with transaction.atomic():
         job = lifecycle.locked_job(job_id)
+        seen.require_job(job, expect_version)
+        if only_if_active and job.at_rest and job.status != Status.CANCELLED:
+            raise Refusal(
+                "at_rest", _("The job came to rest before it could be stopped; its result is kept.")
+            )
         _require_no_merge(job)
         if job.status == Status.MERGED:
             raise Refusal("merged", _("A merged job cannot be cancelled; revert it instead."))
@@ -41,20 +47,27 @@ def cancel_job(*, job_id: int, by: Actor) -> Job:
 
 
 @transaction.atomic
-def close_job(*, job_id: int, text: str = "", by: Actor) -> Job:
+def close_job(
+    *, job_id: int, text: str = "", may_accept_plan: bool = True, expect_version: str = "", by: Actor
+) -> Job:
     """Accepts the result as it is, with no model call."""
     by.require("write")
     text = checked_text(text, "answer", may_be_empty=True).strip()
     job = lifecycle.locked_job(job_id)
+    seen.require_job(job, expect_version)
     _require_no_merge(job)
     if not job.at_rest:
         raise Refusal("not_at_rest", _("The job is still at work; wait for its report, or cancel it."))
     if job.status != Status.MERGED and not job.closed:
         with in_owners_language():
             text = text or _("This is fine.")
+        asked = list(job.decisions.holding().filter(kind=DecisionKind.QUESTION).values_list("pk", flat=True))
         close_open_decisions(job_id, by=by, answer=text)
+        answered = list(job.decisions.filter(pk__in=asked))
+        if may_accept_plan and not consent.opens_with_no(text) and plans.is_accepted_by(job, answered):
+            plans.accept(job)
         lifecycle.log(job_id, EventKind.OWNER, text, by=by)
-        lifecycle.move(job_id, leaving=[job.status], to=Status.DONE, by=by, closed=True, planning=False)
+        lifecycle.move(job_id, leaving=[job.status], to=Status.DONE, by=by, closed=True)
         wakeups.nudge_runner(job_id)
         wakeups.wake_queue()
     return lifecycle.get_job(job_id)

@@ -1,6 +1,6 @@
 """Answers the questions, permissions and requests that a job has put to the owner."""
 
-from collections.abc import Collection
+from collections.abc import Collection, Mapping
 
 from django.db import transaction
 from django.utils.translation import gettext as _
@@ -13,62 +13,63 @@ from jobs import lifecycle
 from jobs.human_queue import answer_request
 from jobs.models import Decision, DecisionKind, DecisionStatus, Denial, EventKind, Job
 from jobs.models.decision import DecisionQuerySet
-from jobs.services import messages
+from jobs.services import consent, messages, plans, seen
 from repos.services.grants import grant
-
-_DECLINE_WORDS = {
-    "decline",
-    "declined",
-    "deny",
-    "no",
-    "reject",
-    "いいえ",
-    "だめ",
-    "ダメ",
-    "拒否",
-    "却下",
-    "見送り",
-    "見送る",
-}
 
 
 def answer_decision(
-    *, decision_id: int, text: str = "", decline: bool = False, remember: bool = False, by: Actor
+    *,
+    decision_id: int,
+    text: str = "",
+    decline: bool = False,
+    remember: bool = False,
+    expect_version: str = "",
+    may_accept_plan: bool = True,
+    by: Actor,
 ) -> Decision:
-    """Stores the answer. Answering a job's last open question or permission resumes the job."""
+    """Stores the answer. Answering a job's last open question or permission resumes the job.
+
+    The page turns `may_accept_plan` off, since it has a button for that.
+    """
     by.require("write")
     decision = find(Decision.objects.select_related("repo"), decision_id)
     needs_text = decision.kind == DecisionKind.QUESTION and not decline
     text = checked_text(text, "answer", may_be_empty=not needs_text)
     if decision.kind == DecisionKind.PERMISSION:
         by.require("approve")
-        # A caller who writes "No" and forgets the flag must not grant anything.
-        decline = decline or text.strip(" .!。！\n").casefold() in _DECLINE_WORDS
+        decline = decline or not consent.grants(text)
     if decision.kind == DecisionKind.REQUEST:
         _require_open(decision)
         answer_request(decision=decision, text=text, decline=decline, by=by)
     else:
         if remember and not decline:
             _grant_permanently(decision, by)
-        _answer(decision, text, decline, by)
+        _answer(decision, text, decline, by, version=expect_version, may_accept_plan=may_accept_plan)
     return find(Decision.objects.all(), decision_id)
 
 
 @transaction.atomic
-def accept_recommendations(*, job_id: int, among: Collection[int], by: Actor) -> Job:
-    """Accepts the recommendations of the questions in `among`, which the owner has seen.
+def accept_recommendations(
+    *,
+    job_id: int,
+    among: Collection[int],
+    versions: Mapping[int, str] | None = None,
+    may_accept_plan: bool = True,
+    by: Actor,
+) -> Job:
+    """Accepts the recommendations of the questions in `among`, which the owner has seen as in `versions`.
 
-    Later ones stay open.
+    Later ones stay open. If one has changed, none is accepted.
     """
     by.require("write")
     job = lifecycle.locked_job(job_id)
-    questions = (
-        job.decisions.holding().filter(kind=DecisionKind.QUESTION, pk__in=among).exclude(recommended="")
-    )
-    if not questions:
+    shown = job.decisions.holding().filter(kind=DecisionKind.QUESTION, pk__in=among)
+    for question in shown:
+        seen.require_decision(question, (versions or {}).get(question.pk, ""))
+    if not (questions := shown.exclude(recommended="")):
         raise Refusal("nothing_recommended", _("No open question has a recommendation; answer each one."))
     for question in questions:
-        _answer(question, question.recommended, False, by)
+        _answer(question, question.recommended, False, by, may_accept_plan=may_accept_plan)
     return lifecycle.get_job(job_id)
 
 
@@ -104,15 +105,15 @@ def settle(
     return decisions.settle(status, answer=answer, passed_on=passed_on, by=by)
 
 
-def pass_on_answers(job: Job, *, by: Actor) -> bool:
+def pass_on_answers(job: Job, *, may_accept_plan: bool = True, by: Actor) -> bool:
     """Sends the answers that the job has not had yet as one message, and returns whether there were any."""
     given = [DecisionStatus.ANSWERED, DecisionStatus.DECLINED]
     unsent = job.decisions.filter(kind=DecisionKind.QUESTION, status__in=given, passed_on=False)
     if not (questions := list(unsent)):
         return False
     unsent.update(passed_on=True)
-    if not job.decisions.holding().exists() and all(q.status == DecisionStatus.ANSWERED for q in questions):
-        Job.objects.filter(pk=job.pk).update(planning=False)
+    if may_accept_plan and not job.decisions.holding().exists() and plans.is_accepted_by(job, questions):
+        plans.accept(job)
     messages.post(job, "\n\n".join(map(_as_answer, questions)), by=by)
     return True
 
@@ -123,19 +124,48 @@ def _as_answer(question: Decision) -> str:
 
 
 @transaction.atomic
-def _answer(decision: Decision, text: str, decline: bool, by: Actor) -> None:
+def _answer(
+    decision: Decision, text: str, decline: bool, by: Actor, *, version: str = "", may_accept_plan: bool
+) -> None:
     if decision.job_id is None:
         raise Refusal("job_deleted", _("Its job has been deleted; submit a new one."))
     job = lifecycle.locked_job(decision.job_id)
     decision.refresh_from_db()
     _require_open(decision)
+    seen.require_decision(decision, version)
     status = DecisionStatus.DECLINED if decline else DecisionStatus.ANSWERED
     settle(job.decisions.filter(pk=decision.pk), status, answer=text, by=by)
     with in_owners_language():
         notice = _("declined: %(title)s") if decline else _("answered: %(title)s")
     lifecycle.log(job.pk, EventKind.NOTICE, notice % {"title": shorten(decision.title, 200)}, by=by)
-    if not job.decisions.holding().exists() and not pass_on_answers(job, by=by):
+    if job.decisions.holding().exists():
+        return
+    if job.planning and not may_accept_plan and _leaves_plan_undecided(decision, text):
+        _ask_approval(decision)
+    elif not pass_on_answers(job, may_accept_plan=may_accept_plan, by=by):
         messages.requeue(job, by=by)
+
+
+def _leaves_plan_undecided(decision: Decision, text: str) -> bool:
+    """Returns whether an answer settles a detail or agrees, and so gives the job nothing to revise."""
+    if decision.kind != DecisionKind.QUESTION:
+        return False
+    agrees = text in decision.options or consent.is_plain_yes(text)
+    return agrees and not consent.opens_with_no(text)
+
+
+def _ask_approval(last: Decision) -> None:
+    with in_owners_language():
+        question = plans.approval_question()
+    Decision.objects.create(
+        repo=last.repo,
+        job=last.job,
+        run=last.run,
+        kind=DecisionKind.QUESTION,
+        title=question.title,
+        options=list(question.options),
+        recommended=question.recommended or "",
+    )
 
 
 def _require_open(decision: Decision) -> None:

@@ -9,16 +9,26 @@ from ccbridge.core.actors import Actor
 from ccbridge.core.errors import Refusal
 from ccbridge.core.text import checked_text
 from jobs import lifecycle
-from jobs.models import DecisionKind, DecisionStatus, Job
-from jobs.services import messages
+from jobs.models import Decision, DecisionKind, DecisionStatus, Job
+from jobs.services import consent, messages, plans, seen
 from jobs.services.attachments import find_attachments
 from jobs.services.decisions import decline_permissions, pass_on_answers, settle
 
 
 def reply(
-    *, job_id: int, text: str, attachments: Iterable[int] = (), keep_open: bool = False, by: Actor
+    *,
+    job_id: int,
+    text: str,
+    attachments: Iterable[int] = (),
+    keep_open: bool = False,
+    may_accept_plan: bool = True,
+    expect_version: str = "",
+    by: Actor,
 ) -> Job:
-    """Resumes the job's session, or steers it if it is running."""
+    """Resumes the job's session, or steers it if it is running.
+
+    A reply settles nothing that was asked after `expect_version`, the job as its writer saw it.
+    """
     by.require("write")
     files = find_attachments(attachments)
     text = checked_text(text, "reply", may_be_empty=bool(files))
@@ -26,13 +36,45 @@ def reply(
         job = lifecycle.locked_job(job_id)
         if messages.already_posted(by):
             return job
-        if job.cancel_requested_by:
-            raise Refusal("stopping", _("The job is being stopped; send this again in a moment."))
+        _require_not_stopping(job)
+        if job.decisions.holding().filter(kind=DecisionKind.PERMISSION).exists():
+            seen.require_job(job, expect_version)
         decline_permissions(job, by=by)
-        pass_on_answers(job, by=by)
-        if not keep_open:
-            questions = job.decisions.filter(kind=DecisionKind.QUESTION)
-            if settle(questions, DecisionStatus.ANSWERED, answer=text, passed_on=True, by=by):
-                Job.objects.filter(pk=job_id).update(planning=False)
+        may_accept_plan = may_accept_plan and not consent.opens_with_no(text)
+        pass_on_answers(job, may_accept_plan=may_accept_plan, by=by)
+        if not keep_open and not seen.has_changed(job, expect_version):
+            answered = _answer_questions(job, text, by)
+            if may_accept_plan and answered and plans.is_accepted_by(job, answered):
+                plans.accept(job)
         messages.post(job, text, attachments=files, by=by)
     return lifecycle.get_job(job_id)
+
+
+@transaction.atomic
+def decide_plan(*, job_id: int, go_ahead: bool, text: str = "", expect_version: str = "", by: Actor) -> Job:
+    """Lets the job carry out its plan or has it revise the plan, whatever the note `text` says."""
+    by.require("write")
+    note = checked_text(text, "reply", may_be_empty=True)
+    job = lifecycle.locked_job(job_id)
+    if messages.already_posted(by):
+        return job
+    seen.require_job(job, expect_version)
+    if not job.planning or not job.decisions.holding().filter(kind=DecisionKind.QUESTION).exists():
+        raise seen.job_changed()
+    if go_ahead:
+        plans.accept(job)
+    choice = _("Go ahead") if go_ahead else _("Revise the plan")
+    return reply(job_id=job_id, text=f"{choice}\n\n{note}".strip(), may_accept_plan=False, by=by)
+
+
+def _require_not_stopping(job: Job) -> None:
+    if job.cancel_requested_by:
+        raise Refusal("stopping", _("The job is being stopped; send this again in a moment."))
+
+
+def _answer_questions(job: Job, text: str, by: Actor) -> list[Decision]:
+    """Gives every open question the same answer, and returns those questions."""
+    ids = list(job.decisions.holding().filter(kind=DecisionKind.QUESTION).values_list("pk", flat=True))
+    questions = job.decisions.filter(pk__in=ids)
+    settle(questions, DecisionStatus.ANSWERED, answer=text, passed_on=True, by=by)
+    return list(questions)

@@ -64,3 +64,29 @@ def test_a_permitted_command_runs_in_the_folder_where_it_was_asked(shared_bridge
     bridge.post(f"/decisions/{decision['id']}/answer")
 
     assert Path(bridge.wait(job, "done")["workspace"], "side a/ran.log").read_text() == "ran\n"
+
+
+def in_one_message(*steps):
+    return {"tools": [tool for step in steps for tool in step["tools"]]}
+
+
+def test_a_call_after_one_that_asks_waits_and_one_before_it_is_named(shared_bridge, name):
+    bridge = shared_bridge
+    bridge.add_repo(name, {**FILES, ".gitignore": "*.log"}, unlisted="ask")
+    before, after = bash("touch before.log"), call("Write", file_path="after.log", content="x")
+    calls = in_one_message(before, bash("sh count.sh"), after, bash("touch last.log"))
+    script = bridge.script(bash("ls"), calls, after, say("Done."))
+    job = bridge.submit(name, script)
+
+    decision = open_permission(bridge, job)
+    workspace = Path(bridge.job(job)["workspace"])
+    assert [file.name for file in workspace.glob("*.log")] == ["before.log"]
+    assert decision["title"] == "sh count.sh"
+    assert decision["body"].endswith(
+        "Already ran, as an allowed part of the same step:\n\n    touch before.log"
+    )
+
+    bridge.post(f"/decisions/{decision['id']}/answer", text="はい")
+    assert bridge.wait(job, "done")["denials"] == []
+    assert sorted(file.name for file in workspace.glob("*.log")) == ["after.log", "before.log", "ran.log"]
+    assert sum("Make it again" in result.text for result in bridge.results_of(script)) == 2

@@ -1,7 +1,7 @@
 """Gives every REST route its token check, scope check and idempotency."""
 
 from collections.abc import Callable
-from typing import Any
+from typing import Any, cast
 
 from django.http import HttpRequest
 from ninja.security import HttpBearer
@@ -17,6 +17,7 @@ _ERRORS = frozenset({401, 403, 404, 409, 413, 422})
 
 class Request(HttpRequest):
     auth: Actor
+    answer_schema: Any
 
 
 def unauthorized() -> Refusal:
@@ -30,20 +31,22 @@ def unauthorized() -> Refusal:
 class BearerToken(HttpBearer):
     """Checks the scope ahead of the service, so that a refused caller's body is never parsed."""
 
-    def __init__(self, scope: str) -> None:
+    def __init__(self, scope: str, returns: Any = None) -> None:
         super().__init__()
         self.scope = scope
+        self.returns = returns
 
     def authenticate(self, request: HttpRequest, token: str) -> Actor | None:
         if actor := tokens.actor_for(token.strip()):
             actor.require(self.scope)
+            cast(Request, request).answer_schema = self.returns
         return actor
 
 
 def needs(scope: str, returns: Any, status: int = 200) -> dict[str, Any]:
     """Returns the options of a route that requires `scope` and answers with the schema `returns`."""
     return {
-        "auth": BearerToken(scope),
+        "auth": BearerToken(scope, returns),
         "response": {status: returns, _ERRORS: Error},
         "openapi_extra": {"x-scope": scope},
     }

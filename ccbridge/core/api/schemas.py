@@ -1,6 +1,6 @@
 """Defines the base schemas, paging and the shape of an error."""
 
-from typing import Annotated, Any, Generic, TypeVar
+from typing import Annotated, Any, ClassVar, Generic, TypeVar
 
 from pydantic import AfterValidator, BaseModel, BeforeValidator, ConfigDict, Field
 
@@ -18,6 +18,9 @@ OptionalText = Annotated[str | None, BlankIsNull]
 
 class Output(BaseModel):
     model_config = ConfigDict(from_attributes=True, use_attribute_docstrings=True)
+
+    shown_without_read: ClassVar[tuple[str, ...]] = ()
+    """Names the fields, beside ids and states, that a write's answer keeps for a caller who may not read."""
 
 
 class Input(BaseModel):

@@ -13,6 +13,7 @@ from ninja.errors import AuthenticationError, HttpError, ValidationError
 
 from ccbridge.core.api.routes import unauthorized
 from ccbridge.core.api.schemas import Error
+from ccbridge.core.api.withholding import refusal_for
 from ccbridge.core.errors import Refusal, invalid, not_found, too_large
 from ccbridge.core.text import shorten
 
@@ -30,7 +31,7 @@ def respond(refusal: Refusal) -> HttpResponse:
 def handle(request: HttpRequest, error: Any) -> HttpResponse:
     match error:
         case Refusal():
-            return respond(error)
+            return respond(refusal_for(getattr(request, "auth", None), error))
         case AuthenticationError():
             return respond(unauthorized())
         case ValidationError():

@@ -13,6 +13,7 @@ from ninja.parser import Parser
 from ninja.renderers import JSONRenderer
 from pydantic_core import to_json
 
+from ccbridge.core.api.withholding import answer_for
 from ccbridge.core.text import storable_json
 from ccbridge.web.api import errors
 
@@ -55,6 +56,8 @@ class Renderer(JSONRenderer):
     """Leaves Japanese unescaped, and formats times as they are in a response stored for idempotency."""
 
     def render(self, request: HttpRequest, data: Any, *, response_status: int) -> bytes:
+        if response_status < 400:
+            data = answer_for(getattr(request, "auth", None), data, getattr(request, "answer_schema", None))
         return to_json(data, inf_nan_mode="null")
 
 

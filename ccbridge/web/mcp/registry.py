@@ -62,6 +62,7 @@ class Tool:
     function: Callable[[Any, Actor], Any]
     scope: str
     effect: Effect
+    shown_without_read: tuple[str, ...] = ()
 
     @property
     def description(self) -> str:
@@ -87,7 +88,7 @@ class Tool:
 TOOLS: dict[str, Tool] = {}
 
 
-def tool(scope: str, effect: Effect) -> Callable[[F], F]:
+def tool(scope: str, effect: Effect, shown_without_read: tuple[str, ...] = ()) -> Callable[[F], F]:
     """Registers a function as a tool.
 
     The function takes `given`, whose type is its schema, and `by`. Its docstring is the description that the
@@ -95,7 +96,7 @@ def tool(scope: str, effect: Effect) -> Callable[[F], F]:
     """
 
     def register(function: F) -> F:
-        TOOLS[function.__name__] = Tool(function, scope, effect)
+        TOOLS[function.__name__] = Tool(function, scope, effect, shown_without_read)
         return function
 
     return register

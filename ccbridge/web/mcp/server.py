@@ -16,6 +16,7 @@ from mcp.server.transport_security import TransportSecuritySettings
 from starlette.types import Receive, Scope, Send
 
 from ccbridge.core.actors import Actor
+from ccbridge.core.api.withholding import answer_for, refusal_for
 from ccbridge.core.errors import Refusal, not_found
 from ccbridge.core.text import listing, shorten
 from ccbridge.web.asgi.threads import in_thread
@@ -60,7 +61,7 @@ async def call_tool(
     try:
         result = await _run(params.name, params.arguments or {}, context.request.auth)
     except Refusal as refusal:
-        return _refused(refusal)
+        return _refused(refusal_for(context.request.auth, refusal))
     except Exception:
         logger.exception("The tool %s failed.", params.name)
         return _refused(Refusal("server_error", _CRASHED))
@@ -85,7 +86,7 @@ async def _run(name: str, arguments: dict[str, Any], by: Actor) -> Any:
     await asyncio.wait([work], timeout=deadline - time.monotonic())
     if not work.done():
         raise Refusal("still_working", _TOO_SLOW)
-    return work.result()
+    return answer_for(by, work.result(), keep=("note", *tool.shown_without_read))
 
 
 def _refused(refusal: Refusal) -> types.CallToolResult:

@@ -73,8 +73,12 @@ def run_job_anyway(given: OnJob, by: Actor) -> Any:
     return _act(control.run_anyway, given, by)
 
 
+class Cancel(schemas.CancelIn, OnJob):
+    pass
+
+
 @tool("write", Effect.ENDS)
-def cancel_job(given: OnJob, by: Actor) -> Any:
+def cancel_job(given: Cancel, by: Actor) -> Any:
     """Stops a job, or discards one at rest. Its files and commits are kept."""
     return _act(control.cancel_job, given, by)
 
@@ -109,7 +113,7 @@ class Note(schemas.NoteIn):
     repo: RepoName
 
 
-@tool("merge", Effect.ADDS)
+@tool("merge", Effect.ADDS, NoteOut.shown_without_read)
 def save_note(given: Note, by: Actor) -> Any:
     """Commits docs/notes/<date>-<title>.md to the repo's base branch, with no job. It never overwrites."""
 

@@ -16,7 +16,9 @@ from django.utils.translation import gettext as _
 from markdown_it import MarkdownIt
 from mdit_py_cjk_friendly import cjk_friendly
 
-from jobs.models import FailType, Status
+from jobs.models import Decision, FailType, Job, Status
+from jobs.services import plans
+from jobs.services.seen import job_version
 
 register = template.Library()
 
@@ -98,6 +100,17 @@ def once(context: template.Context) -> SafeString:
         context.get("csrf_token", ""),
         secrets.token_hex(12),
     )
+
+
+@register.simple_tag
+def seen(job: Job) -> SafeString:
+    """Renders the job's version, so that a form is refused once the job has moved on from what it shows."""
+    return format_html('<input type="hidden" name="seen" value="{}">', job_version(job))
+
+
+@register.filter
+def options_shown(question: Decision, job: Job | None) -> list[str]:
+    return plans.own_options(question) if job and job.planning else question.options
 
 
 @register.simple_tag

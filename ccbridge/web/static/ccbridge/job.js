@@ -12,6 +12,31 @@ on("click", ".diff [data-line]", (line) => {
   const sign = line.matches(".added") ? "+ " : line.matches(".removed") ? "- " : "";
   quote(`${place}\n> ${sign}${$("code", line).textContent.trim().slice(0, 300)}\n`, place);
   line.classList.add("quoted");
+  keepQuestionsOpen();
+});
+
+const QUOTED_LINE = /:\d+\n> /;
+
+/** Ticks "Only asking back" for a reply that quotes the diff, unless the owner has set it by hand. */
+function keepQuestionsOpen() {
+  const box = $("#keep-open input");
+  if (!box || box.setByHand || !QUOTED_LINE.test($("#reply-text").value)) return;
+  box.checked = true;
+  saveDraft(box.form);
+}
+
+on("input", "#keep-open input", (box) => { box.setByHand = true; });
+on("reset", "#reply", () => $$("#keep-open input").forEach((box) => { box.setByHand = false; }));
+on("input", "#reply-text", keepQuestionsOpen);
+live.addEventListener("answer", keepQuestionsOpen);
+keepQuestionsOpen();
+
+// What was written in the reply box is the revision, if the plan's own box is empty.
+on("click", "#revise", ({ form }) => {
+  const reply = $("#reply-text");
+  if (form.elements.text.value.trim()) return;
+  [form.elements.text.value, reply.value] = [reply.value, ""];
+  [form, reply.form].forEach(saveDraft);
 });
 
 // Players

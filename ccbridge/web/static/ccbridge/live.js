@@ -6,6 +6,9 @@ const POLL_TIMEOUT_MS = 10_000;
 const clockError = Date.now() - Date.parse(live.dataset.now);
 /** Holds updates until the owner has finished with a fragment: element → next version, or null to remove it. */
 const postponed = new Map();
+const GUARD_MS = 1200;
+/** Maps the meaning of a button that has just changed to the time until which it ignores taps. */
+const guardedUntil = new Map();
 let failedPolls = 0;
 
 function parse(html) {
@@ -97,6 +100,34 @@ function preserveScroll(change) {
   if (Math.abs(moved) >= 1) scrollBy(0, moved);
 }
 
+/** Describes what a tap on a button does, leaving out the values that differ each time it is drawn. */
+function meaningOf(button) {
+  const hidden = $$("[type=hidden]:not([name=request_id], [name=csrfmiddlewaretoken])", button.form);
+  const fields = [button, ...hidden].map((field) => [field.name, field.value]);
+  return JSON.stringify([button.form.getAttribute("action"), button.textContent, button.disabled, fields]);
+}
+
+/** Applies a change, and has each button that it brings, alters or moves ignore a tap that was on its way. */
+function guardButtons(change) {
+  const buttons = () => $$("form[data-action] button:not([type=button]), button[form]");
+  const topOf = (button) => button.getBoundingClientRect().top;
+  const before = new Map(buttons().map((button) => [meaningOf(button), topOf(button)]));
+  change();
+  for (const button of buttons()) {
+    const meaning = meaningOf(button);
+    const stayed = before.has(meaning) && Math.abs(before.get(meaning) - topOf(button)) <= button.offsetHeight / 2;
+    if (!stayed) guardedUntil.set(meaning, performance.now() + GUARD_MS);
+    guard(button);
+  }
+}
+
+function guard(button) {
+  const left = (guardedUntil.get(meaningOf(button)) ?? 0) - performance.now();
+  button.classList.toggle("just-changed", left > 0);
+  if (left > 0) setTimeout(() => button.isConnected && guard(button), left);
+  else guardedUntil.delete(meaningOf(button));
+}
+
 function apply(answer) {
   for (const [fragment, next] of [...postponed]) fragment.isConnected ? update(fragment, next) : postponed.delete(fragment);
   if (!answer) return;
@@ -122,7 +153,7 @@ live.addEventListener("htmx:afterRequest", ({ detail: { xhr } }) => {
   $("#offline").hidden = failedPolls < 3;
   if (xhr.status === 404) location.assign($("#tab-inbox").href);
   if (!answered) return;
-  if (xhr.status === 200 || postponed.size) preserveScroll(() => apply(parse(xhr.responseText)));
+  if (xhr.status === 200 || postponed.size) guardButtons(() => preserveScroll(() => apply(parse(xhr.responseText))));
   $$("form.sent").forEach((form) => form.classList.remove("sent"));
   showElapsed();
 });

@@ -184,6 +184,8 @@ on("htmx:afterRequest", "[hx-get]:not(#live), [hx-post]", (element, { detail }) 
   if (succeeded) clearSent(element);
   if (!element.dataset.action) return;
   // Until the page shows what it did, the form stays spent.
+  // A form that is being typed in is not updated, and after a refusal it must show what has changed.
+  if (detail.xhr.status === 409) $("textarea:focus", element)?.blur();
   if (succeeded && element.id !== "reply") element.classList.add("sent");
   if (isUpdating()) document.dispatchEvent(new Event("look-again"));
   else if (succeeded) location.reload();
