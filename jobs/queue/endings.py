@@ -20,7 +20,6 @@ from jobs.models import Decision, DecisionKind, DecisionStatus, EventKind, Job, 
 from jobs.models.decision import ALLOW, DECLINE
 from jobs.queue import holds
 from jobs.reports import Question
-from jobs.services import plans
 
 
 @dataclass(frozen=True)
@@ -94,7 +93,7 @@ def _ask(job: Job, run: Run, ending: Ending) -> None:
     still_open = {decision.title: decision for decision in job.decisions.holding()}
     questions = list(ending.questions)
     if job.planning and ending.status == RunStatus.DONE and not questions and not still_open:
-        questions = [plans.approval_question()]
+        questions = [plan_question()]
     asked = []
     for question in questions:
         # A question that was kept open and is asked again stays one question.
@@ -107,6 +106,11 @@ def _ask(job: Job, run: Run, ending: Ending) -> None:
         else:
             asked.append(decision)
     save_questions(job, asked)
+
+
+def plan_question() -> Question:
+    yes = _("Go ahead")
+    return Question(_("Go ahead with this plan?"), "", (yes, _("Revise the plan")), yes)
 
 
 def _ask_permission(job: Job, run: Run, decision: Decision) -> None:

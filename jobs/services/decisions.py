@@ -13,6 +13,7 @@ from jobs import lifecycle
 from jobs.human_queue import answer_request
 from jobs.models import Decision, DecisionKind, DecisionStatus, Denial, EventKind, Job
 from jobs.models.decision import DecisionQuerySet
+from jobs.queue.endings import plan_question
 from jobs.services import consent, messages, plans, seen
 from repos.services.grants import grant
 
@@ -156,7 +157,7 @@ def _leaves_plan_undecided(decision: Decision, text: str) -> bool:
 
 def _ask_approval(last: Decision) -> None:
     with in_owners_language():
-        question = plans.approval_question()
+        question = plan_question()
     Decision.objects.create(
         repo=last.repo,
         job=last.job,

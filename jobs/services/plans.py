@@ -3,10 +3,7 @@
 import re
 from collections.abc import Sequence
 
-from django.utils.translation import gettext as _
-
 from jobs.models import Decision, DecisionKind, DecisionStatus, Job
-from jobs.reports import Question
 from jobs.services import consent
 
 _GO_AHEAD = re.compile(
@@ -14,11 +11,6 @@ _GO_AHEAD = re.compile(
     r"|(?:計画|手順|方針|内容|まま)で(?:進め|よ|い|実)|進めて(?:も)?(?:よ|い)|^進める$",
     re.IGNORECASE,
 )
-
-
-def approval_question() -> Question:
-    yes = _("Go ahead")
-    return Question(_("Go ahead with this plan?"), "", (yes, _("Revise the plan")), yes)
 
 
 def asks_approval(question: Decision) -> bool:
