@@ -1,0 +1,95 @@
+"""This module records when a job's tool calls run, which tells its changes from the owner's."""
+
+import os
+import sys
+import threading
+import time
+from enum import StrEnum
+from pathlib import Path
+
+_HEARTBEAT_SECONDS = 0.05
+_LINUX_COARSE_CLOCK = 5
+_SECOND = 10**9
+
+
+class Author(StrEnum):
+    JOB = "job"
+    OTHER_JOB = "other_job"
+    UNCERTAIN = "uncertain"
+    OWNER = "owner"
+
+
+def file_clock() -> int:
+    """Returns the earliest time that a file written from now on can carry. Linux stamps with a slow clock."""
+    return time.clock_gettime_ns(_LINUX_COARSE_CLOCK) if sys.platform == "linux" else time.time_ns()
+
+
+class CallLog:
+    """Appends a line when the first call begins and when the last one ends. Without a path, it does nothing.
+
+    While calls run, it keeps touching the file, whose mtime is then the last sign of life before a crash.
+    """
+
+    def __init__(self, path: Path | None = None) -> None:
+        self._file = os.open(path, os.O_WRONLY | os.O_CREAT | os.O_APPEND, 0o600) if path else None
+        self._running: set[str] = set()
+        self._closed = threading.Event()
+        self._heartbeat = threading.Thread(target=self._beat, daemon=True)
+        if path:
+            self._heartbeat.start()
+
+    def begin(self, call_id: str) -> None:
+        if not self._running:
+            self._write(file_clock())
+        self._running.add(call_id)
+
+    def end(self, call_id: str) -> None:
+        if self._running == {call_id}:
+            self._write(time.time_ns())
+        self._running.discard(call_id)
+
+    def end_all(self) -> None:
+        for call_id in list(self._running):
+            self.end(call_id)
+
+    def close(self) -> None:
+        """Stops recording. A call that has not ended counts as cut off."""
+        self._closed.set()
+        if self._file is not None:
+            self._heartbeat.join()
+            os.close(self._file)
+            self._file = None
+
+    def _write(self, moment: int) -> None:
+        if self._file is not None:
+            os.write(self._file, b"%d\n" % moment)
+
+    def _beat(self) -> None:
+        while not self._closed.wait(_HEARTBEAT_SECONDS):
+            if self._running and self._file is not None:
+                os.utime(self._file)
+
+
+class CallTimes:
+    """Reads a call log. If there is none, the whole Run counts as one call."""
+
+    def __init__(self, path: Path, started_at: int) -> None:
+        self._cut_off_at: float = float("inf")
+        moments: list[float]
+        try:
+            moments = [int(line) for line in path.read_bytes().split(b"\n")[:-1] if line.isdigit()]
+        except FileNotFoundError:
+            moments = [started_at, float("inf")]
+        if len(moments) % 2:
+            self._cut_off_at = path.stat().st_mtime_ns
+            moments.append(self._cut_off_at)
+        self._spans = list(zip(moments[::2], moments[1::2], strict=True))
+
+    def author_at(self, moment: int) -> Author:
+        slack = 0 if moment % _SECOND else 2 * _SECOND  # Some disks count whole seconds, or two.
+        if any(start - slack <= moment <= end for start, end in self._spans):
+            return Author.JOB
+        return Author.UNCERTAIN if moment > self._cut_off_at else Author.OWNER
+
+    def any_before(self, moment: int) -> bool:
+        return bool(self._spans) and self._spans[0][0] <= moment
