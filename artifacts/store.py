@@ -3,14 +3,11 @@
 Each take (version) of a file has a folder, named by its key, for the copy and its previews.
 """
 
-import ctypes
-import fcntl
 import hashlib
 import logging
 import os
 import secrets
 import shutil
-import sys
 import time
 from collections.abc import Collection, Iterator
 from contextlib import contextmanager
@@ -19,6 +16,7 @@ from typing import BinaryIO
 
 from artifacts.safe_open import fingerprint
 from ccbridge.core import paths
+from ccbridge.core.copying import chunks, clone_or_copy
 
 logger = logging.getLogger(__name__)
 
@@ -29,9 +27,6 @@ ORPHAN_SECONDS = 6 * 3600
 """A copy is made before its row, so one younger than this may belong to a Run that is just ending."""
 
 _COMPARED_BYTES = 64 * 1024**2
-_CHUNK = 1024**2
-_FICLONE = 0x40049409
-_MAC_AT_FDCWD, _MAC_CLONE_NOOWNERCOPY = -2, 2
 
 
 def take_folder(key: str) -> Path:
@@ -56,7 +51,7 @@ def save_copy(file: BinaryIO, source: Path) -> str:
             key = secrets.token_hex(16)
         os.utime(paths.folder("artifacts", key))
         if not copy_path(key).exists():
-            _store(file, status.st_size, copy_path(key))
+            _store(file, copy_path(key))
     except OSError as error:
         logger.warning("No copy of %s could be kept, so it is served in place: %s", source, error)
     return key
@@ -98,38 +93,9 @@ def _has_same_content(copy: Path, file: BinaryIO, size: int) -> bool:
     if size > _COMPARED_BYTES:
         return True
     with copy.open("rb") as kept:
-        return all(chunk == kept.read(len(chunk)) for chunk in _chunks(file, size))
+        return all(chunk == kept.read(len(chunk)) for chunk in chunks(file, size))
 
 
-def _store(file: BinaryIO, size: int, target: Path) -> None:
+def _store(file: BinaryIO, target: Path) -> None:
     with atomic_write(target) as draft:
-        if _clone(file, draft):
-            return
-        draft.unlink(missing_ok=True)
-        if size <= MAX_COPY_BYTES and has_room_for(size):
-            with draft.open("xb") as copy:
-                copy.writelines(_chunks(file, size))
-
-
-def _chunks(file: BinaryIO, size: int) -> Iterator[bytes]:
-    """Yields at most `size` bytes, even if the file is still growing."""
-    file.seek(0)
-    while chunk := file.read(min(size, _CHUNK)):
-        size -= len(chunk)
-        yield chunk
-
-
-def _clone(file: BinaryIO, target: Path) -> bool:
-    """Tries a copy-on-write clone, which works within one disk on APFS, Btrfs, XFS and ZFS."""
-    if sys.platform == "darwin":
-        clone = ctypes.CDLL(None).fclonefileat
-        if clone(file.fileno(), _MAC_AT_FDCWD, os.fsencode(target), _MAC_CLONE_NOOWNERCOPY) != 0:
-            return False
-        os.chflags(target, 0)  # The clone of a file locked in the Finder is locked too.
-        return True
-    with target.open("xb") as copy:
-        try:
-            fcntl.ioctl(copy, _FICLONE, file.fileno())
-        except OSError:
-            return False
-    return True
+        clone_or_copy(file, draft, may_copy=lambda size: size <= MAX_COPY_BYTES and has_room_for(size))

@@ -35,6 +35,8 @@ class RepoOut(Output):
     bash_max_minutes: float
     wall_clock_minutes: float
     daily_budget_usd: float | None
+    checkpoint_gb: float
+    """Is the most that a checkpoint copies. 0 means that there are no checkpoints."""
     setup: OptionalText
     check: OptionalText
     copy_files: list[str]

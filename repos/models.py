@@ -47,6 +47,7 @@ class RepoOptions(models.Model):
     bash_max_minutes = models.FloatField(_("most minutes for a command"), null=True, blank=True)
     wall_clock_minutes = models.FloatField(_("most minutes for a run"), null=True, blank=True)
     daily_budget_usd = models.FloatField(_("daily budget (USD)"), null=True, blank=True)
+    checkpoint_gb = models.FloatField(_("most GB for a checkpoint"), null=True, blank=True)
 
     setup = models.TextField(_("setup command"), blank=True)
     # Django reserves `check` on a model. In files and in the API the key is still `check`.

@@ -37,6 +37,7 @@ class RepoSettings:
     bash_max_minutes: float = 60
     wall_clock_minutes: float = 90
     daily_budget_usd: float | None = None
+    checkpoint_gb: float = 5
     setup: str = ""
     check: str = ""
     copy_files: tuple[str, ...] = ()

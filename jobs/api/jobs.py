@@ -18,6 +18,7 @@ router = Router(tags=["jobs"])
 
 _NO_BODY, _NO_TEXT, _ANY_HEAD = Input(), schemas.CloseIn(), schemas.MergeIn()
 _ANY_STATUS = schemas.CancelIn()
+_COMMITS_ONLY = schemas.RevertIn()
 
 
 class JobFilter(Paging):
@@ -130,6 +131,6 @@ def merge_job(request: Request, id: int, body: schemas.MergeIn = _ANY_HEAD) -> A
 
 
 @router.post("/jobs/{id}/revert", **needs("merge", JobOut))
-def revert_job(request: Request, id: int, body: Input = _NO_BODY) -> Any:
+def revert_job(request: Request, id: int, body: schemas.RevertIn = _COMMITS_ONLY) -> Any:
     """Undoes a merge, or a direct job's commits, with new commits. The job becomes `cancelled`."""
     return _act(request, merging.revert_job, body, job_id=id)

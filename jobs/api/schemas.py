@@ -66,6 +66,11 @@ class CancelIn(Input):
     """Refuse with `at_rest` if the job has finished, rather than discard its result."""
 
 
+class RevertIn(Input):
+    restore_files: bool | None = None
+    """Also puts files outside git back as they were before the job. It works with no commits too."""
+
+
 class MergeIn(Input):
     expect_head: str | None = None
     """The `head` that was reviewed. The merge is refused with `head_changed` if the job has moved on."""

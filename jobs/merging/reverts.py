@@ -1,30 +1,78 @@
-"""Undoes a merge, or a direct job's commits, with new commits."""
+"""Undoes a merge, or a direct job's commits, with new commits, and what it changed outside git."""
 
+from django.db import transaction
 from django.utils.translation import gettext as _
 
 from ccbridge.core.actors import Actor
 from ccbridge.core.errors import Refusal
-from jobs import lifecycle
-from jobs.merging.intents import Intent, merge_session
-from jobs.models import Job, Status
+from ccbridge.core.language import in_owners_language
+from ccbridge.core.text import listing
+from jobs import lifecycle, wakeups
+from jobs.merging.intents import Intent, MergeSession, merge_session
+from jobs.merging.snapshots import store_snapshot
+from jobs.models import AT_REST, EventKind, Job, Status
+from repos.checkpoints.reverting import FileRevert, has_files_to_revert
 from repos.git.checkout import find_base, open_checkout
-from repos.git.landing import plan_revert
+from repos.git.landing import Landing, plan_revert
 from repos.models import Mode
 from repos.settings import settings_of
 from repos.workspaces import ResetHint
 
 
-def revert_job(*, job_id: int, by: Actor) -> Job:
+def revert_job(*, job_id: int, restore_files: bool = False, by: Actor) -> Job:
     by.require("merge")
     with merge_session(lifecycle.get_job(job_id), Intent("revert", by.name)) as session:
-        commits = _require_revertible(session.job)
-        _require_free_checkout(session.job)
-        branch, tip = find_base(session.git, session.job.base_branch)
-        stand_ins = dict(session.job.merges.values_list("commit", "stand_in"))
-        changes = [stand_ins.get(commit) or commit for commit in commits]
-        plan = plan_revert(session.git, branch, tip, changes, keep=session.job.workspace().queue_files())
-        session.land(plan, undone=commits)
+        job, workspace = session.job, session.job.workspace()
+        workspace.require_whole_revert()
+        workspace.checkpoints.finish()
+        has_files = restore_files and has_files_to_revert(workspace.checkpoints)
+        commits = _revertible(job) if has_files else _require_revertible(job)
+        plan = _plan(session, commits, may_be_empty=has_files)
+        with workspace.checkpoints.restorer() as restorer:
+            require_free_checkout(job)
+            files = FileRevert(workspace.checkpoints, restorer, plan, everything=restore_files)
+            with files.around_landing():
+                if plan:
+                    session.land(plan, undone=commits)
+        _report(job, files, by)
+        if not plan:
+            _conclude_without_commits(job, by)
     return lifecycle.get_job(job_id)
+
+
+def _plan(session: MergeSession, commits: list[str], *, may_be_empty: bool) -> Landing | None:
+    if not commits:
+        return None
+    require_free_checkout(session.job)
+    branch, tip = find_base(session.git, session.job.base_branch)
+    stand_ins = dict(session.job.merges.values_list("commit", "stand_in"))
+    changes = [stand_ins.get(commit) or commit for commit in commits]
+    try:
+        return plan_revert(session.git, branch, tip, changes, keep=session.job.workspace().queue_files())
+    except Refusal as refusal:
+        if may_be_empty and refusal.code == "no_commits":
+            return None
+        raise
+
+
+@in_owners_language()
+def _report(job: Job, files: FileRevert, by: Actor) -> None:
+    if files.restored:
+        text = _("Restored %(files)s. What was replaced is kept.")
+        lifecycle.log(job.pk, EventKind.NOTICE, text % {"files": listing(files.restored)}, by=by)
+    if files.lost:
+        text = _("No checkpoint holds these files, so they could not be restored: %(files)s.")
+        lifecycle.log(job.pk, EventKind.ERROR, text % {"files": listing(files.lost)}, by=by)
+
+
+def _conclude_without_commits(job: Job, by: Actor) -> None:
+    with transaction.atomic():
+        if lifecycle.locked_job(job.pk).at_rest:
+            job.decisions.close(by=by)
+            store_snapshot(job, None)
+            lifecycle.move(job.pk, leaving=AT_REST, to=Status.CANCELLED, by=by)
+            wakeups.nudge_runner(job.pk)
+            wakeups.wake_queue()
 
 
 def can_revert(job: Job) -> bool:
@@ -51,7 +99,7 @@ def _require_revertible(job: Job) -> list[str]:
     raise Refusal("no_commits", _("The base branch holds no commit of this job; cancel it to discard it."))
 
 
-def _require_free_checkout(job: Job) -> None:
+def require_free_checkout(job: Job) -> None:
     if other := job.repo.jobs.filter(mode=Mode.DIRECT, status=Status.RUNNING).first():
-        detail = _("Job %(id)s is working in the checkout; wait for it or cancel it, then revert.")
+        detail = _("Job %(id)s is working in the checkout; wait for it or cancel it, then try again.")
         raise Refusal("repo_lock", detail % {"id": other.pk})

@@ -22,6 +22,7 @@ from jobs.runner.stop_hook import StopHook
 from jobs.runner.turn_loop import Interrupted, TurnLoop, UnreadableTranscript
 from jobs.runner.watchdog import Watchdog
 from jobs.services import routines
+from repos.checkpoints import unprotected
 
 _MAY_LINGER = (RunStatus.DONE, RunStatus.PARTIAL)
 
@@ -37,6 +38,12 @@ class Attempt:
 
     def execute(self) -> Ending:
         """Returns how the Run ended, once its commands have. Raises Interrupted to have it tried again."""
+        try:
+            return self._execute()
+        finally:
+            self.log.calls.close()
+
+    def _execute(self) -> Ending:
         with self.watchdog:
             try:
                 ending = self._work()
@@ -52,6 +59,7 @@ class Attempt:
             self.session.end_commands()
         else:
             self.session.close()
+        self.log.calls.end_all()
         return self._with_full_reason(self.stop_hook.complete(ending))
 
     def _work(self) -> Ending:
@@ -76,6 +84,14 @@ class Attempt:
             self.log.notice(start)
         for folder in (self.workspace.context.scratch, self.workspace.context.attachments):
             folder.mkdir(parents=True, exist_ok=True)
+        self._take_checkpoint()
+
+    def _take_checkpoint(self) -> None:
+        checkpoints = self.workspace.checkpoints
+        checkpoints.start(self.run.number)
+        self.log.calls = checkpoints.record_calls()
+        for warning in unprotected.warnings(checkpoints.unprotected()):
+            self.log.notice(warning)
 
     def _adopt_sandbox_setting(self) -> None:
         """Keeps a job from running bare in a repo that has turned the sandbox on since it was submitted."""

@@ -11,6 +11,7 @@ from ccbridge.core.text import shorten, storable
 from jobs import lifecycle
 from jobs.models import Denial, EventKind, Run
 from jobs.runner.secrets import Mask
+from repos.checkpoints import CallLog
 from repos.policy import Verdict
 
 MAX_TOOL_CHARACTERS = 100_000
@@ -21,6 +22,8 @@ class EventLog:
     def __init__(self, run: Run, mask: Mask) -> None:
         self.run = run
         self.mask = mask
+        self.calls = CallLog()
+        """It records when calls that may change files are running."""
         self._tools: dict[str, str] = {}
         self._refusals: dict[str, str] = {}
         self._commands: dict[str, dict[str, Any]] = {}
@@ -40,9 +43,10 @@ class EventLog:
                 self.write(EventKind.TOOL_CALL, self._truncated(_describe_in_full(block)), tool=block.name)
 
     def record_results(self, message: UserMessage) -> None:
-        for block in message.content:
-            if not isinstance(block, ToolResultBlock):
-                continue
+        results = [block for block in message.content if isinstance(block, ToolResultBlock)]
+        for block in results:  # This comes before any slow write, since what changes next is the owner's.
+            self.calls.end(block.tool_use_id)
+        for block in results:
             tool = self._tools.pop(block.tool_use_id, "")
             if refusal := self._refusals.pop(block.tool_use_id, None):
                 self.write(EventKind.DENIAL, self._truncated(refusal), tool=tool)

@@ -5,6 +5,7 @@ from dataclasses import replace
 from ccbridge.core.text import storable
 from jobs.human_queue import queue_prompt
 from jobs.models import Job
+from repos.checkpoints import unprotected
 from repos.policy import describe_allowed
 from repos.workspaces import Workspace
 
@@ -72,7 +73,7 @@ LOST_TRANSCRIPT = (
 def system_prompt(job: Job, workspace: Workspace) -> str:
     repo, rules = workspace.context.settings, replace(workspace.rules(), planning=job.planning)
     text = _RULES.format(
-        place=workspace.instructions(),
+        place=workspace.instructions() + unprotected.instructions(workspace.checkpoints.unprotected()),
         scratch=workspace.context.scratch,
         allowed=describe_allowed(rules) + _UNLISTED.get(unlisted_setting(workspace), ""),
         default=min(repo.bash_default_minutes, repo.bash_max_minutes),

@@ -57,7 +57,7 @@ class StopHook:
             files = self.workspace.left_to_commit()
         if files:
             names = listing_for_model(files, 50)
-            yield f"These files are not committed: {names}. Commit them, or remove them."
+            yield f"These files are not committed: {names}. {self.workspace.commit_advice()}"
         if missing := missing_artifacts(self.workspace, read_report(self.run.drafts).artifacts):
             names = listing_for_model(missing)
             yield f"These artifacts do not exist: {names}. Make them, or correct the list."
@@ -75,7 +75,9 @@ class StopHook:
     def _check(self, stopping: Event) -> Iterator[str]:
         repo, head = self.workspace.context.settings, self.workspace.head() or ""
         self.log.begin_command("check", repo.check, repo.bash_max_minutes * 60)
+        self.log.calls.begin("check")
         finished = self.workspace.launcher().shell(repo.check)
+        self.log.calls.end("check")
         self.log.end_command("check")
         if stopping.is_set():  # We ended it, so its exit status says nothing about the work.
             return

@@ -21,6 +21,8 @@ from jobs.runner.watchdog import NewMessages, Watchdog
 from jobs.services import usage
 
 _START_SECONDS = 90
+# A subagent's own calls come to us one by one.
+_CHANGE_NO_FILES = ("Read", "Glob", "Grep", "TodoWrite", "Agent", "WebFetch", "WebSearch")
 
 
 class Interrupted(Exception):
@@ -109,6 +111,8 @@ class TurnLoop:
             decided = self.permissions.decide(
                 call.data, may_defer=call.kind == "tool" and not self.delivery.is_unanswered
             )
+            if decided.allows and call.data["tool_name"] not in _CHANGE_NO_FILES:
+                self.log.calls.begin(call.data["tool_use_id"])
             call.answer.set_result(decided)
             if decided.allows and call.data["tool_name"] == "Bash":
                 self._note_command(call.data["tool_use_id"], call.data["tool_input"])

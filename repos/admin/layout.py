@@ -16,7 +16,13 @@ SECTIONS = (
     Section(
         "limits",
         _("Time and budget"),
-        ("bash_default_minutes", "bash_max_minutes", "wall_clock_minutes", "daily_budget_usd"),
+        (
+            "bash_default_minutes",
+            "bash_max_minutes",
+            "wall_clock_minutes",
+            "daily_budget_usd",
+            "checkpoint_gb",
+        ),
     ),
     Section(
         "work",
@@ -71,6 +77,7 @@ HELP = {
     "bash_max_minutes": _("The most that a command may ask for. Raise it for long renders."),
     "wall_clock_minutes": _("Past this the job stops; a reply resumes it. Waiting for you does not count."),
     "daily_budget_usd": _("An estimate at API prices. Past it, jobs wait for tomorrow. If empty, no limit."),
+    "checkpoint_gb": _("Files outside git are copied before each run, up to this much. 0 turns that off."),
     "setup": _("Runs once in a new worktree, such as “uv sync”."),
     "copy_files": _("One a line: ignored files that a new worktree needs, such as .env."),
     "inputs": _(

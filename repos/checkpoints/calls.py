@@ -1,5 +1,6 @@
 """This module records when a job's tool calls run, which tells its changes from the owner's."""
 
+import fcntl
 import os
 import sys
 import threading
@@ -27,7 +28,8 @@ def file_clock() -> int:
 class CallLog:
     """Appends a line when the first call begins and when the last one ends. Without a path, it does nothing.
 
-    While calls run, it keeps touching the file, whose mtime is then the last sign of life before a crash.
+    It holds a lock on the file, and keeps touching it while calls run. After a crash the lock is free, and
+    the mtime is the last sign of life.
     """
 
     def __init__(self, path: Path | None = None) -> None:
@@ -35,7 +37,8 @@ class CallLog:
         self._running: set[str] = set()
         self._closed = threading.Event()
         self._heartbeat = threading.Thread(target=self._beat, daemon=True)
-        if path:
+        if self._file is not None:
+            fcntl.flock(self._file, fcntl.LOCK_EX)
             self._heartbeat.start()
 
     def begin(self, call_id: str) -> None:
@@ -81,7 +84,7 @@ class CallTimes:
         except FileNotFoundError:
             moments = [started_at, float("inf")]
         if len(moments) % 2:
-            self._cut_off_at = path.stat().st_mtime_ns
+            self._cut_off_at = _last_sign_of_life(path)
             moments.append(self._cut_off_at)
         self._spans = list(zip(moments[::2], moments[1::2], strict=True))
 
@@ -93,3 +96,12 @@ class CallTimes:
 
     def any_before(self, moment: int) -> bool:
         return bool(self._spans) and self._spans[0][0] <= moment
+
+
+def _last_sign_of_life(path: Path) -> float:
+    with path.open("rb") as file:
+        try:
+            fcntl.flock(file, fcntl.LOCK_SH | fcntl.LOCK_NB)
+        except BlockingIOError:
+            return float("inf")
+        return os.fstat(file.fileno()).st_mtime_ns

@@ -61,7 +61,9 @@ class Checkpoint:
         if found.unreadable or not (found.files or name not in self.manifest.folders):
             return False
         files = [each for each in found.files if each == name or not is_finder_file(each)]
-        return all(self._is_new(each, found.files[each]) and self.author(each) == Author.JOB for each in files)
+        return all(
+            self._is_new(each, found.files[each]) and self.author(each) == Author.JOB for each in files
+        )
 
     def _is_new(self, name: str, now: Signature) -> bool:
         if entry := self.manifest.entries.get(name):

@@ -19,7 +19,7 @@ class Differences:
         self._checkpoint, self._read_dirty = checkpoint, dirty
         self._start, self._manifest, self._tracked = checkpoint.start, checkpoint.manifest, checkpoint.tracked
         self._head = self._tracked.head()
-        self._in_commits = self._tracked.changed(self._start.head, self._head)
+        self._in_commits = self._tracked.changed(self._start.head, self._head) if self._head else set()
         self.records: list[Record] = []
         self.claims: dict[str, Claim | None] = {}
         self.folders: dict[str, int | None] = {}
@@ -95,7 +95,9 @@ class Differences:
             entry = self._manifest.entries.get(name)
             if key not in (staged.get(name, (0, ""))[1], entry and entry.key):
                 before, run = Version(key, mode), self._start.run
-                yield Record(name=name, before=before, exists_after=True, source=STAGED, run=run, is_owners=True)
+                yield Record(
+                    name=name, before=before, exists_after=True, source=STAGED, run=run, is_owners=True
+                )
 
 
 def _version(entry: Entry | None) -> Version | None:

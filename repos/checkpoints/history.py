@@ -1,6 +1,5 @@
 """A job's history holds the earlier version of each file that a Run changed or a restore replaced."""
 
-import os
 import stat
 from collections.abc import Sequence
 from dataclasses import asdict, dataclass, replace
@@ -8,7 +7,7 @@ from pathlib import Path
 from typing import Any
 
 from repos.checkpoints.calls import Author
-from repos.checkpoints.scan import MODE, SIZE, open_file, signature_of
+from repos.checkpoints.scan import MODE, SIZE, open_file, printable, read_link, signature_of
 from repos.checkpoints.store import content_key, link_key, read_json, write_json
 
 RUN, STAGED, RESTORE = "run", "staged", "restore"
@@ -31,7 +30,7 @@ def is_at(version: Version | None, path: Path) -> bool:
         return not version and not now
     try:
         if stat.S_ISLNK(now[MODE]):
-            return bool(version.link) and link_key(os.readlink(path)) == version.key
+            return bool(version.link) and link_key(read_link(path)) == version.key
         if not version.key or (now[MODE], now[SIZE]) != (version.mode, version.size):
             return False
         with open_file(path) as file:
@@ -61,6 +60,10 @@ class Record:
     id: int = 0
 
     @property
+    def size(self) -> int | None:
+        return self.before.size if self.before else None
+
+    @property
     def is_by_job(self) -> bool:
         """Tells whether to treat it as the job's. A new file that may be the owner's never is."""
         maybe = self.author == Author.UNCERTAIN and self.before is not None
@@ -75,8 +78,7 @@ class ChangedFile:
 
     @property
     def path(self) -> str:
-        """Returns the name as text, with each byte that is not UTF-8 written as an escape."""
-        return os.fsencode(self.name).decode(errors="backslashreplace")
+        return printable(self.name)
 
     @property
     def by_job(self) -> list[Record]:

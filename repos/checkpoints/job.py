@@ -48,7 +48,7 @@ class JobCheckpoints:
 
     @property
     def base(self) -> Path:
-        """Returns the folder that names are relative to. A link in place of our own folder is not followed."""
+        """Returns the folder that names are relative to. It follows no link in place of our own."""
         workspace = self._workspace
         return workspace.resolve() if self.tracked.git else workspace.parent.resolve() / workspace.name
 
@@ -82,7 +82,12 @@ class JobCheckpoints:
         writable = [*([self._workspace] if self.tracked.git else []), *settings.extra_paths]
         if not settings.checkpoint_gb or not writable:
             return None
-        closed = [*settings.read_only_paths, *settings.bridge_files, paths.data_folder(), settings.path / ".git"]
+        closed = [
+            *settings.read_only_paths,
+            *settings.bridge_files,
+            paths.data_folder(),
+            settings.path / ".git",
+        ]
         base = self.base
         skipped = {name_of(os.path.realpath(path), base) for path in closed}
         roots = {name_of(os.path.realpath(path), base) for path in writable} - skipped
@@ -92,11 +97,13 @@ class JobCheckpoints:
         """Returns the log in which the runner says when the job's calls run."""
         return CallLog(self.folder / _CALLS if self.is_open else None)
 
-    def finish(self) -> None:
+    def finish(self, *, only_if: Callable[[], bool] = lambda: True) -> None:
         """Records what has changed since the checkpoint, and closes it. If that fails, it stays open."""
         if not self.is_open:
             return
         with _failing_as(_not_compared), self.store.lock():
+            if not only_if():
+                return
             checkpoint, history = self.checkpoint(), self.history()
             if checkpoint and history.last_checkpoint != checkpoint.start.id:
                 self._record(checkpoint, history)
@@ -152,7 +159,9 @@ class JobCheckpoints:
     def unprotected(self) -> dict[str, str]:
         """Returns the reason for each name that the latest checkpoint could not keep."""
         start = read_json(self.folder / _START, None)
-        return start["unprotected"] if start else self.history().unprotected
+        if start:
+            return start["unprotected"]
+        return self.history().unprotected if self.context.settings.checkpoint_gb else {}
 
     def authors_between_runs(self, names: Collection[str]) -> dict[str, Author]:
         """Returns the authors of those files that are still as a job left them."""

@@ -4,7 +4,6 @@ A repo's latest manifest is also its stat cache: a file whose signature is uncha
 """
 
 import json
-import os
 import stat
 import time
 from dataclasses import asdict, dataclass, replace
@@ -12,7 +11,7 @@ from functools import cached_property
 from pathlib import Path
 from typing import NamedTuple
 
-from repos.checkpoints.scan import CTIME, MODE, SIZE, Scan, Signature, open_file, scan
+from repos.checkpoints.scan import CTIME, MODE, SIZE, Scan, Signature, open_file, read_link, scan
 from repos.checkpoints.store import Store, content_key, link_key, write_json
 from repos.checkpoints.tracked import Tracked
 
@@ -106,7 +105,7 @@ def _is_current(summary: Summary, scope: Scope, digest: str, store: Store) -> bo
 
 
 def _still_kept(last: Manifest, store: Store, git_has_all: bool) -> dict[str, Entry]:
-    stored = set(os.listdir(store.objects))
+    stored = {path.name for path in store.objects.iterdir()}
     return {
         name: entry
         for name, entry in last.entries.items()
@@ -145,7 +144,7 @@ class _Keeper:
 
     def _read(self, name: str, signature: Signature) -> Entry:
         if stat.S_ISLNK(signature[MODE]):
-            target = os.readlink(self.base / name)
+            target = read_link(self.base / name)
             return Entry(signature, link_key(target), "link", target)
         with open_file(self.base / name) as file:
             # The bytes decide. `git status` can be told to look away, and a filter may change them.

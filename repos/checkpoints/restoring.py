@@ -10,7 +10,17 @@ from pathlib import Path
 from ccbridge.core.copying import clone_or_copy
 from repos.checkpoints.authorship import Claims
 from repos.checkpoints.history import RESTORE, History, Record, Version, is_at
-from repos.checkpoints.scan import MODE, MTIME, SIZE, Signature, name_of, open_file, scan, signature_of
+from repos.checkpoints.scan import (
+    MODE,
+    MTIME,
+    SIZE,
+    Signature,
+    name_of,
+    open_file,
+    read_link,
+    scan,
+    signature_of,
+)
 from repos.checkpoints.store import Store, link_key
 
 _FOLDER_FLAGS = getattr(os, "O_PATH", os.O_RDONLY) | os.O_DIRECTORY | os.O_NOFOLLOW
@@ -24,7 +34,8 @@ class Restorer:
 
     def __init__(self, base: Path, store: Store, history: History) -> None:
         self.base, self.store, self.history = base, store, history
-        self._kept: dict[str, Signature] = {}
+        self.restored: list[str] = []
+        self._kept: dict[str, Signature | None] = {}
 
     def pending(self, targets: Targets) -> Targets:
         """Returns the targets that are not in place."""
@@ -41,10 +52,24 @@ class Restorer:
                     stays, is_jobs = other == name and bool(version), bool(claim and claim.is_certain)
                     records.append(_replaced(other, self._store(other, signature), stays, not is_jobs))
                     self._kept[other] = signature
-            if name not in obstacles:
+            if name not in obstacles and name not in self._kept:
+                self._kept[name] = None
                 records.append(_replaced(name, None, True, False))
         self.store.sync()
-        self.history.add(records)
+        if records:
+            self.history.add(records)
+
+    def keep_version(self, name: str) -> Version | None:
+        """Stores the file as it is, and returns that version."""
+        signature = signature_of(self.base / name)
+        return self._store(name, signature) if signature else None
+
+    def replace_take(self, name: str, version: Version) -> None:
+        """Restores a version that a job made. The file stays that job's, if it was."""
+        claims = Claims(self.store)
+        claim = claims.get(name, signature_of(self.base / name))
+        if self.restore({name: version}) and claim:
+            claims.update({name: claim._replace(signature=signature_of(self.base / name))}, self.base)
 
     def restore(self, targets: Targets) -> list[str]:
         """Puts the versions in place, and returns the names that it had to change."""
@@ -52,6 +77,7 @@ class Restorer:
         self.keep(targets)
         for name in sorted(targets, key=lambda name: targets[name] is not None):  # Removals come first.
             self._put(name, targets[name])
+            self.restored.append(name)
         return sorted(targets)
 
     def _is_in_place(self, name: str, version: Version | None) -> bool:
@@ -74,7 +100,7 @@ class Restorer:
     def _store(self, name: str, signature: Signature) -> Version:
         facts = signature[MODE], signature[SIZE], signature[MTIME]
         if stat.S_ISLNK(signature[MODE]):
-            target = os.readlink(self.base / name)
+            target = read_link(self.base / name)
             return Version(link_key(target), *facts, target)
         with open_file(self.base / name) as file:
             return Version(self.store.add(file)[0], *facts)
@@ -89,7 +115,7 @@ class Restorer:
             return
         if not self._blocked_at(name) and not path.is_symlink():
             for folder, _folders, _files in os.walk(path, topdown=False):
-                os.rmdir(folder)
+                Path(folder).rmdir()
         self._write(name, version)
 
     def _remove(self, name: str) -> None:

@@ -39,6 +39,11 @@ def name_of(path: str, base: Path) -> str:
     return os.path.relpath(path, base) if Path(path).is_relative_to(base) else path
 
 
+def printable(name: str) -> str:
+    """Returns a name as text, with each byte that is not UTF-8 written as an escape."""
+    return os.fsencode(name).decode(errors="backslashreplace")
+
+
 def signature_of(path: Path) -> Signature | None:
     """Returns None if there is no file or link at `path`."""
     try:
@@ -48,6 +53,10 @@ def signature_of(path: Path) -> Signature | None:
     if not (stat.S_ISREG(status.st_mode) or stat.S_ISLNK(status.st_mode)):
         return None
     return status.st_mode, status.st_size, status.st_mtime_ns, status.st_ctime_ns, status.st_ino
+
+
+def read_link(path: Path) -> str:
+    return os.readlink(path)  # noqa: PTH115 (pathlib would tidy the target)
 
 
 def open_file(path: Path) -> BinaryIO:
@@ -99,7 +108,7 @@ def _read_folder(found: Scan, base: Path, folder: str, *, skip_cache: bool) -> l
         found.caches.append(folder)
         return []
     prefix = "" if folder == "." else f"{folder}/"
-    descriptor = os.open(os.path.join(base, folder), _FOLDER_FLAGS)
+    descriptor = os.open(base / folder, _FOLDER_FLAGS)
     try:
         files, subfolders = _stat_entries(descriptor, prefix)
         permissions = stat.S_IMODE(os.fstat(descriptor).st_mode)

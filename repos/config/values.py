@@ -227,6 +227,7 @@ PARSERS: dict[str, Callable[[Any], Any]] = {
     "bash_max_minutes": partial(_minutes, maximum=_MAX_COMMAND_MINUTES),
     "wall_clock_minutes": _minutes,
     "daily_budget_usd": _number,
+    "checkpoint_gb": _number,
     "daily_request_limit": _count,
     "setup": _script,
     "check": _script,

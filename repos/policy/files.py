@@ -72,6 +72,7 @@ def _copied_tree(call: ProgramCall, source: str, target: str) -> Findings:
     if origin is None or destination is None:
         return
     guarded = [os.path.relpath(root, destination) for root, _ in call.paths.roots]
+    guarded += [os.path.relpath(path, destination) for path in call.rules.unprotected]
     guarded += [".git", ".mcp.json", ".claude/settings.json", ".claude/settings.local.json"]
     if os.path.basename(destination) == ".claude":
         guarded += ["settings.json", "settings.local.json"]

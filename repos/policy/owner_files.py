@@ -23,6 +23,8 @@ def protect_owner_files(
         return
     included, excluded = _patterns(call, pathspecs)
     hit = sorted(name for name in names if _covers(included, name) and not _covers(excluded, name))
+    if named := {name for name in hit if _plain(name) in included}:
+        hit = sorted(set(hit) - named.intersection(call.rules.by_name_only()))
     if hit:
         more = f" and {len(hit) - NAMED_FILES} more" if len(hit) > NAMED_FILES else ""
         yield never(

@@ -109,6 +109,10 @@ class PathPolicy:
     def zone(self, path: str) -> Zone:
         return self.root_of(path)[1]
 
+    def is_writable(self, path: str) -> bool:
+        """Tells whether a real path lies where the job may write."""
+        return not any(self._write_resolved(path))
+
     def read(self, word: str, cwd: str) -> Findings:
         if word in SOURCES or SINKS.fullmatch(word):
             return
@@ -137,6 +141,7 @@ class PathPolicy:
                 yield from only_never(self._write_resolved(self.resolve(folder, cwd) or self.workspace))
             return
         yield from self._write_resolved(path)
+        yield from self.unprotected(path, tree=tree)
         if follow and os.path.islink(link := os.path.join(cwd, word)):
             yield from self._protected_name(os.path.abspath(link))
         if tree:
@@ -159,6 +164,15 @@ class PathPolicy:
         for root, zone in self.roots:
             if zone in (Zone.READ_ONLY, Zone.DATA) and within(root, path):
                 yield never(f"{quoted(path)} holds {quoted(root)}, which may not be changed.")
+
+    def unprotected(self, path: str, *, tree: bool) -> Findings:
+        for kept_out in map(str, self.rules.unprotected):
+            if within(path, kept_out) or (tree and within(kept_out, path)):
+                yield never(
+                    f"{quoted(kept_out)} is unprotected: no checkpoint holds it, so a change could not be"
+                    " undone. Write to a new file instead."
+                )
+                return
 
     def _write_resolved(self, path: str) -> Findings:
         yield from self._protected_name(path)

@@ -26,6 +26,8 @@ class Rules:
     owner_dirty: Callable[[], Collection[str]] = tuple
     owner_staged: Callable[[], Collection[str]] = tuple
     owner_untracked: Callable[[], Collection[str]] = tuple  # Those that `commit -a` leaves alone.
+    by_name_only: Callable[[], Collection[str]] = tuple  # Those that may be the job's, if it names them.
+    unprotected: tuple[Path, ...] = ()  # No checkpoint holds these, so a write could not be undone.
     made_by_job: Callable[[Path], bool] = lambda path: False
 
 

@@ -3,6 +3,7 @@
 from abc import ABC, abstractmethod
 from collections.abc import Callable, Collection, Sequence
 from dataclasses import dataclass, field, replace
+from functools import cached_property
 from pathlib import Path
 from typing import Any
 
@@ -10,6 +11,7 @@ from django.utils.translation import gettext as _
 
 from ccbridge.core import paths
 from ccbridge.core.errors import Refusal
+from repos.checkpoints import JobCheckpoints
 from repos.context import WorkspaceContext
 from repos.git.history import Commit, FileChange
 from repos.launcher import Launcher, inherited_environment
@@ -82,8 +84,17 @@ class Workspace(ABC):
         A refusal's code is the job's `fail_type`.
         """
 
+    @cached_property
+    def checkpoints(self) -> JobCheckpoints:
+        """Returns the checkpoints of what the job may write to outside its own folder."""
+        return JobCheckpoints(self.context, self.path)
+
     def release(self) -> dict[str, Any]:
         """Returns the state to store once a Run and its processes have ended."""
+        try:
+            self.checkpoints.finish()
+        except Refusal as refusal:  # The next Run, or a look at the files, tries again.
+            self.warnings.append(refusal.detail)
         return dict(self.context.state)
 
     @abstractmethod
@@ -112,6 +123,8 @@ class Workspace(ABC):
             base_branch=self.context.base_branch,
             web=settings.web,
             trusted_mcp=settings.trust_repo_settings,
+            unprotected=tuple(self.checkpoints.base / name for name in self.checkpoints.unprotected()),
+            made_by_job=self.checkpoints.made,
         )
 
     # History and results
@@ -130,6 +143,10 @@ class Workspace(ABC):
     def left_to_commit(self) -> list[str]:
         """Returns the uncommitted files that the model is asked to commit before it stops."""
         return self.uncommitted()
+
+    def commit_advice(self) -> str:
+        """Tells the model what to do about `left_to_commit`."""
+        return "Commit them, or remove them."
 
     def has_unmerged_commits(self) -> bool:
         return False
@@ -172,6 +189,10 @@ class Workspace(ABC):
     def revertible(self, merges: Sequence[str]) -> list[str]:
         """Returns the commits that a revert would undo, oldest first, given the unreverted `merges`."""
         return []
+
+    def require_whole_revert(self) -> None:
+        """Refuses if a revert could undo only some of the job's commits."""
+        return
 
     def after_revert(self, undone: Sequence[str]) -> dict[str, Any]:
         """Returns the state to store once those commits are undone."""

@@ -14,6 +14,8 @@ from django.utils.translation import gettext as _
 
 from ccbridge.core.errors import Refusal, invalid
 from ccbridge.core.text import listing_for_model, shorten
+from repos.checkpoints import Author, JobCheckpoints
+from repos.checkpoints.scan import is_finder_file
 from repos.git.checkout import CheckoutStatus, detached_head, fingerprint, open_checkout, read_status
 from repos.git.command import GitError
 from repos.git.history import LogEntry, Span, read_log, spans_of
@@ -34,6 +36,9 @@ _RECORDINGS = {
 }
 _LARGE_BYTES = 1024 * 1024
 _NAMED_FILES = 40
+_NOT_JOBS = (Author.OWNER, Author.OTHER_JOB, Author.UNCERTAIN)
+_SURELY_NOT_JOBS = (Author.OWNER, Author.OTHER_JOB)
+_NOT_OWNERS = (Author.OTHER_JOB, Author.UNCERTAIN)
 
 
 class DirectWorkspace(GitWorkspace):
@@ -59,6 +64,14 @@ class DirectWorkspace(GitWorkspace):
     @property
     def state(self) -> DirectState:
         return DirectState.load(self.context.state)
+
+    @cached_property
+    def checkpoints(self) -> JobCheckpoints:
+        return JobCheckpoints(self.context, self.path, self.main, self._dirty)
+
+    @empty_on_git_error(list)
+    def _dirty(self) -> list[str]:
+        return read_status(self.git).dirty
 
     def instructions(self) -> str:
         text = (
@@ -86,15 +99,17 @@ class DirectWorkspace(GitWorkspace):
     def prepare(self, save: Save) -> None:
         with failing_as_setup():
             self.access.prepare()
-            # After a crash the Run goes on as it was, and what has become dirty since is the job's.
+            # After a crash the Run goes on as it was.
             private_start = self.state.private_start or self.access.start_run(is_first=not self._has_begun)
             began_at, status = time.time(), self._status_on_branch()
             state = self.state if self._has_begun else self._begin(status)
-        state = replace(state, private_start=private_start)
+            authors = self._authors(status)
+        branches = sorted({*state.branches, status.branch or ""})
+        state = replace(state, private_start=private_start, branches=branches, left=self._left(authors))
+        state = replace(state, owner=_by(authors, Author.OWNER))
         if not state.run_at:
-            left = set(self._still_left(status))
-            owner = self.without_bridge_files(name for name in status.dirty if name not in left)
-            state = replace(state, run_at=began_at, run_head=status.head, owner=owner)
+            state = replace(state, run_at=began_at, run_head=status.head)
+        self._sync()  # The checkpoint that a crash left open is about to be compared with the branch.
         self._store(
             save, Prepared(self._dump(state), branch=status.branch or "", base_branch=status.branch or "")
         )
@@ -127,11 +142,16 @@ class DirectWorkspace(GitWorkspace):
             with suppress(Refusal):  # The files are in the checkout, and will count as uncommitted.
                 self.warnings += self.access.finish_run(start)
             self._continue_with(replace(self.state, private_start=None))
-        if run_at := self.state.run_at:
-            left = {name: fingerprint(self.path / name) for name in self.uncommitted()}
-            periods = [*self.state.periods, [run_at, time.time()]]
-            self._continue_with(replace(self.state, left=left, periods=periods, run_at=None))
+        if self.state.run_at:
+            self._continue_with(self._after_run(self.state.run_at))
         return super().release()
+
+    def _after_run(self, run_at: float) -> DirectState:
+        state = self.state
+        periods = state.periods if self.checkpoints.is_open else [*state.periods, [run_at, time.time()]]
+        left = self._left(dict.fromkeys(self.uncommitted(), Author.JOB))
+        commits = list(dict.fromkeys([*(state.commits or []), *(commit.sha for commit in self.commits())]))
+        return replace(state, left=left, periods=periods, commits=commits, run_at=None)
 
     def _continue_with(self, state: DirectState) -> None:
         self.context = replace(self.context, state=self._dump(state))
@@ -146,54 +166,82 @@ class DirectWorkspace(GitWorkspace):
 
     # Telling the job's files from the owner's
 
-    def _still_left(self, status: CheckoutStatus) -> list[str]:
-        """Returns the files that the job left uncommitted and that nobody has touched since."""
-        left = self.state.left
-        return [name for name in status.dirty if name in left and left[name] == fingerprint(self.path / name)]
+    def _left(self, authors: dict[str, Author]) -> dict[str, str]:
+        return {name: fingerprint(self.path / name) for name in _by(authors, Author.JOB)}
+
+    def _authors(self, status: CheckoutStatus) -> dict[str, Author]:
+        """Returns whose work each dirty file holds."""
+        state, names = self.state, self.without_bridge_files(status.dirty)
+        if not state.run_at:
+            left = self.checkpoints.authors_between_runs(names)
+            return {
+                name: Author.JOB if self._is_as_left(name) else left.get(name, Author.OWNER) for name in names
+            }
+        owner, checkpoint = set(state.owner), self.checkpoints.checkpoint()
+
+        def author(name: str) -> Author:
+            if name in owner or is_finder_file(name):
+                return Author.OWNER
+            return checkpoint.author(name, was_jobs=name in state.left) if checkpoint else Author.JOB
+
+        return {name: author(name) for name in names}
+
+    def _is_as_left(self, name: str) -> bool:
+        return self.state.left.get(name) == fingerprint(self.path / name)
 
     @empty_on_git_error(list)
     def uncommitted(self) -> list[str]:
         self._sync()
-        state = self.state
-        if not state.run_at:
-            return self._still_left(read_status(self.git)) if state.left else []
-        owner = set(state.owner)
-        return self.without_bridge_files(name for name in read_status(self.git).dirty if name not in owner)
+        if not (self.state.run_at or self.state.left):
+            return []
+        return _by(self._authors(read_status(self.git)), Author.JOB)
 
     def left_to_commit(self) -> list[str]:
         return [name for name in self.uncommitted() if not _is_large(self.path / name)]
 
+    def commit_advice(self) -> str:
+        return "Commit them by name, or say in your report why they stay uncommitted."
+
     def rules(self, *, reported: Collection[Path] = ()) -> Rules:
         return replace(
             super().rules(reported=reported),
-            owner_dirty=lambda: self._owner_files(lambda status: status.dirty),
-            owner_staged=lambda: self._owner_files(lambda status: status.staged),
-            owner_untracked=lambda: self._owner_files(lambda status: status.untracked, all_on_error=False),
+            owner_dirty=lambda: self._files_of(_NOT_JOBS, lambda status: status.dirty),
+            owner_staged=lambda: self._files_of(_SURELY_NOT_JOBS, lambda status: status.staged),
+            owner_untracked=lambda: self._files_of(_NOT_JOBS, lambda status: status.untracked, on_error=[]),
+            by_name_only=lambda: self._files_of(_NOT_OWNERS, lambda status: status.dirty, on_error=[]),
             made_by_job=lambda path: self._made(path, reported),
         )
 
-    def _owner_files(
-        self, which: Callable[[CheckoutStatus], list[str]], *, all_on_error: bool = True
+    def _files_of(
+        self,
+        authors: Collection[Author],
+        which: Callable[[CheckoutStatus], list[str]],
+        *,
+        on_error: list[str] | None = None,
     ) -> list[str]:
-        """Returns the owner's files that `which` picks. If git fails, it returns all or none."""
-        if not (owner := self.state.owner):
-            return []
+        """Returns those authors' files that `which` picks. If git fails, the default is all the owner's."""
         try:
             status = read_status(self.git)
         except Refusal:
-            return owner if all_on_error else []
-        return sorted(set(owner).intersection(which(status)))
+            return self.state.owner if on_error is None else on_error
+        return _by(self._authors(replace(status, dirty=which(status))), *authors)
+
+    def _made(self, path: Path, reported: Collection[Path]) -> bool:
+        if not self.checkpoints.is_open:
+            present = [[self.state.run_at, math.inf]] if self.state.run_at else []
+            return self._made_during([*self.state.periods, *present], path, reported)
+        return self.checkpoints.made(path) or self._made_during(self.state.periods, path, reported)
 
     @empty_on_git_error(bool)
-    def _made(self, path: Path, reported: Collection[Path]) -> bool:
-        state, root = self.state, self.path.resolve()
-        spared = [*reported, *(root / name for name in state.owner)]
-        if not self._has_begun or any(file.is_relative_to(path) for file in spared):
+    def _made_during(self, periods: list[list[float]], path: Path, reported: Collection[Path]) -> bool:
+        """Judges by file times alone, for Runs that had no checkpoint."""
+        root = self.path.resolve()
+        spared = [*reported, *(root / name for name in self.state.owner)]
+        if not periods or any(file.is_relative_to(path) for file in spared):
             return False
         if path.is_relative_to(root) and self._was_tracked(str(path.relative_to(root))):
             return False
-        present = [[state.run_at, math.inf]] if state.run_at else []
-        return created_during(path, [*state.periods, *present])
+        return created_during(path, periods)
 
     def _was_tracked(self, name: str) -> bool:
         """Tells whether git tracked the file before the job. An editor's save can make it look new."""
@@ -232,6 +280,27 @@ class DirectWorkspace(GitWorkspace):
         entries = self._log(self.state.before, f"refs/heads/{self.context.base_branch}")
         return [entry.sha for entry in entries if entry.sha not in self.state.reverted]
 
+    def require_whole_revert(self) -> None:
+        if not self._has_begun:
+            return
+        state, base = self.state, self.context.base_branch
+        if open_checkout(self.context.settings).current_branch() != base:
+            detail = _("This job worked on %(branch)s; check that branch out, then revert.")
+            raise Refusal("branch_mismatch", detail % {"branch": base})
+        # Only the reflog knows what was rebased, for a job whose Runs did not record their commits.
+        found = self._log(state.before, "--reflog" if state.commits is None else "--branches")
+        commits = {*(state.commits or []), *(entry.sha for entry in found)} - set(state.reverted)
+        others = [branch for branch in state.branches if branch != base and self.main.tip(branch)]
+        elsewhere = {
+            entry.sha for branch in others for entry in self._log(state.before, f"refs/heads/{branch}")
+        }
+        if commits - set(self.revertible(())) or commits & elsewhere:
+            detail = _(
+                "Some of this job's commits were rewritten, or are on another branch than %(branch)s, so"
+                " nothing was reverted; undo them by hand or with a new job."
+            )
+            raise Refusal("base_rewritten", detail % {"branch": base})
+
     def after_revert(self, undone: Sequence[str]) -> dict[str, Any]:
         return self._dump(replace(self.state, reverted=[*self.state.reverted, *undone]))
 
@@ -251,6 +320,10 @@ class DirectWorkspace(GitWorkspace):
             ["git", "-C", str(self.path), "reset", "--hard", self.state.before_ref or before]
         )
         return ResetHint(command, others, read_status(self.git, "--untracked-files=no").dirty)
+
+
+def _by(authors: dict[str, Author], *wanted: Author) -> list[str]:
+    return sorted(name for name, author in authors.items() if author in wanted)
 
 
 def _is_large(path: Path) -> bool:

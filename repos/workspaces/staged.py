@@ -78,7 +78,7 @@ class StagedWorkspace(Workspace):
             self._sandbox_launcher().require_start()
 
     def release(self) -> dict[str, Any]:
-        if not self.context.state:
+        if not super().release():
             return {}
         return self._dump(replace(self.state, last_result=self._result_version()))
 

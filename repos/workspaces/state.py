@@ -57,11 +57,15 @@ class DirectState(State):
     run_at: float | None = None
     """The present Run began at this time. It is None between Runs."""
     periods: list[list[float]] = field(default_factory=list)
-    """Each pair holds the times at which an earlier Run began and ended."""
+    """Each pair holds the times at which an earlier Run without a checkpoint began and ended."""
     owner: list[str] = field(default_factory=list)
-    """These files were dirty, and not the job's, when the latest Run began."""
+    """These files were dirty, and no job's, when the latest Run began or resumed."""
     left: dict[str, str] = field(default_factory=dict)
     """It holds the fingerprint of each file that the job left uncommitted."""
+    commits: list[str] | None = None
+    """These are the job's commits as its Runs left them. It is None if no Run has recorded them."""
+    branches: list[str] = field(default_factory=list)
+    """The job's Runs began on these branches."""
     reverted: list[str] = field(default_factory=list)
     """A revert has undone these commits of the job's."""
     private_start: BranchHead | None = field(default=None, metadata={"key": "shown"})

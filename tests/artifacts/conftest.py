@@ -88,7 +88,7 @@ def studio(make_job, tmp_path, monkeypatch):
 
 @pytest.fixture
 def no_clones(monkeypatch):
-    monkeypatch.setattr(store, "_clone", lambda file, target: False)
+    monkeypatch.setattr("ccbridge.core.copying._clone", lambda *_: False)
 
 
 @pytest.fixture

@@ -33,6 +33,7 @@ and a `detail` that names the fix. Times are ISO 8601 in UTC. Any list of values
 ROUTERS = (
     "repos.api",
     "jobs.api.jobs",
+    "jobs.api.files",
     "jobs.api.uploads",
     "jobs.api.decisions",
     "artifacts.api",

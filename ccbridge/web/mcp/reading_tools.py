@@ -20,18 +20,9 @@ PATCH_AMONG_OTHERS = 2000
 # Each costs a call of git, and no more would fit on a page.
 MAX_PATCHES = 50
 _REPO_FIELDS = {
-    *(
-        "name",
-        "mode",
-        "base_branch",
-        "model",
-        "effort",
-        "allow",
-        "unlisted",
-        "extra_paths",
-        "read_only_paths",
-    ),
-    *("check", "inputs", "sandbox", "web", "bash_max_minutes", "wall_clock_minutes"),
+    *("name", "mode", "base_branch", "model", "effort", "allow", "unlisted", "extra_paths"),
+    *("read_only_paths", "check", "inputs", "sandbox", "web", "bash_max_minutes", "wall_clock_minutes"),
+    "checkpoint_gb",
 }
 _JOB_FIELDS = {"id", "repo", "title", "mode", "status", "waiting_on", "fail_type", "labels", "status_at"}
 

@@ -103,8 +103,12 @@ def merge_job(given: Merge, by: Actor) -> Any:
     return _act(merging.merge_job, given, by)
 
 
+class Revert(schemas.RevertIn, OnJob):
+    pass
+
+
 @tool("merge", Effect.ENDS)
-def revert_job(given: OnJob, by: Actor) -> Any:
+def revert_job(given: Revert, by: Actor) -> Any:
     """Undoes a merge, or a direct job's commits, with new commits. The job becomes cancelled."""
     return _act(merging.revert_job, given, by)
 

@@ -28,6 +28,7 @@ EVERY_KEY = {
     "bash_max_minutes": 50,
     "wall_clock_minutes": 0.25,
     "daily_budget_usd": 0,
+    "checkpoint_gb": 0.5,
     "setup": "uv sync\nmake",
     "check": "uv run pytest",
     "copy_files": [".env"],

@@ -7,11 +7,12 @@ RELEASED_KEYS = {
     DirectState: "before before_ref run_head run_at periods owner left reverted shown",
     StagedState: "last_result earlier_result",
 }
+ADDED_KEYS = {DirectState: ["commits", "branches"]}
 
 
 @pytest.mark.parametrize("kind", RELEASED_KEYS)
 def test_state_is_stored_under_the_released_keys(kind):
-    stored = {key: f"value of {key}" for key in RELEASED_KEYS[kind].split()}
+    stored = {key: f"value of {key}" for key in [*RELEASED_KEYS[kind].split(), *ADDED_KEYS.get(kind, [])]}
     assert kind.load(stored).dump() == stored
     assert kind.load({}) == kind()
 

@@ -49,13 +49,13 @@ def test_every_route_needs_a_token_and_its_scope(connect, http, operations):
         refused = without[scope].request(method, path)
         assert (refused.status_code, scope in refused.json()["detail"]) == (403, True), path
     merging = [path.rpartition("/")[2] for _method, path, scope in operations if scope == "merge"]
-    assert sorted(merging) == ["merge", "notes", "revert"]
+    assert sorted(merging) == ["merge", "notes", "restore", "restore", "revert"]
 
 
 def test_a_read_only_token_is_refused_every_write(site, connect, operations, repo, finished):
     reader, before = connect("read"), state(repo)
     writes = [path for method, path, _scope in operations if method != "GET"]
-    assert [reader.post(path, json={"text": "x"}).status_code for path in writes] == [403] * 12
+    assert [reader.post(path, json={"text": "x"}).status_code for path in writes] == [403] * 14
 
     values = {
         "repo": "app",

@@ -22,9 +22,10 @@ from tests.ccbridge.web.api.helpers import open_chat, report_files
 from tests.support.helpers import commit, git, write
 
 READING = """list_repos read_repo_file list_jobs get_job get_job_events get_job_diff list_decisions
-    get_artifact get_status"""
+    get_artifact get_status list_job_files"""
 ADDING = "save_note close_job"
-DESTRUCTIVE = "submit_job reply_to_job answer_decision run_job_anyway cancel_job merge_job revert_job"
+DESTRUCTIVE = """submit_job reply_to_job answer_decision run_job_anyway cancel_job merge_job revert_job
+    restore_job_file restore_artifact"""
 
 
 @pytest.mark.parametrize("mode", ["auto", "legacy"])
@@ -200,7 +201,7 @@ def test_a_slow_tool_is_answered_at_the_deadline(chat, monkeypatch):
 
 def test_a_file_served_in_place_is_marked_once_it_changes(chat, api, finished, monkeypatch):
     monkeypatch.setattr(store, "MAX_COPY_BYTES", 1)
-    monkeypatch.setattr(store, "_clone", lambda *_: False)
+    monkeypatch.setattr("ccbridge.core.copying._clone", lambda *_: False)
     [song] = report_files(finished, "song.txt")
     assert not api.get(f"/jobs/{finished.pk}").json()["artifacts"][0]["changed"]
     write(finished.workspace().path, {"song.txt": "another song"})
