@@ -34,7 +34,8 @@ def revert_job(*, job_id: int, restore_files: bool = False, by: Actor) -> Job:
             with files.around_landing():
                 if plan:
                     session.land(plan, undone=commits)
-        _report(job, files, by)
+        with in_owners_language():
+            _report(job, files, by)
         if not plan:
             _conclude_without_commits(job, by)
     return lifecycle.get_job(job_id)
@@ -55,7 +56,6 @@ def _plan(session: MergeSession, commits: list[str], *, may_be_empty: bool) -> L
         raise
 
 
-@in_owners_language()
 def _report(job: Job, files: FileRevert, by: Actor) -> None:
     if files.restored:
         text = _("Restored %(files)s. What was replaced is kept.")

@@ -16,6 +16,9 @@ class Claim(NamedTuple):
     is_new: bool
     """It is true if a job created the file."""
 
+    def is_made_by(self, job: str) -> bool:
+        return self.is_new and self.is_certain and self.jobs == [job]
+
     def author_for(self, job: str) -> Author:
         if job not in self.jobs:
             return Author.OTHER_JOB

@@ -68,7 +68,7 @@ class Checkpoint:
     def _is_new(self, name: str, now: Signature) -> bool:
         if entry := self.manifest.entries.get(name):
             claim = self.claims.get(name, entry.signature)
-            return bool(claim and claim.is_new and claim.jobs == [self.job])
+            return bool(claim and claim.is_made_by(self.job))
         return now[CTIME] >= self.start.at and not self.is_unprotected_file(now)
 
     def is_unprotected_file(self, now: Signature) -> bool:

@@ -12,7 +12,7 @@ from django.utils.translation import gettext as _
 
 from ccbridge.core import paths
 from ccbridge.core.errors import Refusal
-from repos.checkpoints.authorship import Claims
+from repos.checkpoints.authorship import Claim, Claims
 from repos.checkpoints.calls import Author, CallLog, CallTimes, file_clock
 from repos.checkpoints.checkpoint import Checkpoint, Start
 from repos.checkpoints.differences import Differences
@@ -72,8 +72,9 @@ class JobCheckpoints:
         self.folder.mkdir(mode=0o700, parents=True, exist_ok=True)
         os.link(latest, self.folder / MANIFEST)
         unprotected = Manifest(latest).summary.unprotected
-        own = self.authors_between_runs(unprotected)
-        unprotected = {name: why for name, why in unprotected.items() if own.get(name) != Author.JOB}
+        claims = self._standing_claims(unprotected)
+        own = {name for name, claim in claims.items() if claim.is_made_by(self.context.folder.name)}
+        unprotected = {name: why for name, why in unprotected.items() if name not in own}
         start = Start(file_clock(), time.time_ns(), run, head, self.tracked.staged(head), unprotected)
         write_json(self.folder / _START, asdict(start))
 
@@ -165,11 +166,15 @@ class JobCheckpoints:
 
     def authors_between_runs(self, names: Collection[str]) -> dict[str, Author]:
         """Returns the authors of those files that are still as a job left them."""
+        claims = self._standing_claims(names)
+        return {name: claim.author_for(self.context.folder.name) for name, claim in claims.items()}
+
+    def _standing_claims(self, names: Collection[str]) -> dict[str, Claim]:
         if not names:
             return {}
         claims, base = Claims(self.store), self.base
         found = {name: claims.get(name, signature_of(base / name)) for name in names}
-        return {name: claim.author_for(self.context.folder.name) for name, claim in found.items() if claim}
+        return {name: claim for name, claim in found.items() if claim}
 
     # After a Run
 

@@ -22,7 +22,8 @@ def test_every_change_outside_git_is_listed_and_restored(job, checkout):
     before = files_of(checkout)
     run_shell(
         job,
-        "rm -r .env takes notes.txt; echo x | tee .env lyrics.txt build/master.wav; mkdir -p a/b; touch a/b/new;"
+        "rm -r .env takes notes.txt; echo x | tee .env lyrics.txt build/master.wav;"
+        " mkdir -p a/b; touch a/b/new;"
         " touch draft.txt node_modules/x.js; echo 1 > done.txt; git add done.txt; git commit -qm x done.txt",
     )
     assert changes(job) == {
@@ -127,7 +128,7 @@ def test_extra_paths_are_covered_and_read_only_paths_are_not(make_repo, make_job
     audio = tmp_path / "audio"
     write(audio, {"original.wav": "original", "out/mix.wav": "mix"})
     repo = make_repo(mode=mode, extra_paths=[str(audio / "out")], read_only_paths=[str(audio)])
-    job = run_shell(make_job(repo, status="done"), f"echo job > {audio}/out/mix.wav")
+    job = run_shell(make_job(repo, status="done", inputs=["README.md"]), f"echo job > {audio}/out/mix.wav")
     assert (changes(job), stored(repo)) == ({f"{audio}/out/mix.wav": "modified"}, [b"mix"])
     restore(job, audio / "out/mix.wav")
     assert (audio / "out/mix.wav").read_text() == "mix"
