@@ -110,7 +110,7 @@ def _ask(job: Job, run: Run, ending: Ending) -> None:
 
 def plan_question() -> Question:
     yes = _("Go ahead")
-    return Question(_("Go ahead with this plan?"), "", (yes, _("Revise the plan")), yes)
+    return Question(_("Go ahead with this plan?"), "", (yes,), yes)
 
 
 def _ask_permission(job: Job, run: Run, decision: Decision) -> None:

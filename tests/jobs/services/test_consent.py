@@ -51,7 +51,14 @@ NOES += [
     "ちょっと待って",
     "NGです",
 ]
-NOES += ["B", "B. No", "No problem is solved by this"]
+NOES += [
+    "B",
+    "B. No",
+    "No problem is solved by this",
+    "その計画はやめて",
+    "もう一度考え直して",
+    "That's not it",
+]
 GO_AHEADS = ["Go ahead", "はい", "No problem", "no problem, go ahead", "Yes, but don't touch the tests", "A"]
 GO_AHEADS += [
     "OK, but don't push",
@@ -60,6 +67,9 @@ GO_AHEADS += [
     "Note the typo",
     "問題ないです",
     "Use SQLite",
+    "That's fine",
+    "それでお願いします",
+    "It's not bad",
 ]
 PLAN = """A plan.
 
