@@ -1,7 +1,16 @@
 """Leniently parses what a job writes: its Markdown report and a staged job's result.json."""
 
+from jobs.reports.follow_ups import with_earlier_report
 from jobs.reports.questions import Question
-from jobs.reports.report import Report, read_report
+from jobs.reports.report import Report, read_artifacts, read_report
 from jobs.reports.result import StagedResult, read_result
 
-__all__ = ["Question", "Report", "StagedResult", "read_report", "read_result"]
+__all__ = [
+    "Question",
+    "Report",
+    "StagedResult",
+    "read_artifacts",
+    "read_report",
+    "read_result",
+    "with_earlier_report",
+]

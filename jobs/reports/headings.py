@@ -53,6 +53,10 @@ _MIXED = any_of(
 )
 _MENTIONS_QUESTIONS = re.compile(r"decision|decide|question|判断|質問|相談|要確認")
 _SETTLED = re.compile(r"(?<!to be )\b(?:made|taken|resolved|answered|settled|log)\b|済|判断した")
+_NOT_FOR_THE_OWNER = any_of(
+    r"\b(?:faqs?|frequently|common|your|example|sample|research|interview|quiz|survey) (?:asked )?question",
+    r"\banswers? to\b|\bquestions (?:and )? ?answers|よくある|想定質問|質問への|質問と回答",
+)
 _ARTIFACTS = any_of(
     rf"(?:{_FILES}|items?|things|what) (?:ready )?(?:to|for) (?:be )?{_WHOSE}(?:you to )?"
     r"(?:review(?:ed)?|check|listen(?: to)?|look at|inspect|preview|approval)",
@@ -127,6 +131,8 @@ def _topic(name: str, *, is_heading: bool) -> Topic | None:
     if len(name) > _MAX_NAME:
         return None
     bare = _DECORATION.sub("", fold(name).replace("(s)", "s").replace("-", " "))
+    if is_heading and _NOT_FOR_THE_OWNER.search(bare):
+        return Topic.OTHER
     if _SETTLED.search(bare) and not _DECISIONS.search(bare.replace("question", "")):
         return Topic.OTHER if _MENTIONS_QUESTIONS.search(bare) and is_heading else None
     parts = [part for each in _NAME_PARTS.split(bare) if (part := _COUNT.sub("", each.strip()))]

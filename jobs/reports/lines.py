@@ -9,21 +9,21 @@ from enum import Enum, auto
 
 from jobs.reports.text import unbold
 
-_FENCE = re.compile(r"(`{3,}+|~{3,}+)([^`]*)")
+_FENCE = re.compile(r"(`{3,}|~{3,}(?!~))([^`]*)")
 _RULE = re.compile(r"[-=_*─━―＝][-=_*─━―＝ ]{2,}")
 _TABLE_RULE = re.compile(r"(?=.*\|)(?=.*-)[-|: ]+")
-_QUOTE = re.compile(r"^(?: {0,3}> ?)++")
-_HASHES = re.compile(r"[#＃]{1,6}+(?!\d+ )")
-_BULLET = re.compile(r"(?:[-*+–—]\s|[・･•●○◦‣▪－＊]|-(?=[^\x00-\x7f]))\s*+(?:\[[ xX]\]\s++)?")
+_QUOTE = re.compile(r"^(?: {0,3}> ?)+")
+_HASHES = re.compile(r"(?:[#＃]{6}|[#＃]{1,5}(?![#＃]))(?!\d+ )")
+_BULLET = re.compile(r"(?:[-*+–—]\s|[・･•●○◦‣▪－＊]|-(?=[^\x00-\x7f]))\s*(?:\[[ xX]\]\s+)?")
 _NUMBER = re.compile(
     r"""(?:
-        (?:[QＱ]|question|decision|質問|問|要?判断|確認|論点|その)\s?\#?[\d①-⑳]{1,3}+
+        (?:[QＱ]|question|decision|質問|問|要?判断|確認|論点|その)\s?\#?[\d①-⑳]{1,3}
             (?:[.．:：)）、]|\s[-–—]|(?=\s)|$)
       | [QＱ][.．:：]
-      | (?:\d{1,2}[.-])?\d{1,3}+(?:[)）、]|[．：](?!\d)|[.:](?![\da-z])|\.(?=(?-i:[A-Z][a-z]+)\s))
+      | (?:\d{1,2}[.-])?\d{1,3}(?:[)）、]|[．：](?!\d)|[.:](?![\da-z])|\.(?=(?-i:[A-Z][a-z]+)\s))
       | [(（\[【]Q?\d{1,3}[)）\]】](?!\()
       | [①-⑳❶-❿] | \d\ufe0f?\u20e3 | \#\d{1,3}[.:]?(?=\s) | [一二三四五六七八九][、．]
-    )\s*+""",
+    )\s*""",
     re.VERBOSE | re.IGNORECASE,
 )
 _BOLD = re.compile(r"(\*\*|__)(?:(?!\1).)+\1[:：]?")
@@ -54,6 +54,10 @@ class ReportLine:
     number: str = ""
     style: str = ""  # What sets a heading off: "#", "**", "■", "=" for underlined.
     level: int = 0  # How many hashes.
+
+    @property
+    def is_quoted(self) -> bool:
+        return bool(_QUOTE.match(self.raw))
 
     @property
     def cells(self) -> list[str]:

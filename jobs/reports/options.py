@@ -38,9 +38,12 @@ _MARKS = [
 ]
 _ADVICE = any_of(
     r"\b(?:recommend(?:ed|ation)?|suggest(?:ion)?|i(?:'d| would)? (?:go with|pick|choose|prefer)|"
-    r"lean(?:ing)? towards?|my (?:pick|preference))\b",
+    r"lean(?:ing)?(?: towards?| to)?|my (?:pick|preference|vote|choice)|"
+    r"i(?:'d| would) (?:go for|take|use))\b",
+    r"\b(?:looks|seems|is probably) (?:the )?(?:safer|safest|better|best)\b",
     r"推奨|おすすめ|オススメ|お勧め|お薦め|(?<=が)(?:よい|良い|いい)と(?:思|考え)",
 )
+_VERDICT = re.compile(r"\b(?:looks|seems|is probably) ")
 _AGAINST = re.compile(r"(?:not|n't|never) recommend|recommend against|非推奨|(?:推奨|め)(?:しま?[せな]|でき)")
 _SENTENCE_END = re.compile(r"\.\s|[。;\n]")
 # Before most words, "a" is the article.
@@ -126,7 +129,7 @@ def _advised(options: list[Option], sentence: str) -> str | None:
     """Returns the option that is named first after the advice, or else last before it."""
     before, after = (unbold(side) for side in _ADVICE.split(sentence, maxsplit=1))
     sides = [(after[:200], min), (before[-200:], max)]
-    if before.endswith(("を", "が", " is")):
+    if before.endswith(("を", "が", " is")) or _VERDICT.search(sentence):
         sides.reverse()
     for side, nearest in sides:
         found = [(at, each.text) for each in options if (at := _mention(each, side)) is not None]

@@ -6,16 +6,13 @@ from dataclasses import dataclass, field, replace
 
 from jobs.reports.lines import LineKind, ReportLine
 from jobs.reports.options import option_label, read_option
-from jobs.reports.text import any_of, fold, unbold
+from jobs.reports.sentences import asks_again, is_idle, is_stem
+from jobs.reports.text import fold, unbold
 from jobs.reports.wording import asks, introduces_questions, is_detail, is_question, says_none
 
 _ROW_NUMBER = re.compile(r"[#qQ]?\d{0,3}\.?")
 _OPTION_COLUMN = re.compile(r"options?|choices?|案|選択肢|候補")
 _REQUEST_START = re.compile(r"(?:Also|Please (?:pick|choose|decide|confirm) (?!one|which))|また|さらに")
-_ASKS_AGAIN = any_of(
-    r"which (?:one |option )?(?:do|would) you (?:prefer|like|want)\?|what do you think\?",
-    r"(?:どちら|どれ|どの案|いずれ)[にがでを].{0,12}か[。?]?|いかが.{0,8}か[。?]?",
-)
 
 
 @dataclass
@@ -37,7 +34,9 @@ class OutlineEntry:
 
 def outline(lines: list[ReportLine]) -> list[OutlineEntry]:
     entries: list[OutlineEntry] = []
-    listed = list(_without_tables(lines))
+    listed = [
+        line for line in without_tables(lines) if line.kind is not LineKind.PROSE or not is_idle(line.text)
+    ]
     for index, line in enumerate(listed):
         if entries and not (
             _starts_entry(line, entries[-1]) or _heads_new_options(listed, index, entries[-1])
@@ -110,6 +109,8 @@ def _item_starts_entry(line: ReportLine, entry: OutlineEntry) -> bool:
         if head.number and not line.number:
             return entry.asks and is_question(line.text)
         return bool(head.number or not line.number or is_question(line.text) or not entry.asks)
+    if is_stem(head.text):
+        return False
     if entry.is_lead_in:
         return True
     if line.indent > head.indent + 1 and entry.asks:
@@ -127,7 +128,7 @@ def _ends(line: ReportLine) -> bool:
 
 
 def _prose_starts_entry(line: ReportLine, entry: OutlineEntry) -> bool:
-    if line.indent > entry.head.indent + 1 or _ASKS_AGAIN.fullmatch(fold(line.text)):
+    if line.indent > entry.head.indent + 1 or asks_again(line.text):
         return False
     if entry.is_lead_in:
         return asks(line.text)
@@ -140,7 +141,7 @@ def _prose_starts_entry(line: ReportLine, entry: OutlineEntry) -> bool:
     return entry.asks and is_question(line.text) and not is_wrapped
 
 
-def _without_tables(lines: list[ReportLine]) -> Iterator[ReportLine]:
+def without_tables(lines: list[ReportLine]) -> Iterator[ReportLine]:
     """Turns a table of questions or options into the equivalent list."""
     columns: list[str] = []
     for line in lines:

@@ -5,36 +5,41 @@ from collections.abc import Iterator
 from dataclasses import dataclass
 from urllib.parse import unquote
 
+from jobs.reports.disk import IsFile, match_on_disk
 from jobs.reports.lines import LineKind, ReportLine
 from jobs.reports.sections import ReportSection
-from jobs.reports.text import unbold
+from jobs.reports.text import EXTENSION, unbold
 from jobs.reports.wording import says_none
 
-_EXTENSION = r"\.(?:[A-Za-z][A-Za-z0-9]{0,11}+|3gp|3mf|7z)(?![A-Za-z0-9_/-]|\.[A-Za-z0-9])"
+_MAX_WORD = 4096
+_MAX_LINES_ON_DISK = 600
 _MARKED = re.compile(
-    r"""!?\[[^\[\]]*+\]\((?:<(?P<angled>[^<>]++)>|(?P<link>(?:[^()"]|\([^()]*+\))++)(?:"[^"]*+")?)\)
-      | (?<!`)`++(?P<code>[^`]++)`++
-      | "(?P<quoted>[^"`]++)" | [「『“](?P<bracketed>[^「」『』“”`]++)[」』”]""",
+    r"""!?\[[^\[\]]*\]\((?:<(?P<angled>[^<>]+)>|(?P<link>(?:[^()"]|\([^()]*\))+)(?:"[^"]*")?)\)
+      | (?<!`)`+(?P<code>[^`]+)`+
+      | "(?P<quoted>[^"`]+)" | [「『“](?P<bracketed>[^「」『』“”`]+)[」』”]""",
     re.VERBOSE,
 )
-_BREAKS = r"\s,、，;；:：|<>→—―…。=＝【】"
+_BREAKS = r"\s,、，;；:：|<>→—―。"
 _WORD = re.compile(rf"(?:[a-z]{{2,8}}://|[A-Z]:\\)?[^{_BREAKS}]+")
-_UP_TO_EXTENSION = re.compile(rf".*?[^.]{_EXTENSION}")
-_SPACED = re.compile(rf"(?:[^{_BREAKS}]|[ \u3000、,]){{1,200}}?{_EXTENSION}")
+_UP_TO_EXTENSION = re.compile(rf".*?[^.]{EXTENSION}")
+_SPACED = re.compile(rf"(?:[^{_BREAKS}]|[ \u3000、,]){{1,200}}?{EXTENSION}")
 _SENTENCE_WORD = re.compile(
     r"(?:^|\s)(?:see|listen|open|check|review|play|please|updated|added|is|are|to|at|from|[-–/])\s",
     re.IGNORECASE,
 )
-_JAPANESE_LEAD = re.compile(r"^[^/]*?(?:[(（はを](?=[A-Za-z0-9_.~-]*+/)|[(（](?=[A-Za-z0-9_-]++\.[A-Za-z]))")
+_JAPANESE_LEAD = re.compile(r"^[^/]*?(?:[(（はを](?=[A-Za-z0-9_.~-]*/)|[(（](?=[A-Za-z0-9_-]+\.[A-Za-z]))")
+_LABEL = re.compile(r"^[^/]*[】=＝…](?=[A-Za-z0-9_.~-]*/)|^…+|^[^【】/]*【(?=[^】]*\.[A-Za-z0-9]+】)")
 _FOLDER = re.compile(r"(?:~|\.{1,2})?/[\w.].*|.*\w/|.*/\*+|.*(?:^|/)\.[A-Za-z]\w+")
 _BARE_NAME = re.compile(r"[\w.~-]+(?:/[\w.-]+)+|[A-Z][a-z]+file|README|LICENSE|CHANGELOG")
 _ABBREVIATION = re.compile(r"e\.g|i\.e|a\.m|p\.m|n/a|a/b|and/or|before/after|yes/no", re.IGNORECASE)
 _URL = re.compile(r"(?!file:)[a-z][a-z0-9+]{1,15}://|mailto:|www\.|#", re.IGNORECASE)
 _POSITION = re.compile(r"(?::\d{1,6}(?:[-:]\d{1,6})?|#L\d{1,6}(?:-L?\d{1,6})?)$")
-_ASIDE = re.compile(r"[(（][^()（）]*+[)）]")
-_JOINER = re.compile(
-    r"\s*+(?:(?:[,、，;/／&+・→]|and|or|vs\.?|と|および)\s*+){1,2}(?:[\w ]{1,20}[:：]\s*+)?|\s*+"
+_ASIDE = re.compile(r"[(（][^()（）]*[)）]")
+_LEADS = re.compile(r"(?:files?|things|items?|what) to (?:look at|check|inspect)", re.IGNORECASE)
+_SOURCE_FILE = re.compile(
+    r"\.(?:py|[cm]?[jt]sx?|go|rs|rb|java|kt|swift|c|cc|cpp|h|cs|php|sh|vue|toml|ya?ml)$"
 )
+_JOINER = re.compile(r"(?:(?:[,、，;/／&+・→]|and|or|vs\.?|と|および) ?){1,2}(?:[\w ]{1,20}[:：])?|")
 
 
 @dataclass(frozen=True, slots=True)
@@ -44,22 +49,38 @@ class _Mention:
     end: int
 
 
-def read_paths(sections: list[ReportSection]) -> tuple[str, ...]:
+def read_paths(sections: list[ReportSection], is_file: IsFile | None = None) -> tuple[str, ...]:
+    """Returns the listed paths. With `is_file`, the disk settles where each name begins and ends."""
     paths: dict[str, str] = {}
     for section in sections:
-        for path in _listed(section.lines):
-            paths.setdefault(path.removeprefix("./"), path)
+        listed = list(_listed(section.lines, is_file))
+        if not _points_at_code(section, listed):
+            for path in listed:
+                paths.setdefault(path.removeprefix("./"), path)
     return tuple(paths.values())
 
 
-def _listed(lines: list[ReportLine]) -> Iterator[str]:
+def names_file(line: ReportLine) -> bool:
+    return bool(_in_text(line.text, must_lead=line.kind is LineKind.PROSE))
+
+
+def _points_at_code(section: ReportSection, listed: list[str]) -> bool:
+    """Returns true for "Files to look at" over source files, which are leads and not results."""
+    return bool(_LEADS.search(section.heading.name)) and any(map(_SOURCE_FILE.search, listed))
+
+
+def _listed(lines: list[ReportLine], is_file: IsFile | None) -> Iterator[str]:
     last: ReportLine | None = None  # The last line that listed a file, or said that there is none.
-    for line in lines:
+    for index, line in enumerate(lines):
+        disk = is_file if index < _MAX_LINES_ON_DISK else None
         if line.kind is LineKind.ROW:
-            yield from _in_row(line)
+            yield from match_on_disk(line.raw, list(_in_row(line)), disk)
         elif line.text and line.kind is not LineKind.TABLE_HEAD:
-            if paths := _in_text(line.text, must_lead=_is_remark(line, last) or _says_no_files(line)):
-                yield from paths
+            is_remark = _is_remark(line, last) or _says_no_files(line)
+            paths = _in_text(line.text, must_lead=is_remark)
+            if paths or not is_remark:
+                paths = match_on_disk(line.raw, paths, disk)
+            yield from paths
             if paths or _says_no_files(line):
                 last = line
 
@@ -104,7 +125,7 @@ def _joined(text: str, *, must_lead: bool) -> list[str]:
     end = 0
     for mention in _mentions(text):
         gap = text[end : mention.start]
-        if paths and not _JOINER.fullmatch(_ASIDE.sub("", gap)):
+        if paths and not _JOINER.fullmatch(" ".join(_ASIDE.sub("", gap).split())):
             break
         if not paths and must_lead and any(map(str.isalnum, gap)):
             break
@@ -130,7 +151,7 @@ def _marked_path(marked: re.Match[str]) -> str:
         return ""
     path = _POSITION.sub("", path.removeprefix("file://"))
     is_command = " -" in path.replace(" - ", "")
-    is_file = re.search(rf"{_EXTENSION}$", path) or _FOLDER.fullmatch(path[-300:])
+    is_file = re.search(rf"{EXTENSION}$", path) or _FOLDER.fullmatch(path[-300:])
     return path if target or (not is_command and (is_file or _BARE_NAME.fullmatch(path))) else ""
 
 
@@ -145,14 +166,16 @@ def _plain_mentions(text: str, start: int, end: int) -> Iterator[_Mention]:
 
 
 def _word_as_path(word: re.Match[str]) -> _Mention | None:
-    token = _JAPANESE_LEAD.sub("", word[0].removeprefix("file://")).lstrip("(（'")
+    if len(word[0]) > _MAX_WORD:
+        return None
+    token = _LABEL.sub("", _JAPANESE_LEAD.sub("", word[0].removeprefix("file://"))).lstrip("(（'")
     if token.startswith("*") and not token.startswith("*."):
         token = token.lstrip("*")
     start = word.end() - len(token)
     if file := _UP_TO_EXTENSION.match(token):
         path = file[0]
     else:
-        path = re.split("[(（]", token)[0].rstrip(".)）")
+        path = re.split("[(（]|(?<=/)[…=＝]", token)[0].rstrip(".)）")
         if not _FOLDER.fullmatch(path[-300:]) or _continues_after_space(word):
             return None
     if _ABBREVIATION.fullmatch(path):

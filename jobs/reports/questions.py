@@ -5,6 +5,7 @@ import textwrap
 from dataclasses import dataclass, replace
 from itertools import takewhile
 
+from jobs.reports.alternatives import split_alternatives, stated_options
 from jobs.reports.headings import Topic
 from jobs.reports.lines import LineKind, ReportLine
 from jobs.reports.options import (
@@ -18,6 +19,7 @@ from jobs.reports.options import (
 )
 from jobs.reports.outline import OutlineEntry, outline
 from jobs.reports.sections import ReportSection
+from jobs.reports.sentences import asks_owner, is_stem
 from jobs.reports.text import unbold
 from jobs.reports.wording import (
     asks,
@@ -55,10 +57,10 @@ def read_questions(section: ReportSection) -> list[Question]:
             denies_all = entry.is_none and not concerns_only_the_rest(entry.head.text)
             must_ask = must_ask or (denies_all and not questions)
         elif following and _only_introduces(entry, following):
-            context = _markdown([replace(entry.head, raw=entry.head.text), *entry.under])
+            context = markdown([replace(entry.head, raw=entry.head.text), *entry.under])
         else:
-            question = _question(entry, section.heading.name, context)
-            if not must_ask or _plainly_asks(entry, question):
+            question = read_question(entry, section.heading.name, context)
+            if not must_ask or _plainly_asks(entry, question, section.heading.topic):
                 questions.append(question)
             context = ""
     return questions
@@ -88,26 +90,34 @@ def _only_introduces(entry: OutlineEntry, following: OutlineEntry) -> bool:
     return following.head.kind is LineKind.ITEM and not head.number
 
 
-def _plainly_asks(entry: OutlineEntry, question: Question) -> bool:
+def _plainly_asks(entry: OutlineEntry, question: Question, topic: Topic | None) -> bool:
     texts = [entry.head.text, *_texts(entry)]
-    if question.recommended or len(entry.labels) > 1:
+    if (question.recommended and len(question.options) > 1) or len(entry.labels) > 1:
         return True
+    if topic is Topic.MIXED:
+        return any(map(asks_owner, texts))
     return any(asks(text) or makes_exception(text) for text in texts)
 
 
-def _question(entry: OutlineEntry, section_name: str, context: str) -> Question:
+def read_question(entry: OutlineEntry, section_name: str, context: str) -> Question:
     title, under = _title(entry, section_name)
     options, rest = _listed_options(title, under)
     if not options:
         title, options = _inline_options(title, rest)
-    body = _markdown(rest)
-    recommended = recommended_among(options, f"{title}\n{body}")
+    return build_question(title or section_name, markdown(rest), options, context)
+
+
+def build_question(title: str, body: str, options: list[Option], context: str = "") -> Question:
+    """Returns the question. Without listed options, it takes those that its sentences name."""
+    prose = f"{title}\n{body}"
+    options = options or split_alternatives(title) or stated_options(prose)
+    recommended = recommended_among(options, prose) or recommended_among(options, context)
     overflow = ""
     if len(title) > MAX_TITLE:
         title, overflow = title[: MAX_TITLE - 1] + "…", title
     body = "\n\n".join(part for part in (context, overflow, body) if part)
     texts = tuple(dict.fromkeys(option.text for option in options))
-    return Question(title or section_name, body, texts, recommended)
+    return Question(title, body, texts, recommended)
 
 
 def _title(entry: OutlineEntry, section_name: str) -> tuple[str, list[ReportLine]]:
@@ -127,8 +137,10 @@ def _is_wrapped(line: ReportLine, *, is_first: bool) -> bool:
 
 
 def _listed_options(title: str, under: list[ReportLine]) -> tuple[list[Option], list[ReportLine]]:
-    chosen = _labelled(under) or _unlabelled(title, under)
-    options = [_option(under, index) for index in sorted(chosen)]
+    chosen = _labelled(under)
+    if len(chosen) < 2:  # A lone "Option 2 looks safer" is a remark on a plain list.
+        chosen = _unlabelled(title, under) or chosen
+    options = [option_at(under, index) for index in sorted(chosen)]
     if len(options) == 1 and (inline := split_inline(unbold(under[min(chosen)].text))[1]):
         options = inline
     # An option with remarks under it stays in the body, so that they keep their subject.
@@ -153,11 +165,13 @@ def _unlabelled(title: str, under: list[ReportLine]) -> set[int]:
     outermost = min((line.indent for line in items.values()), default=0)
     texts = {index: line.text for index, line in items.items() if line.indent <= outermost + 1}
     lead = " ".join([title, *(line.text for line in under[: min(texts, default=0)])])
-    return set(texts) if len(texts) > 1 and _are_options(list(texts.values()), lead) else set()
+    return set(texts) if len(texts) > 1 and are_options(list(texts.values()), lead) else set()
 
 
-def _are_options(texts: list[str], lead: str) -> bool:
+def are_options(texts: list[str], lead: str) -> bool:
     if any(read_option(text).marked for text in texts) or all(map(_YES_OR_NO.match, texts)):
+        return True
+    if is_stem(lead):
         return True
     if any(map(asks, texts)):
         return False
@@ -174,7 +188,7 @@ def _has_remarks(under: list[ReportLine], index: int, options: set[int]) -> bool
     return under[index + 1].indent > under[index].indent or under[index].kind is LineKind.HEADING
 
 
-def _option(under: list[ReportLine], index: int) -> Option:
+def option_at(under: list[ReportLine], index: int) -> Option:
     line = under[index]
     option = read_option(f"{line.number} {line.text}")
     remarks = takewhile(lambda each: each.indent > line.indent, under[index + 1 : index + 5])
@@ -191,6 +205,6 @@ def _inline_options(title: str, under: list[ReportLine]) -> tuple[str, list[Opti
     return title, options or next(filter(None, (split_list(line.text) for line in under)), [])
 
 
-def _markdown(lines: list[ReportLine]) -> str:
+def markdown(lines: list[ReportLine]) -> str:
     kept = (line.raw if line.kind is not LineKind.BLANK else "" for line in lines)
     return textwrap.dedent("\n".join(kept)).strip()

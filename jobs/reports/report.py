@@ -1,15 +1,23 @@
 """Builds a report from every message with which the model tried to end a run."""
 
 from collections.abc import Iterator, Sequence
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
+from difflib import SequenceMatcher
+from itertools import takewhile
 
+from jobs.reports.closing import read_closing
+from jobs.reports.disk import IsFile
 from jobs.reports.headings import Topic
-from jobs.reports.lines import read_lines
+from jobs.reports.joining import join_messages
+from jobs.reports.lines import ReportLine
+from jobs.reports.message import Message, read_messages
 from jobs.reports.paths import read_paths
 from jobs.reports.questions import Question, read_questions
-from jobs.reports.sections import ReportSection, find_sections
-from jobs.reports.text import storable
+from jobs.reports.sections import ReportSection
+from jobs.reports.sentences import asks_again
 from jobs.reports.wording import asks, refers_to_earlier
+
+_SAME_QUESTION = 0.8
 
 
 @dataclass(frozen=True)
@@ -21,40 +29,79 @@ class Report:
 
 def read_report(messages: Sequence[str]) -> Report:
     """Joins the messages, and takes each section from the latest one that has it."""
-    texts = [text for message in messages if (text := _normalize(message))]
-    questions: dict[Question, None] = {}
-    artifacts: tuple[str, ...] = ()
-    for text in texts:
-        sections = find_sections(read_lines(text))
-        if _replaces(Topic.DECISIONS, sections):
-            questions.clear()
-        questions.update(dict.fromkeys(_questions(sections, has_earlier=bool(questions))))
-        paths = read_paths(_sections_about(Topic.ARTIFACTS, sections))
-        if paths or _replaces(Topic.ARTIFACTS, sections):
-            artifacts = paths
-    return Report("\n\n".join(texts), tuple(questions), artifacts)
+    read = read_messages(messages)
+    return Report(join_messages(read), _questions(read), _artifacts(read, None))
 
 
-def _normalize(message: str) -> str:
-    return "\n".join(storable(message).replace("\ufeff", "").splitlines()).strip("\n").rstrip()
+def read_artifacts(messages: Sequence[str], is_file: IsFile) -> tuple[str, ...]:
+    """Returns the report's artifacts, reading each name as the longest one that `is_file` accepts."""
+    return _artifacts(read_messages(messages), is_file)
 
 
-def _sections_about(topic: Topic, sections: list[ReportSection]) -> list[ReportSection]:
-    return [section for section in sections if section.heading.topic is topic]
+def _artifacts(messages: list[Message], is_file: IsFile | None) -> tuple[str, ...]:
+    for message in reversed(messages):
+        paths = read_paths(message.sections_about(Topic.ARTIFACTS), is_file)
+        if paths or message.replaces(Topic.ARTIFACTS):
+            return paths
+    return ()
 
 
-def _replaces(topic: Topic, sections: list[ReportSection]) -> bool:
-    """Returns whether a section replaces the earlier one. One that says "same as above" does not."""
-    found = _sections_about(topic, sections)
-    openings = (section.lines[0].text for section in found if section.lines)
-    return bool(found) and not any(map(refers_to_earlier, openings))
+def _questions(messages: list[Message]) -> tuple[Question, ...]:
+    questions: list[Question] = []
+    for message in messages:
+        if message.replaces(Topic.DECISIONS):
+            questions = []
+        headed, closing = _questions_in(message)
+        headed = [each for each in headed if not (questions and _is_back_reference(each))]
+        questions = [each for each in questions if not any(_is_same(each, later) for later in closing)]
+        questions += [*headed, *closing]
+    return tuple(dict.fromkeys(questions))
 
 
-def _questions(sections: list[ReportSection], *, has_earlier: bool) -> Iterator[Question]:
-    for section in sections:
-        if section.heading.topic is not Topic.ARTIFACTS:
-            found = read_questions(section)
-            yield from (each for each in found if not (has_earlier and _is_back_reference(each)))
+def _questions_in(message: Message) -> tuple[list[Question], list[Question]]:
+    """Returns the questions under the message's headings, and those with which it closes."""
+    closing = read_closing(list(_after_decisions(message)))
+    used = {id(line) for line in closing.lines}
+    headed = [
+        question
+        for section in message.sections
+        if section.heading.topic is not Topic.ARTIFACTS
+        for question in read_questions(_before_closing(section, used, message))
+    ]
+    repeats = (
+        each
+        for each in closing.questions
+        if headed and (asks_again(each.title) or any(_is_same(each, other) for other in headed[-20:]))
+    )
+    repeated = set(repeats)
+    return headed, [each for each in closing.questions if each not in repeated]
+
+
+def _after_decisions(message: Message) -> Iterator[ReportLine]:
+    """Yields the lines after the last decisions section, without the lists of artifacts."""
+    decisions = [each for each in message.sections_about(Topic.DECISIONS) if not _is_empty(each)]
+    skipped = {
+        index for section in message.sections_about(Topic.DECISIONS) for index in message.span(section)
+    }
+    for section in message.sections_about(Topic.ARTIFACTS):
+        skipped.update(message.span(section))
+    start = decisions[-1].end if decisions else 0
+    yield from (line for index, line in enumerate(message.lines[start:], start) if index not in skipped)
+
+
+def _is_empty(section: ReportSection) -> bool:
+    return not read_questions(section)
+
+
+def _before_closing(section: ReportSection, used: set[int], message: Message) -> ReportSection:
+    """Returns the section up to where the closing questions begin."""
+    if id(message.lines[section.start]) in used:
+        return replace(section, lines=[])
+    return replace(section, lines=list(takewhile(lambda line: id(line) not in used, section.lines)))
+
+
+def _is_same(one: Question, other: Question) -> bool:
+    return SequenceMatcher(None, one.title, other.title).ratio() > _SAME_QUESTION
 
 
 def _is_back_reference(question: Question) -> bool:

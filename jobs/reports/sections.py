@@ -1,11 +1,13 @@
 """Finds where a report's sections begin and end."""
 
+import re
 from dataclasses import dataclass, field, replace
 from itertools import takewhile
 
 from jobs.reports.headings import Heading, Topic, read_heading
 from jobs.reports.lines import LineKind, ReportLine, read_line
 from jobs.reports.options import option_label
+from jobs.reports.text import EXTENSION
 from jobs.reports.wording import asks, is_detail, is_question
 
 _LOOKAHEAD = 8
@@ -14,6 +16,8 @@ _LOOKAHEAD = 8
 @dataclass
 class ReportSection:
     heading: Heading
+    start: int  # The index of its heading among the message's lines.
+    end: int
     lines: list[ReportLine] = field(default_factory=list)
 
     def add(self, line: ReportLine) -> None:
@@ -29,12 +33,13 @@ def find_sections(lines: list[ReportLine]) -> list[ReportSection]:
         heading = read_heading(line)
         ahead = lines[index : index + _LOOKAHEAD]
         if heading and _opens(heading, current, ahead):
-            current = _start(heading)
+            current = _start(heading, index)
             sections.append(current)
         elif current and _ends(current, heading, ahead):
             current = None
         elif current:
             current.add(line)
+            current.end = index + 1
     return sections
 
 
@@ -42,8 +47,8 @@ def _ends(section: ReportSection, heading: Heading | None, ahead: list[ReportLin
     return _is_next_in_outline(ahead[0], section) or bool(heading and _closes(heading, section, ahead))
 
 
-def _start(heading: Heading) -> ReportSection:
-    section = ReportSection(heading)
+def _start(heading: Heading, index: int) -> ReportSection:
+    section = ReportSection(heading, index, index + 1)
     section.add(replace(read_line(heading.rest), indent=heading.line.indent))
     return section
 
@@ -80,6 +85,8 @@ def _closes(heading: Heading, section: ReportSection, ahead: list[ReportLine]) -
         stands_alone = not heading.rest and line.kind is not LineKind.ITEM and not line.indent
         return heading.topic is Topic.OTHER and stands_alone and not _leads_to_question(ahead)
     if opening.topic is Topic.ARTIFACTS:
+        if heading.topic is None and heading.style == "【" and re.search(EXTENSION, heading.rest):
+            return False  # The brackets begin a file's name.
         return heading.topic is Topic.OTHER or heading.style not in (":", "**") or _is_bold_title(heading)
     if heading.style == "#":
         return not _continues_in_hashes(heading, section)

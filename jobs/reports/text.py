@@ -3,6 +3,8 @@
 import re
 import unicodedata
 
+EXTENSION = r"\.(?:[A-Za-z][A-Za-z0-9]{0,11}|3gp|3mf|7z)(?![A-Za-z0-9_/-]|\.[A-Za-z0-9])"
+
 _UNSTORABLE = re.compile("[\x00\ud800-\udfff]")
 _CODE_OR_BOLD = re.compile(r"(`[^`]*`)|\*\*")
 _LOOKALIKES = str.maketrans({"’": "'", "\u200b": None, "\ufe0f": None})

@@ -78,6 +78,7 @@ _CLAUSE_END = any_of(
 _DECORATION = re.compile(r"[^\w\s/']|_")
 _DETAIL = re.compile(
     r"\W{0,4}(?:(?:my |our )?recommend\w*|suggest\w*|options?|choices|context|background|why|reasons?|"
+    r"alternatives?|alternatively|代案|代替案|別案|"
     r"rationale|notes?|impact|pros?|cons?|trade-?offs?|default|details?|risks?|current(?:ly)?|fyi|"
     r"推奨案?|推奨理由|おすすめ|お勧め|選択肢|候補|背景|理由|補足|影響|現状|状況|詳細|注意?|参考|"
     r"メリット|デメリット|利点|欠点)[* ]{0,3}(?:[:】]|$)|※"

@@ -5,8 +5,8 @@ import pytest
 
 from jobs.reports import read_report
 
-CASE_FILE = Path(__file__).parents[2] / "cases" / "reports.jsonl"
-CASES = [json.loads(line) for line in CASE_FILE.read_text(encoding="utf-8").splitlines()]
+CASE_FILES = sorted((Path(__file__).parents[2] / "cases").glob("reports*.jsonl"))
+CASES = [json.loads(line) for file in CASE_FILES for line in file.read_text(encoding="utf-8").splitlines()]
 SAVED_AS = {
     "clean": lambda text: text,
     "windows": lambda text: "\ufeff" + text.replace("\r\n", "\n").replace("\n", "\r\n"),
@@ -23,5 +23,6 @@ def test_labelled_report(case, saved_as):
     assert list(report.artifacts) == case["artifacts"]
     if "options" in case:
         assert [len(question.options) for question in report.questions] == case["options"]
+    if "recommended" in case:
         for question, word in zip(report.questions, case["recommended"], strict=True):
             assert word in question.recommended if word else question.recommended is None
