@@ -15,18 +15,19 @@ on("click", ".diff [data-line]", (line) => {
   keepQuestionsOpen();
 });
 
+const KEEP_OPEN = "#keep-open [type=checkbox]";
 const QUOTED_LINE = /:\d+\n> /;
 
 /** Ticks "Only asking back" for a reply that quotes the diff, unless the owner has set it by hand. */
 function keepQuestionsOpen() {
-  const box = $("#keep-open input");
+  const box = $(KEEP_OPEN);
   if (!box || box.setByHand || !QUOTED_LINE.test($("#reply-text").value)) return;
   box.checked = true;
   saveDraft(box.form);
 }
 
-on("input", "#keep-open input", (box) => { box.setByHand = true; });
-on("reset", "#reply", () => $$("#keep-open input").forEach((box) => { box.setByHand = false; }));
+on("input", KEEP_OPEN, (box) => { box.setByHand = true; });
+on("reset", "#reply", () => $$(KEEP_OPEN).forEach((box) => { box.setByHand = false; }));
 on("input", "#reply-text", keepQuestionsOpen);
 live.addEventListener("answer", keepQuestionsOpen);
 keepQuestionsOpen();
