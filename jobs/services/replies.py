@@ -37,15 +37,8 @@ def reply(
         if messages.already_posted(by):
             return job
         _require_not_stopping(job)
-        if job.decisions.holding().filter(kind=DecisionKind.PERMISSION).exists():
-            seen.require_job(job, expect_version)
-        decline_permissions(job, by=by)
-        may_accept_plan = may_accept_plan and not consent.opens_with_no(text)
-        pass_on_answers(job, may_accept_plan=may_accept_plan, by=by)
-        if not keep_open and not seen.has_changed(job, expect_version):
-            answered = _answer_questions(job, text, by)
-            if may_accept_plan and answered and plans.is_accepted_by(job, answered):
-                plans.accept(job)
+        if job.decisions.filter(passed_on=False).exists():  # Most replies have none, and are sooner for it.
+            _settle_decisions(job, text, keep_open, may_accept_plan, expect_version, by)
         messages.post(job, text, attachments=files, by=by)
     return lifecycle.get_job(job_id)
 
@@ -70,6 +63,21 @@ def decide_plan(*, job_id: int, go_ahead: bool, text: str = "", expect_version: 
 def _require_not_stopping(job: Job) -> None:
     if job.cancel_requested_by:
         raise Refusal("stopping", _("The job is being stopped; send this again in a moment."))
+
+
+def _settle_decisions(
+    job: Job, text: str, keep_open: bool, may_accept_plan: bool, expect_version: str, by: Actor
+) -> None:
+    """Declines an open permission, passes on earlier answers, and lets the reply answer open questions."""
+    if job.decisions.holding().filter(kind=DecisionKind.PERMISSION).exists():
+        seen.require_job(job, expect_version)
+    decline_permissions(job, by=by)
+    may_accept_plan = may_accept_plan and not consent.opens_with_no(text)
+    pass_on_answers(job, may_accept_plan=may_accept_plan, by=by)
+    if not keep_open and not seen.has_changed(job, expect_version):
+        answered = _answer_questions(job, text, by)
+        if may_accept_plan and answered and plans.is_accepted_by(job, answered):
+            plans.accept(job)
 
 
 def _answer_questions(job: Job, text: str, by: Actor) -> list[Decision]:
