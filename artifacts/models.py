@@ -1,3 +1,4 @@
+import filecmp
 from pathlib import Path, PurePosixPath
 from typing import BinaryIO
 
@@ -102,6 +103,18 @@ class Artifact(models.Model):
                 return safe_open.fingerprint(file) != self.fingerprint
         except Unservable:
             return False
+
+    def is_replaced(self) -> bool:
+        """Says whether this take is kept, and its path holds something else by now."""
+        if not self.is_kept:
+            return False
+        try:
+            with safe_open.open_without_links(Path(self.source)) as file:
+                if safe_open.fingerprint(file) == self.fingerprint:
+                    return False
+            return not filecmp.cmp(self.source, store.copy_path(self.take), shallow=False)
+        except (Unservable, OSError):
+            return True
 
     def _open_source(self) -> BinaryIO:
         # Not at the top: the workspaces bring git and the command policy, which start-up can do without.

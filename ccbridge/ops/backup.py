@@ -19,6 +19,7 @@ from ccbridge.ops import archive
 from ccbridge.ops.databases import current_database
 from ccbridge.ops.files import replacing
 from ccbridge.ops.repo_files import repo_files
+from repos.checkpoints import store, upkeep
 from repos.config.path_checks import real
 from repos.models import Repo
 
@@ -35,7 +36,7 @@ def backup(*, file: Path, by: Actor) -> list[str]:
         _require_replaceable(file := real(file))
         if schema.is_new():
             schema.require_current()
-        return [*_write(file), f"Wrote {file}."]
+        return [*_write(file), *_checkpoints_left_out(), f"Wrote {file}."]
 
 
 def backup_before_migration() -> Path:
@@ -105,6 +106,11 @@ def _copy_repo_files(draft: Path) -> Iterator[str]:
         if content is not None:
             (draft / file.member).parent.mkdir(parents=True, exist_ok=True)
             (draft / file.member).write_bytes(content)
+
+
+def _checkpoints_left_out() -> Iterator[str]:
+    if (amount := sum(map(upkeep.amount_in, upkeep.stores()), upkeep.Amount())).files:
+        yield f"Left out the checkpoints, {amount}; have the machine's own backup cover {store.root()}."
 
 
 def _applied_migrations() -> list[str]:

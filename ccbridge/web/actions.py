@@ -1,6 +1,7 @@
 """Maps each button on the inbox and the job page to a service. `pk` is the row that it acts on."""
 
 from collections.abc import Callable
+from urllib.parse import unquote
 
 from django.http import Http404, HttpRequest, HttpResponse
 from django.views.decorators.http import require_POST
@@ -10,7 +11,7 @@ from ccbridge.core.errors import Refusal
 from ccbridge.ui.actions import act_once, done, posted_text, refused
 from jobs import merging
 from jobs.queue import holds
-from jobs.services import control, decisions, replies, seen, unread
+from jobs.services import control, decisions, files, replies, seen, unread
 from jobs.services.attachments import save_attachment
 
 Action = Callable[[HttpRequest, int, Actor], object]
@@ -22,12 +23,12 @@ def _seen(request: HttpRequest) -> str:
 
 
 def _reply(request: HttpRequest, pk: int, by: Actor) -> None:
-    files = [save_attachment(file=file, by=by).pk for file in request.FILES.getlist("files")]
+    saved = [save_attachment(file=file, by=by).pk for file in request.FILES.getlist("files")]
     text, keep_open = posted_text(request, "text"), "keep_open" in request.POST
     replies.reply(
         job_id=pk,
         text=text,
-        attachments=files,
+        attachments=saved,
         keep_open=keep_open,
         may_accept_plan=False,
         expect_version=_seen(request),
@@ -77,6 +78,16 @@ def _merge(request: HttpRequest, pk: int, by: Actor) -> None:
     merging.merge_job(job_id=pk, expect_head=posted_text(request, "expect_head") or None, by=by)
 
 
+def _revert(request: HttpRequest, pk: int, by: Actor) -> None:
+    merging.revert_job(job_id=pk, restore_files="restore_files" in request.POST, by=by)
+
+
+def _restore_file(request: HttpRequest, pk: int, by: Actor) -> None:
+    path = unquote(posted_text(request, "path"))  # It is quoted, since a form would change its line breaks.
+    version = posted_text(request, "version")[:18]
+    files.restore_file(job_id=pk, path=path, version=int(version) if version.isdecimal() else None, by=by)
+
+
 def _dismiss(request: HttpRequest, pk: int, by: Actor) -> None:
     unread.dismiss_failures(fail_type=posted_text(request, "cause"), up_to_job=pk, by=by)
 
@@ -91,7 +102,9 @@ ACTIONS: dict[str, Action] = {
     "close": _close,
     "cancel": _cancel,
     "run-anyway": lambda request, pk, by: control.run_anyway(job_id=pk, by=by),
-    "revert": lambda request, pk, by: merging.revert_job(job_id=pk, by=by),
+    "revert": _revert,
+    "restore-file": _restore_file,
+    "restore-artifact": lambda request, pk, by: files.restore_artifact(artifact_id=pk, by=by),
     "allow": lambda request, pk, by: decisions.allow_and_continue(denial_id=pk, by=by),
     "retry-push": lambda request, pk, by: merging.retry_push(push_id=pk, by=by),
     "pause": lambda request, pk, by: holds.pause_queue(by=by),

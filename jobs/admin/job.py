@@ -28,6 +28,7 @@ _FRAGMENTS = {
     "players/": job_views.players,
     "text/<int:artifact_id>/": job_views.text,
     "files/": job_views.files,
+    "outside-files/": job_views.outside_files,
     "diff/": job_views.diff,
 }
 _CANCEL = {

@@ -12,6 +12,7 @@ from django.utils.translation import gettext_lazy
 from ccbridge.core.errors import Refusal
 from ccbridge.core.tokens import digest
 from jobs import merging
+from jobs.admin.job_files import OutsideFiles
 from jobs.admin.job_players import PAGE_PLAYERS, Player, Playlist
 from jobs.admin.job_turns import Conversation, Turn
 from jobs.merging.snapshots import Snapshot
@@ -119,6 +120,7 @@ class JobPage:
             job.denials.aggregate(Max("pk")),
             job.artifacts.filter(preview_tries_left__gt=0).count(),
             self.push and (self.push.pk, self.push.state, self.push.at),
+            self.workspace.checkpoints.stamp(),
             job.status == Status.RUNNING and time.time() // _GIT_SECONDS,
         )
         return digest(repr(facts))[:12]
@@ -201,6 +203,10 @@ class JobPage:
     @property
     def more_players(self) -> int | None:
         return PAGE_PLAYERS if len(self.playlist.latest()) > PAGE_PLAYERS else None
+
+    @cached_property
+    def outside_files(self) -> OutsideFiles:
+        return OutsideFiles(self.job)
 
     # From git
 

@@ -10,6 +10,7 @@ from django.utils.translation import gettext as _
 
 from artifacts.models import Artifact, ArtifactKind
 from jobs.models import Job
+from jobs.services.files import reason_not_to_restore
 
 PAGE_PLAYERS = 20
 _PRELOADED = 6
@@ -32,6 +33,11 @@ class Player:
     @cached_property
     def problem(self) -> str | None:
         return self.artifact.current_problem()
+
+    @property
+    def can_restore(self) -> bool:
+        artifact = self.artifact
+        return artifact.job.at_rest and artifact.is_replaced() and not reason_not_to_restore(artifact)
 
     @cached_property
     def original(self) -> str:

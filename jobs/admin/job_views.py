@@ -14,6 +14,7 @@ from ccbridge.core.actors import OWNER
 from ccbridge.core.errors import Refusal
 from ccbridge.ui.actions import refusal_response
 from jobs.admin import job_log
+from jobs.admin.job_files import OutsideFiles
 from jobs.admin.job_page import PAGE_FILES, JobPage
 from jobs.admin.job_players import PAGE_PLAYERS, Playlist
 from jobs.admin.job_turns import Conversation
@@ -118,6 +119,12 @@ def files(request: HttpRequest, job: Job) -> HttpResponse:
     end = start + PAGE_FILES
     context = {"job": job, "changes": changes[start:end], "more": end if len(changes) > end else None}
     return render(request, "jobs/files.html", context)
+
+
+@fragment_view
+def outside_files(request: HttpRequest, job: Job) -> HttpResponse:
+    context = {"job": job, "files": OutsideFiles(job, _number(request, "start"))}
+    return render(request, "jobs/outside_file_rows.html", context)
 
 
 @fragment_view

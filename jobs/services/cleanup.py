@@ -19,7 +19,9 @@ from ccbridge.core.text import listing
 from jobs import lifecycle, wakeups
 from jobs.models import AT_REST, EventKind, Job, Status
 from jobs.services.branches import BranchOutcome, remove_merged_branches
+from repos.checkpoints.upkeep import Amount, remove_unused_copies
 from repos.git.landing import repo_lock
+from repos.models import Repo
 from repos.workspaces.worktree import WorktreeWorkspace
 
 DEFAULT_DAYS = 14
@@ -41,6 +43,7 @@ class CleanupReport:
     workspaces: list[CleanupOutcome]
     orphaned_copies: list[Path]
     branches: list[BranchOutcome] = field(default_factory=list)
+    checkpoint_copies: Amount = field(default_factory=Amount)
 
 
 def clean_up(
@@ -59,7 +62,8 @@ def clean_up(
     outcomes = [outcome for job in jobs if (outcome := _clean(job, dry_run=dry_run, discarded=discarded))]
     gone = {outcome.job_id for outcome in outcomes if not outcome.reasons}
     merged = remove_merged_branches(jobs, without_folder=gone, dry_run=dry_run) if branches else []
-    return CleanupReport(outcomes, remove_orphaned_copies(dry_run=dry_run), merged)
+    unused = remove_unused_copies(set(Repo.objects.values_list("pk", flat=True)), dry_run=dry_run)
+    return CleanupReport(outcomes, remove_orphaned_copies(dry_run=dry_run), merged, unused)
 
 
 @contextmanager

@@ -12,6 +12,7 @@ from jobs import lifecycle
 from jobs.models import ACTIVE, Job, Status
 from jobs.services.cleanup import CleanupOutcome, exclusive_access, reasons_to_keep
 from jobs.services.decisions import close_open_decisions
+from repos.checkpoints.upkeep import export_only_copies
 from repos.models import Repo
 from repos.workspaces.nested import name_of, repositories_in
 from repos.workspaces.provisioning import delete_folder
@@ -28,11 +29,12 @@ def delete_job(*, job_id: int, by: Actor) -> list[CleanupOutcome]:
     with exclusive_access(job):
         job = lifecycle.get_job(job_id)
         workspace = job.workspace()
-        folder, reasons = workspace.context.folder, _reasons(job)
+        folder, reasons = workspace.context.folder, [*_reasons(job), *_export_checkpoints(job)]
         with transaction.atomic():
             _require_idle(lifecycle.locked_job(job_id))
             close_open_decisions(job_id, by=by)  # Decisions outlive their job.
             Job.objects.filter(pk=job_id).delete()
+        workspace.checkpoints.delete()
         if reasons:
             return [CleanupOutcome(job_id, folder, reasons)]
         try:
@@ -78,6 +80,18 @@ def _reasons(job: Job) -> list[str]:
         *(_("files set aside in %(name)s") % {"name": folder.name} for folder in workspace.set_aside()),
         *_repositories_in_scratch(workspace.context.scratch),
     ]
+
+
+def _export_checkpoints(job: Job) -> list[str]:
+    workspace = job.workspace()
+    folder = workspace.context.folder / "kept-files"
+    workspace.checkpoints.finish()
+    try:
+        has_any = export_only_copies(workspace.checkpoints, folder)
+    except OSError as error:
+        detail = _("Your files from its checkpoints could not be saved (%(error)s); fix that and try again.")
+        raise Refusal("storage", detail % {"error": error}) from None
+    return [_("earlier versions of your files, in %(name)s") % {"name": folder.name}] if has_any else []
 
 
 def _repositories_in_scratch(scratch: Path) -> list[str]:

@@ -36,12 +36,12 @@ class Claims:
         return claim if claim and claim.signature == signature else None
 
     def update(self, changes: dict[str, Claim | None], base: Path) -> None:
-        """Stores new claims, removes those given as None, and forgets those on files that are gone."""
+        """Stores new claims, removes those given as None, and forgets those on files that came or went."""
         if changes:
             claims = {**self._claims, **changes}.items()
             self._claims = {
                 name: claim
                 for name, claim in claims
-                if claim and (not claim.signature or signature_of(base / name))
+                if claim and bool(claim.signature) == bool(signature_of(base / name))
             }
             write_json(self._path, self._claims)

@@ -50,7 +50,7 @@ class Checkpoint:
             return Author.OWNER
         else:
             earlier = Author.JOB
-        if now == before:
+        if now == before or (was_jobs and now and not entry and now[CTIME] < self.start.at):
             return earlier
         latest = self.writer(name, now)
         return Author.UNCERTAIN if latest == Author.JOB and claim and not claim.is_certain else latest

@@ -111,6 +111,14 @@ class ChangedFile:
         return not leaves_nothing or any(record.is_owners and not record.untouched for record in records)
 
     @property
+    def has_version_of_owners(self) -> bool:
+        return any(record.is_owners and not record.untouched for record in self.records)
+
+    @property
+    def was_restored(self) -> bool:
+        return self.records[-1].source == RESTORE
+
+    @property
     def _telling(self) -> list[Record]:
         return self.by_job or self.records
 

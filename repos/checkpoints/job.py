@@ -55,6 +55,10 @@ class JobCheckpoints:
     def history(self) -> History:
         return History(self.folder / HISTORY)
 
+    def stamp(self) -> object:
+        """Returns a value that changes with the history and the open checkpoint, at the cost of two stats."""
+        return [signature_of(self.folder / name) for name in (HISTORY, _START)]
+
     # The start and end of a Run
 
     def start(self, run: int | None = None) -> None:

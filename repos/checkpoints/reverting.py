@@ -4,7 +4,7 @@ import stat
 from collections.abc import Iterator
 from contextlib import contextmanager
 
-from repos.checkpoints.history import RUN, ChangedFile, Record, Version
+from repos.checkpoints.history import ChangedFile, Record, Version
 from repos.checkpoints.job import JobCheckpoints
 from repos.checkpoints.restoring import Restorer, Targets
 from repos.checkpoints.scan import printable
@@ -34,15 +34,16 @@ class FileRevert:
         self.restored: list[str] = []
 
     def _wanted(self, file: ChangedFile) -> Record | None:
+        tracked = self._tracked.key(self._new, file.name)
         if file.name in self._in_commits:
-            owners = (record for record in file.records if record.source == RUN and record.is_owners)
+            owners = (record for record in file.by_job if record.is_owners and record.tracked == tracked)
             if first := next(owners, None):
                 return first
         if not self._everything or not (records := [each for each in file.by_job if not each.untouched]):
             return None
         # Where git has come to hold another version than the job began with, that one stands.
         first = records[0]
-        return first if first.is_owners or first.tracked == self._tracked.key(self._new, file.name) else None
+        return first if first.is_owners or first.tracked == tracked else None
 
     @contextmanager
     def around_landing(self) -> Iterator[None]:

@@ -9,7 +9,7 @@ WRITING = "mkdir, touch, cp, mv, tee, sed -i, chmod and redirections where you m
 GIT = "git status, diff, log, show, blame, add, commit, mv, rm and restore --staged"
 BY_MODE = {
     "worktree": f"{GIT}; rm and git restore in the workspace",
-    "direct": f"{GIT}; git revert; rm of files that you made and no report has listed",
+    "direct": f"{GIT}; git revert; rm of files that you made",
     "staged": "rm in the workspace",
 }
 NEVER = (

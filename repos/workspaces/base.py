@@ -123,7 +123,7 @@ class Workspace(ABC):
             base_branch=self.context.base_branch,
             web=settings.web,
             trusted_mcp=settings.trust_repo_settings,
-            unprotected=tuple(self.checkpoints.base / name for name in self.checkpoints.unprotected()),
+            unprotected=tuple(map(self.checkpoints.base.joinpath, self.checkpoints.unprotected())),
             made_by_job=self.checkpoints.made,
         )
 

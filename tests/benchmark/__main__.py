@@ -6,7 +6,7 @@ import platform
 import tempfile
 from pathlib import Path
 
-from tests.benchmark import footprint, latency, scale
+from tests.benchmark import checkpoints, footprint, latency, scale
 from tests.support.bridge import Bridge, copy_code
 
 MEASURES = {
@@ -17,6 +17,7 @@ MEASURES = {
     "size": scale.size,
     "crowd": scale.crowd,
     "artifact": footprint.artifact,
+    "checkpoint": checkpoints.checkpoint,
     "idle": footprint.idle,
 }
 

@@ -7,6 +7,7 @@ from django.utils import timezone
 
 from ccbridge.core import locks, paths
 from ccbridge.ops.disks import disks_in_use
+from ccbridge.ops.doctor.checkpoints import check_checkpoints
 from ccbridge.ops.doctor.findings import Finding, fail, ok, warn
 from ccbridge.ops.doctor.inside import check_here, check_in_service
 from ccbridge.ops.doctor.programs import login_fix
@@ -21,6 +22,7 @@ def examine() -> list[Finding]:
         *_check_service(is_up),
         *_check_holds(is_up),
         *_check_disks(),
+        *check_checkpoints(),
         *_check_config_files(),
         *check_variables(is_up),
     ]

@@ -44,7 +44,9 @@ class Command(BridgeCommand):
             self.stdout.write(f"Job {branch.job_id}: {verb} the branch {branch.name}{why}")
         for copy in cleaned.orphaned_copies:
             self.stdout.write(f"A copy that no job lists: {removed} {copy}")
-        if not cleaned.workspaces and not cleaned.branches and not cleaned.orphaned_copies:
+        if cleaned.checkpoint_copies.files:
+            self.stdout.write(f"Checkpoints: {removed} {cleaned.checkpoint_copies} that no job needs")
+        elif not cleaned.workspaces and not cleaned.branches and not cleaned.orphaned_copies:
             self.stdout.write(
                 f"Nothing to remove: no job that finished over {days:g} days ago has a workspace."
             )
