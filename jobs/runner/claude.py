@@ -2,6 +2,7 @@
 
 import asyncio
 import threading
+import time
 from collections import deque
 from collections.abc import AsyncIterator, Sequence
 from concurrent.futures import Future
@@ -18,6 +19,7 @@ from claude_agent_sdk import (
     PermissionResultAllow,
     PermissionResultDeny,
     ToolPermissionContext,
+    UserMessage,
     create_sdk_mcp_server,
     tool,
 )
@@ -67,6 +69,8 @@ class Claude:
         self.inbox: SimpleQueue[object] = SimpleQueue()
         self.processes: set[psutil.Process] = set()
         """These are Claude Code itself and what wraps it, as opposed to the commands it runs."""
+        self.last_result_at = 0
+        """The latest tool result arrived at this time, however long it then waits in the inbox."""
         self._stderr: deque[str] = deque(maxlen=20)
         self._outbox: asyncio.Queue[dict[str, Any] | Literal["interrupt", "close"]] = asyncio.Queue()
         self._loop = asyncio.new_event_loop()
@@ -121,6 +125,8 @@ class Claude:
 
     async def _read(self, client: ClaudeSDKClient) -> None:
         async for message in client.receive_messages():
+            if isinstance(message, UserMessage):
+                self.last_result_at = time.time_ns()
             self.inbox.put(message)
 
     async def _write(self, client: ClaudeSDKClient) -> None:

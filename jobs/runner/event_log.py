@@ -42,11 +42,11 @@ class EventLog:
                 self._tools[block.id] = block.name
                 self.write(EventKind.TOOL_CALL, self._truncated(_describe_in_full(block)), tool=block.name)
 
-    def record_results(self, message: UserMessage) -> None:
-        results = [block for block in message.content if isinstance(block, ToolResultBlock)]
-        for block in results:  # This comes before any slow write, since what changes next is the owner's.
-            self.calls.end(block.tool_use_id)
-        for block in results:
+    def record_results(self, message: UserMessage, arrived_at: int) -> None:
+        for block in message.content:
+            if not isinstance(block, ToolResultBlock):
+                continue
+            self.calls.end(block.tool_use_id, at=arrived_at)
             tool = self._tools.pop(block.tool_use_id, "")
             if refusal := self._refusals.pop(block.tool_use_id, None):
                 self.write(EventKind.DENIAL, self._truncated(refusal), tool=tool)

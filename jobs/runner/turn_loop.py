@@ -88,7 +88,7 @@ class TurnLoop:
             case UserMessage(uuid=str(key)) if key in self.delivery.in_flight:
                 self.delivery.echoed.add(key)
             case UserMessage():
-                self.log.record_results(item)
+                self.log.record_results(item, self.claude.last_result_at)
             case SystemMessage():
                 self._has_started = True
                 self._on_system(item.subtype, item.data)
@@ -111,7 +111,7 @@ class TurnLoop:
             decided = self.permissions.decide(
                 call.data, may_defer=call.kind == "tool" and not self.delivery.is_unanswered
             )
-            if decided.allows and call.data["tool_name"] not in _CHANGE_NO_FILES:
+            if decided.decision not in ("deny", "defer") and call.data["tool_name"] not in _CHANGE_NO_FILES:
                 self.log.calls.begin(call.data["tool_use_id"])
             call.answer.set_result(decided)
             if decided.allows and call.data["tool_name"] == "Bash":

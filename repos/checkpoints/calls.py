@@ -46,9 +46,9 @@ class CallLog:
             self._write(file_clock())
         self._running.add(call_id)
 
-    def end(self, call_id: str) -> None:
+    def end(self, call_id: str, *, at: int | None = None) -> None:
         if self._running == {call_id}:
-            self._write(time.time_ns())
+            self._write(at or time.time_ns())
         self._running.discard(call_id)
 
     def end_all(self) -> None:

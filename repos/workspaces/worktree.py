@@ -14,6 +14,7 @@ from django.utils.translation import gettext as _
 
 from ccbridge.core.errors import Refusal
 from ccbridge.core.text import listing
+from repos.checkpoints.scan import is_finder_file
 from repos.git import landing, rebasing
 from repos.git.checkout import CheckoutStatus, find_base, fingerprint, open_checkout, read_status
 from repos.git.history import LogEntry, Span, read_log, spans_of
@@ -269,6 +270,7 @@ class WorktreeWorkspace(GitWorkspace):
     def _own_files(self, status: CheckoutStatus) -> list[str]:
         copies = self.state.copies
         untouched = {name for name in status.untracked if copies.get(name) == fingerprint(self.path / name)}
+        untouched.update(filter(is_finder_file, status.untracked))
         return self.without_bridge_files(name for name in status.dirty if name not in untouched)
 
     def has_unmerged_commits(self) -> bool:

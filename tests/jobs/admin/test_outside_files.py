@@ -17,7 +17,7 @@ def play(job, command, number):
     stage.finish(job, stage.listing("mix.txt"))
 
 
-def test_one_tap_restores_a_file_or_a_take(visit, make_repo, tmp_path):
+def test_one_tap_restores_a_file_or_a_take(visit, make_repo):
     repo = make_repo(mode="direct", checkpoint_gb=1e-6, files={".gitignore": "*\n!.gitignore\n"})
     checkout, odd = Path(repo.path), "takes/<b>とても長い名前の\nテイク" + "x" * 40 + ".wav"
     write(checkout, {".env": "SECRET=1\n", odd: "take", "long.wav": "x" * 5000})
@@ -32,7 +32,6 @@ def test_one_tap_restores_a_file_or_a_take(visit, make_repo, tmp_path):
     expect(env).to_contain_text("restored")
     assert (checkout / ".env").read_text() == "SECRET=1\n"
     env.get_by_text("Other versions").click()
-    page.screenshot(path="/tmp/ck_page.png", full_page=True)
     assert_fits_a_phone(page)
     env.get_by_role("button", name="Restore").click()
     eventually(lambda: (checkout / ".env").read_text() == "job\n")

@@ -144,3 +144,9 @@ def test_a_revert_after_a_rebase_is_refused(clean_job, has_record):
     before = everything(checkout)
     assert (refusal_of(revert, clean_job).code, everything(checkout)) == ("base_rewritten", before)
     assert get_job(clean_job.pk).status == "done"
+
+
+def test_finders_file_in_a_worktree_is_not_left_to_commit(make_repo, make_job):
+    workspace = make_job(make_repo("code"), prepared=True).workspace()
+    write(workspace.path, {".DS_Store": "x", "a.txt": "job"})
+    assert workspace.left_to_commit() == ["a.txt"]
