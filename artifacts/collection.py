@@ -2,7 +2,7 @@
 
 import os
 import shutil
-from collections.abc import Iterable, Sequence
+from collections.abc import Callable, Iterable, Sequence
 from pathlib import Path
 from typing import TYPE_CHECKING
 
@@ -51,8 +51,28 @@ def missing_artifacts(workspace: Workspace, listed: Iterable[str]) -> list[str]:
     names = [artifact.path for artifact in _distinct(roots, listed)[:MAX_PER_RUN]]
     if workspace.context.sandboxed:
         # The answer goes to the model, which must not learn what exists outside its sandbox.
-        names = [name for name in names if _is_within(roots, name)]
+        names = [name for name in names if not _problem(roots, name)]
     return [name for name in names if not roots.exists(name)]
+
+
+def scratch_artifacts(workspace: Workspace, listed: Iterable[str]) -> list[str]:
+    """Returns the listed paths that lie in the scratch folder, which is not served."""
+    roots = Roots(workspace)
+    names = [artifact.path for artifact in _distinct(roots, listed)[:MAX_PER_RUN]]
+    return [name for name in names if _problem(roots, name) == problems.IN_SCRATCH]
+
+
+def file_test(workspace: Workspace) -> Callable[[str], bool]:
+    """Returns a test for whether a name is a file in the job's folders. It looks nowhere else."""
+    roots = Roots(workspace)
+
+    def is_file(name: str) -> bool:
+        try:
+            return os.path.isfile(roots.resolve(name))  # noqa: PTH113 (never raises)
+        except Unservable:
+            return False
+
+    return is_file
 
 
 def latest_artifacts(job_id: int) -> list[Artifact]:
@@ -94,9 +114,9 @@ def _save_copy(artifact: Artifact, source: Path) -> None:
         artifact.preview_tries_left = previews.TRIES
 
 
-def _is_within(roots: Roots, listed: str) -> bool:
+def _problem(roots: Roots, listed: str) -> str | None:
     try:
         roots.resolve(listed)
-    except Unservable:
-        return False
-    return True
+    except Unservable as refusal:
+        return refusal.problem
+    return None

@@ -19,7 +19,7 @@ from jobs.merging.snapshots import store_snapshot, summary_fields, take_snapshot
 from jobs.models import Decision, DecisionKind, DecisionStatus, EventKind, Job, Run, RunStatus, Status
 from jobs.models.decision import ALLOW, DECLINE
 from jobs.queue import holds
-from jobs.reports import Question
+from jobs.reports import Question, with_earlier_report
 
 
 @dataclass(frozen=True)
@@ -71,7 +71,8 @@ def _store(job: Job, run: Run, ending: Ending) -> None:
     run.fail_type, run.reason = storable(ending.fail_type)[:100], storable(ending.reason)
     if run.status == RunStatus.FAILED:
         run.reason += _last_words(job, run)
-    run.report, run.ended_at, run.activity, run.drafts = storable(ending.report), timezone.now(), None, []
+    run.report = _report(job, run, storable(ending.report))
+    run.ended_at, run.activity, run.drafts = timezone.now(), None, []
     run.save(update_fields=["status", "fail_type", "reason", "report", "ended_at", "activity", "drafts"])
     record_artifacts(run, ending.artifacts)
     _ask(job, run, ending)
@@ -81,6 +82,15 @@ def _store(job: Job, run: Run, ending: Ending) -> None:
         lifecycle.log(job.pk, EventKind.ERROR, run.reason)
     if ending.hold:
         holds.hold_queue(ending.hold.reason, run.reason, until=ending.hold.until, repo=job.repo)
+
+
+def _report(job: Job, run: Run, report: str) -> str:
+    """Returns the Run's report, after the one before if the Run only made that work ready to merge."""
+    earlier = job.runs.filter(number__lt=run.number).exclude(report="").only("job", "report").last()
+    if not earlier:
+        return report
+    request = "\n".join(job.messages.filter(sent_at__gte=run.started_at).values_list("text", flat=True))
+    return with_earlier_report(report, request=request, earlier=earlier.report)
 
 
 def _last_words(job: Job, run: Run) -> str:

@@ -7,7 +7,7 @@ from django.db.models import Q
 from django.utils import timezone
 from django.utils.translation import gettext as _
 
-from artifacts.collection import collect_artifacts
+from artifacts.collection import collect_artifacts, file_test
 from ccbridge.core import disk, processes, reconnecting, version
 from ccbridge.core.clock import Stopwatch
 from ccbridge.core.paths import log_file
@@ -15,7 +15,7 @@ from jobs import lifecycle, wakeups
 from jobs.models import EventKind, FailType, Run, RunStatus
 from jobs.queue import wall_clock
 from jobs.queue.endings import Ending, end_run, failure
-from jobs.reports import read_report
+from jobs.reports import read_artifacts, read_report
 
 logger = logging.getLogger(__name__)
 
@@ -69,7 +69,7 @@ def _with_work_so_far(run: Run, ending: Ending) -> Ending:
     report, artifacts = read_report(run.drafts), []
     try:
         workspace = run.job.workspace()
-        if listed := [*report.artifacts, *workspace.outputs()]:
+        if listed := [*read_artifacts(run.drafts, file_test(workspace)), *workspace.outputs()]:
             artifacts = collect_artifacts(workspace, listed)
     except Exception:  # This may be what crashed the runner, and the Run must end all the same.
         logger.exception("The artifacts of job %s could not be kept.", run.job_id)

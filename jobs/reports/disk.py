@@ -1,7 +1,7 @@
 """Settles where a listed name begins and ends by asking which files exist."""
 
 import re
-from collections.abc import Callable, Iterator
+from collections.abc import Callable
 from itertools import islice
 
 from jobs.reports.text import EXTENSION
@@ -13,6 +13,8 @@ _MAX_EDGES = 12
 _MAX_PATHS = 20
 _START = re.compile(r"(?:^|(?<=[\s`*\"'「『“|:：,、・=＝…→】\]はを(（【\[]))\S")
 _END = re.compile(rf"{EXTENSION}|\S(?=\s*$|[`*\"」』”|:：（、,。]|\s+[-–—→(|]|\u3000)")
+_NOTE = re.compile(r"[`*]* ?(?:[(（—]|[-–] )")
+_COMMA = re.compile(r"[,、] ?")
 _MARKS = re.compile(r"[\s>*+・•`\"「-]*(?:\d{1,3}[.)]\s)?[\s*`\"「]*")
 
 
@@ -20,26 +22,35 @@ def match_on_disk(line: str, guesses: list[str], is_file: IsFile | None) -> list
     """Replaces each guess with the longest name around it that is a file, or else leaves it."""
     if is_file is None or len(guesses) > _MAX_PATHS:
         return guesses
-    if not guesses:
-        return list(islice(filter(is_file, _leading_names(line)), 1))
+    leading = _name_at(line, _MARKS.match(line), is_file)
+    if leading and (not guesses or _NOTE.match(line, leading[1], max(line.find(guesses[0]), 0))):
+        return [line[slice(*leading)]]
     paths, position = [], 0
     for guess in guesses:
         start = line.find(guess, position)
         if start >= 0:
             spans = _spans_around(line, start, start + len(guess), position)
-            start, position = next(
-                (span for span in spans if is_file(line[slice(*span)])), (start, start + len(guess))
-            )
+            on_disk = (span for span in spans if is_file(line[slice(*span)]))
+            start, position = next(on_disk, (start, start + len(guess)))
             paths.append(line[start:position])
         elif not paths or guess not in paths[-1]:
             paths.append(guess)
+    while (
+        position
+        and len(paths) < _MAX_PATHS
+        and (span := _name_at(line, _COMMA.match(line, position), is_file))
+    ):
+        paths.append(line[slice(*span)])
+        position = span[1]
     return paths
 
 
-def _leading_names(line: str) -> Iterator[str]:
-    marks = _MARKS.match(line)
-    start = marks.end() if marks else 0
-    return (line[start:end] for end in reversed(_ends(line, start, start)))
+def _name_at(line: str, lead: re.Match[str] | None, is_file: IsFile) -> tuple[int, int] | None:
+    """Returns the span of the longest file name that begins where `lead` ends."""
+    if lead is None:
+        return None
+    spans = ((lead.end(), end) for end in reversed(_ends(line, lead.end(), lead.end())))
+    return next((span for span in spans if is_file(line[slice(*span)])), None)
 
 
 def _spans_around(line: str, start: int, end: int, earliest: int) -> list[tuple[int, int]]:

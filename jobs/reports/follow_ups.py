@@ -12,7 +12,7 @@ _CHORE = any_of(
     r"\bmerge (?:the base|main|master|origin)",
     r"\b(?:update|sync|bring)\b.{0,40}\b(?:branch|main|master|base)\b|\b(?:pull in|catch up with) ",
     r"\bcheck\b.{0,40}\b(?:fail|pass)|\b(?:fix|failing) (?:the )?check\b|\buncommitted\b",
-    r"\bcommitted on the branch\b|ブランチ.{0,60}コミット|コミット(?:して|され)いない|コミットせず",
+    r"\bcommitted on the branch\b|ブランチ.{0,60}コミット",
     r"競合|コンフリクト|衝突|リベース|マージして|取り込|チェック.{0,20}(?:失敗|通)|未コミット",
 )
 _RESOLVED = any_of(r"^\W*resolved\W*$|\bconflicts?\b|^(?:解消|解決)しました|競合|コンフリクト")

@@ -6,11 +6,11 @@ from threading import Event
 
 from django.utils.translation import gettext as _
 
-from artifacts.collection import collect_artifacts, missing_artifacts
+from artifacts.collection import collect_artifacts, file_test, missing_artifacts, scratch_artifacts
 from ccbridge.core.text import listing_for_model, storable, tail
 from jobs.models import EventKind, FailType, Job, RunStatus
 from jobs.queue.endings import Ending, failure
-from jobs.reports import StagedResult, read_report, read_result
+from jobs.reports import StagedResult, read_artifacts, read_report, read_result
 from jobs.runner.event_log import EventLog
 from repos.workspaces import Workspace
 
@@ -58,13 +58,25 @@ class StopHook:
         if files:
             names = listing_for_model(files, 50)
             yield f"These files are not committed: {names}. {self.workspace.commit_advice()}"
-        if missing := missing_artifacts(self.workspace, read_report(self.run.drafts).artifacts):
-            names = listing_for_model(missing)
-            yield f"These artifacts do not exist: {names}. Make them, or correct the list."
+        yield from self._artifact_problems()
         try:
             self._staged_result()
         except ValueError as problem:
             yield str(problem)
+
+    def _artifacts(self) -> tuple[str, ...]:
+        return read_artifacts(self.run.drafts, file_test(self.workspace))
+
+    def _artifact_problems(self) -> Iterator[str]:
+        listed = self._artifacts()
+        if missing := missing_artifacts(self.workspace, listed):
+            names = listing_for_model(missing)
+            yield f"These artifacts do not exist: {names}. Make them, or correct the list."
+        if temporary := scratch_artifacts(self.workspace, listed):
+            yield (
+                f"These artifacts are in the scratch folder, where the owner cannot open them: "
+                f"{listing_for_model(temporary)}. Move them to your workspace, and list all artifacts again."
+            )
 
     def _check_is_due(self) -> bool:
         has_check = bool(self.workspace.context.settings.check)
@@ -117,7 +129,7 @@ class StopHook:
     def complete(self, ending: Ending) -> Ending:
         """Adds the report, however the Run ended. Call it once the job's commands have ended."""
         report = read_report(self.run.drafts)
-        listed = [*report.artifacts, *self.workspace.outputs()]
+        listed = [*self._artifacts(), *self.workspace.outputs()]
         return replace(
             ending,
             report=report.text or ending.report,
