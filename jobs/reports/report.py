@@ -18,6 +18,7 @@ from jobs.reports.sentences import asks_again
 from jobs.reports.wording import asks, refers_to_earlier
 
 _SAME_QUESTION = 0.8
+_MAX_COMPARED = 10
 
 
 @dataclass(frozen=True)
@@ -53,7 +54,8 @@ def _questions(messages: list[Message]) -> tuple[Question, ...]:
             questions = []
         headed, closing = _questions_in(message)
         headed = [each for each in headed if not (questions and _is_back_reference(each))]
-        questions = [each for each in questions if not any(_is_same(each, later) for later in closing)]
+        repeated = {each for each in questions[-_MAX_COMPARED:] if _is_among(each, closing)}
+        questions = [each for each in questions if each not in repeated]
         questions += [*headed, *closing]
     return tuple(dict.fromkeys(questions))
 
@@ -68,13 +70,8 @@ def _questions_in(message: Message) -> tuple[list[Question], list[Question]]:
         if section.heading.topic is not Topic.ARTIFACTS
         for question in read_questions(_before_closing(section, used, message))
     ]
-    repeats = (
-        each
-        for each in closing.questions
-        if headed and (asks_again(each.title) or any(_is_same(each, other) for other in headed[-20:]))
-    )
-    repeated = set(repeats)
-    return headed, [each for each in closing.questions if each not in repeated]
+    new = (each for each in closing.questions if not (asks_again(each.title) or _is_among(each, headed)))
+    return headed, list(new) if headed else closing.questions
 
 
 def _after_decisions(message: Message) -> Iterator[ReportLine]:
@@ -100,8 +97,9 @@ def _before_closing(section: ReportSection, used: set[int], message: Message) ->
     return replace(section, lines=list(takewhile(lambda line: id(line) not in used, section.lines)))
 
 
-def _is_same(one: Question, other: Question) -> bool:
-    return SequenceMatcher(None, one.title, other.title).ratio() > _SAME_QUESTION
+def _is_among(question: Question, others: list[Question]) -> bool:
+    titles = (other.title for other in others[-_MAX_COMPARED:])
+    return any(SequenceMatcher(None, question.title, title).ratio() > _SAME_QUESTION for title in titles)
 
 
 def _is_back_reference(question: Question) -> bool:

@@ -7,7 +7,7 @@ from itertools import takewhile
 from jobs.reports.headings import Heading, Topic, read_heading
 from jobs.reports.lines import LineKind, ReportLine, read_line
 from jobs.reports.options import option_label
-from jobs.reports.text import EXTENSION
+from jobs.reports.text import EXTENSION, fold
 from jobs.reports.wording import asks, is_detail, is_question
 
 _LOOKAHEAD = 8
@@ -32,7 +32,10 @@ def find_sections(lines: list[ReportLine]) -> list[ReportSection]:
     for index, line in enumerate(lines):
         heading = read_heading(line)
         ahead = lines[index : index + _LOOKAHEAD]
-        if heading and _opens(heading, current, ahead):
+        if heading and current and _answers(heading, current):
+            sections.pop()
+            current = None
+        elif heading and _opens(heading, current, ahead):
             current = _start(heading, index)
             sections.append(current)
         elif current and _ends(current, heading, ahead):
@@ -41,6 +44,11 @@ def find_sections(lines: list[ReportLine]) -> list[ReportSection]:
             current.add(line)
             current.end = index + 1
     return sections
+
+
+def _answers(heading: Heading, section: ReportSection) -> bool:
+    """Returns true for "Answer: …" after "Question: …", which repeats what the owner asked."""
+    return (fold(section.heading.name), fold(heading.name)) in (("question", "answer"), ("質問", "回答"))
 
 
 def _ends(section: ReportSection, heading: Heading | None, ahead: list[ReportLine]) -> bool:

@@ -36,6 +36,7 @@ _REQUEST = any_of(
     r"^(?:reply|answer) (?:with )?(?:quote|yes|a\b|1)",
     r"\b(?:need|needs|awaiting|await|waiting (?:for|on)) your (?:\w+ )?"
     r"(?:decision|approval|confirmation|answer|input|call|ok|go-ahead|sign-off|choice)\b",
+    r"\b(?:let me know|tell me):$|^(?:it's |that's )?(?:your call|up to you)$",
     r"\bi need (?:you to (?:decide|choose|pick|confirm|tell)|to know (?:which|whether|what|if))\b",
     r"(?:教えて|決めて|選んで|お選び|お知らせ|お聞かせ|聞かせて|お答え|(?:判断|指示|回答|承認|選択|指定|教示|許可)(?:して|を)?)"
     r"(?:ください|下さい|ほしい|欲しい|いただ[きけ]|頂[きけ]|もら[いえ]|お?願い)",
@@ -56,7 +57,8 @@ _IDLE = any_of(
     r"\b(?:adjust|change|tweak|modify|add) anything\b|^(?:is there )?anything (?:you|i can)\b",
     r"\b(?:how|what) (?:can|may) i (?:help|assist|do for)|\b(?:like|need|want) (?:any |some )?help with\?",
     r"\bwhat\b.{0,40}\b(?:work on|do|tackle|build) (?:next|today)\b",
-    r"\bwhat would you like (?:\w+ )?to work on\b",
+    r"\bwhat would you like (?:\w+ )?(?:to work on|(?:to )?help with)\b",
+    r"^(?:is|are) there (?:a|any) (?:specific|particular)\b.*\byou(?:'d| would)? (?:like|want)\b",
     r"^what(?:'s| is)? next\b|\b(?:that|this) (?:help|answer your question|clear (?:it|things) up)\?",
     r"(?:他|ほか|その他|追加)(?:に|で|の|にも)?.{0,24}(?:あり|ござい)ま[すせ]",
     r"(?:何か|なにか).{0,24}(?:あり|ござい)ま[すせ]|(?:不明|質問|気になる).{0,8}(?:あり|ござい)ま[すせ]",
@@ -65,12 +67,17 @@ _IDLE = any_of(
 # These words make a real question of one that would otherwise be idle.
 _PENDING = any_of(
     r"\b(?:before (?:i|we)|or (?:shall|should|can) (?:i|we)|or (?:is|are) (?:it|this|we|you)|or proceed)\b",
-    r"^(?!.{0,30}\b(?:any|some)thing else\b)(?!.{0,30}\bany\b).{12,},? or\b",
+    r"^(?!.{0,40}\b(?:any|anything|something|questions)\b).{12,},? or\b",
     r"^(?:shall|should) (?:i|we) (?!.{0,20}anything else)|それとも|前に",
+)
+_ABOUT_WISHES = (
+    r"^(?:what|how|where|who|when)\b.*\b(?:you|your|should|shall|primary|main (?:goal|purpose|use)|use case|"
+    r"priority|preferred|desired|intended|target|scope|most important|matters most)\b"
 )
 _ADDRESSED = any_of(
     r"\b(?:you|your|you'd|you're|want me|shall (?:i|we)|(?:should|may|can) (?:i|we))\b",
-    r"^(?:ok|okay|ready|good|proceed|continue|go ahead|should|which|sounds?|looks?)\b",
+    _ABOUT_WISHES,
+    r"^(?:ok|okay|good|proceed|continue|go ahead|should|which|sounds?|looks?)\b",
     r"\b(?:look|sound|seem)s? (?:right|good|ok|okay|correct|reasonable)\b|\b(?:ok|okay|acceptable)\?",
     r"ますか|ましょうか|ませんか|(?:よい|良い|いい|よろしい|大丈夫|いかが|どう|べき|希望|必要)(?:です|でしょう)か",
     r"どちら|どれ|どの|いずれ|[いk]\?$|ます\?$",
@@ -83,6 +90,7 @@ _RHETORICAL = any_of(
 _OPEN_CHOICE = any_of(
     r"\bwhich(?:ever)?\b|\b(?:prefer|preference|pick|choose|choice|option|approach|direction)\b",
     r"\b(?:how|what|where) (?:would|do|should|shall) (?:you|i|we)\b|\b(?:thoughts|your call|of these)\b",
+    _ABOUT_WISHES,
     r"どちら|どっち|どれ|どの|いずれ|どう[しさ進]|どのように|いかが|選んで|選択|お選び|希望|番号",
 )
 _PICK = (

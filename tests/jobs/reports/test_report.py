@@ -100,3 +100,12 @@ def test_a_megabyte_is_read_to_its_end():
     assert len(report.text) > 1_000_000
     assert len(report.artifacts) == 2000
     assert [question.title for question in report.questions] == ["Last?"]
+
+
+@pytest.mark.parametrize(
+    "piece", ["`", "~", " ", "[a](", "(", '"', "「", "a/", "【", "=", "**a", "? ", "a or ", "と"]
+)
+@pytest.mark.parametrize("opening", ["", "## Artifacts\n- ", "## Decisions needed\n1. Which "])
+def test_a_long_run_of_one_mark_is_read_to_its_end(opening, piece):
+    report = read_report([f"{opening}x{piece * 50_000}\n\n## Open questions\n- Last?"])
+    assert report.questions[-1].title == "Last?"
