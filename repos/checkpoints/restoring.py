@@ -7,7 +7,10 @@ from collections.abc import Iterator, Mapping
 from contextlib import contextmanager, suppress
 from pathlib import Path
 
+from django.utils.translation import gettext as _
+
 from ccbridge.core.copying import clone_or_copy
+from ccbridge.core.errors import Refusal
 from repos.checkpoints.authorship import Claims
 from repos.checkpoints.history import RESTORE, History, Record, Version, is_at
 from repos.checkpoints.scan import (
@@ -17,6 +20,7 @@ from repos.checkpoints.scan import (
     Signature,
     name_of,
     open_file,
+    printable,
     read_link,
     scan,
     signature_of,
@@ -90,6 +94,12 @@ class Restorer:
     def _in_the_way(self, name: str, version: Version | None) -> dict[str, Signature]:
         if blocker := self._blocked_at(name):
             name = name_of(str(blocker), self.base)
+            # The owner may have moved a folder and left a link, which is not ours to take away.
+            if blocker.is_symlink() and name not in self.history.folders:
+                detail = _(
+                    "%(path)s has become a link, which a restore never follows; make it a folder again."
+                )
+                raise Refusal("link_in_the_way", detail % {"path": printable(name)})
         elif not version and not signature_of(self.base / name):
             return {}
         found = scan(self.base, [name], [], with_caches=True)

@@ -201,3 +201,11 @@ def test_a_restore_is_refused_for_other_paths_and_while_a_job_works(repo, job, m
     assert refusal_of(restore, job, ".env", version=99).code == "not_found"
     make_job(repo, status="running")
     assert refusal_of(restore, job, ".env").code == "repo_lock"
+
+
+def test_a_folder_that_the_owner_has_replaced_with_a_link_is_left_alone(job, checkout, tmp_path):
+    run_shell(job, "echo job > takes/1.wav")
+    (checkout / "takes").rename(tmp_path / "moved")
+    (checkout / "takes").symlink_to(tmp_path / "moved")
+    assert refusal_of(restore, job, "takes/1.wav").code == "link_in_the_way"
+    assert (checkout / "takes/1.wav").read_text() == "job\n"
