@@ -72,7 +72,7 @@ def test_a_read_only_token_is_refused_every_write(site, connect, operations, rep
         for tool in tools:
             arguments = {name: values[name] for name in tool.input_schema["properties"] if name in values}
             assert f"needs the {TOOLS[tool.name].scope} scope" in chat.refusal(tool.name, **arguments)
-        assert len(tools) == 9
+        assert len(tools) == 11
         assert chat("get_job", job_id=finished.pk)["status"] == "done"
     assert state(repo) == before
 
