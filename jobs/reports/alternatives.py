@@ -13,7 +13,9 @@ _OPENER = (
     r"(?: (?:me|us))?(?: to)?|want me to|"
     r"(?:if|whether) (?:i should|to|you(?:'d| would)? (?:want|like|prefer|rather)(?: me)?(?: to)?))\b"
 )
-_LEAD = re.compile(rf"(?:^.*?[:—–] |^(?:which|what|how|where)\b[^,]*, |^.*?\b(?={_OPENER}))", re.IGNORECASE)
+_LEAD = re.compile(
+    rf"(?:^.*?[:—–] (?!or )|^(?:which|what|how|where)\b[^,]*, |^.*?\b(?={_OPENER}))", re.IGNORECASE
+)
 _STARTS_OPTION = re.compile(rf"^(?:{_OPENER} ?)?(?:either |just )?", re.IGNORECASE)
 _OTHER_QUESTION = re.compile(
     r"(?:is|are|was|do|does|did|has|have|can|could|any|what|how|why|who)\b", re.IGNORECASE
@@ -82,7 +84,10 @@ def _english(text: str) -> list[tuple[int, int]]:
             return []  # "Are there errors or warnings?" offers no choice.
         ors = list(re.compile(" or ").finditer(text, start))
     if len(ors) == 1 and "," in ors[0][0] + text[start : ors[0].start()]:
-        ors = [*re.compile(r", (?!and |then |which |so |but )").finditer(text, start, ors[0].start()), *ors]
+        ors = [
+            *re.compile(r", (?!and |then |which |so |but |\w+ing )").finditer(text, start, ors[0].start()),
+            *ors,
+        ]
     return _between(ors, start, len(text)) if ors else []
 
 

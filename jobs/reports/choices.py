@@ -21,7 +21,7 @@ _OFFERS_OPTIONS = any_of(
     r"選択肢|候補|[の2-5二三]案|通り|方法が|方針が|案が|案を|案です",
 )
 _RECORD = any_of(
-    r"\b(?:changes?|changed|done|did|summary|fixed|added|updated|completed|results?|steps|plan)\b",
+    r"\b(?:changes?|changed|done|did|summary|fixed|added|updated|completed|results?|(?<!next )steps|plan)\b",
     r"変更|修正|実施|結果|手順|完了",
 )
 _ADVISES = re.compile(r"recommend|suggest|i'd (?:go|lean|pick)|推奨|おすすめ|お勧め")

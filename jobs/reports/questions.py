@@ -19,7 +19,7 @@ from jobs.reports.options import (
 )
 from jobs.reports.outline import OutlineEntry, outline
 from jobs.reports.sections import ReportSection
-from jobs.reports.sentences import asks_owner, is_stem
+from jobs.reports.sentences import asks_again, asks_owner, is_stem
 from jobs.reports.text import unbold
 from jobs.reports.wording import (
     asks,
@@ -165,11 +165,14 @@ def _unlabelled(title: str, under: list[ReportLine]) -> set[int]:
     outermost = min((line.indent for line in items.values()), default=0)
     texts = {index: line.text for index, line in items.items() if line.indent <= outermost + 1}
     lead = " ".join([title, *(line.text for line in under[: min(texts, default=0)])])
+    lead = " ".join([*(line.text for line in under[-3:] if asks_again(line.text)), lead])
     return set(texts) if len(texts) > 1 and are_options(list(texts.values()), lead) else set()
 
 
 def are_options(texts: list[str], lead: str) -> bool:
-    if any(read_option(text).marked for text in texts) or all(map(_YES_OR_NO.match, texts)):
+    if any(read_option(text).marked for text in texts) or all(
+        _YES_OR_NO.match(unbold(text)) for text in texts
+    ):
         return True
     if is_stem(lead):
         return True

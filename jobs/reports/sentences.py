@@ -33,7 +33,8 @@ _REQUEST = any_of(
     r"\b(?:please|kindly) (?:\w+ and )?(?:confirm|choose|pick|decide|select|advise|clarify|approve|specify|"
     r"provide|share|paste|tell me)\b",
     r"^(?:just )?(?:pick|choose) (?:one|an option|which|a or b)\b",
-    r"^(?:reply|answer) (?:with )?(?:quote|yes|a\b|1)",
+    r"^(?:reply|answer) (?:with |quote|yes|a\b|1)|^(?:type|say) \S{1,20} to (?:confirm|proceed|continue)",
+    r"\blet me know if (?:this|that|the \w+) (?:looks|sounds) \w+,? (?:and i|before|so i)",
     r"\b(?:need|needs|awaiting|await|waiting (?:for|on)) your (?:\w+ )?"
     r"(?:decision|approval|confirmation|answer|input|call|ok|go-ahead|sign-off|choice)\b",
     r"\b(?:let me know|tell me):$|^(?:it's |that's )?(?:your call|up to you)$",
@@ -101,6 +102,8 @@ _AGAIN = any_of(
     rf"(?:so,? )?which(?: {_PICK})?(?: (?:do|would|should|shall|is|works?|sounds?|fits?|suits?|feels?|makes?|"
     r"seems?|matches|appeals?|best)\b[^,]{0,50})?\?",
     r"(?:what do you think|thoughts|what(?:'s| is) your (?:preference|call|choice|pick|take))\?",
+    r"what are your (?:thoughts|preferences|answers)(?: on (?:these|this|those)(?: \w+)?)?\?",
+    r".{0,12}(?:回答|判断|指示|教えて|お知らせ|選んで)いただけ(?:れば|ると|たら).{0,40}",
     r"(?:how|what) (?:would|do) you (?:like|want|prefer)(?: (?:me )?to (?:proceed|do))?\?",
     r"(?:please |just )?(?:let me know|tell me) (?:which|how|what|your)\b[^?]{0,100}",
     r"(?:どちら|どれ|どの案|どの方針|どの方法|いずれ)[にがでをの].{0,16}(?:か|ください)[。?]?|いかが.{0,8}か[。?]?",
@@ -126,7 +129,7 @@ def is_asking(sentence: str) -> bool:
     request = _REQUEST.search(bare)
     if not request or _is_idle(bare):
         return False
-    return request[0].startswith("let me know if") or not _CONDITIONAL.search(bare)
+    return request[0].startswith(("let me know if", "let me know which")) or not _CONDITIONAL.search(bare)
 
 
 def is_addressed(sentence: str) -> bool:

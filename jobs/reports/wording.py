@@ -73,7 +73,7 @@ _NO_OTHERS = re.compile(rf"(?:(?:上記|それ|これ)以外|その他|他|ほ�
 _FILLER = re.compile(rf"{_NOW}|{_NOW_JA}|otherwise")
 _CLAUSE_END = any_of(
     r"(?<!no)\.(?![a-z\d])|\.(?![a-z]| ?\d)",  # Not the dot of "none.wav" or "No. 3".
-    r"[。,、;:!()\[\]「」【】—–―※…]| -++ ",
+    r"[。,、;:!()\[\]「」【】—–―※…]| -+ ",
 )
 _DECORATION = re.compile(r"[^\w\s/']|_")
 _DETAIL = re.compile(
