@@ -44,7 +44,11 @@ class Story:
         try:
             self._play()
         except AssertionError as fault:
-            return f"Job {self.job.get('id')} ({self.kind}): {fault}\n{self.bridge.story(self.job)}"
+            events = self.bridge.sql(
+                f"select kind, text from jobs_event where job_id = {self.job.get('id', 0)}"
+            )
+            log = "\n".join(map(": ".join, events[-40:]))  # Not by HTTP: the service may be down just now.
+            return f"Job {self.job.get('id')} ({self.kind}): {fault}\n{log}{self.bridge.logs()}"
 
     def _play(self):
         question = "\n\n## Decisions needed\n1. More?" if self.kind == "decision" else ""

@@ -53,7 +53,10 @@ def test_every_route_needs_a_token_and_its_scope(connect, http, operations):
 
 
 def test_a_read_only_token_is_refused_every_write(site, connect, operations, repo, finished):
-    reader, before = connect("read"), state(repo)
+    reader = connect("read")
+    for _ in range(2):  # Reads store what git says of the job, and then which files to watch.
+        reader.get(f"/jobs/{finished.pk}")
+    before = state(repo)
     writes = [path for method, path, _scope in operations if method != "GET"]
     assert [reader.post(path, json={"text": "x"}).status_code for path in writes] == [403] * 14
 
