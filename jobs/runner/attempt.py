@@ -16,13 +16,13 @@ from jobs.runner.delivery import MessageDelivery
 from jobs.runner.event_log import EventLog
 from jobs.runner.launch import Launch
 from jobs.runner.permissions import ToolPermissions
-from jobs.runner.secrets import Mask
 from jobs.runner.session import Session
 from jobs.runner.stop_hook import StopHook
 from jobs.runner.turn_loop import Interrupted, TurnLoop, UnreadableTranscript
 from jobs.runner.watchdog import Watchdog
 from jobs.services import routines
 from repos.checkpoints import unprotected
+from repos.secrets import Mask
 
 _MAY_LINGER = (RunStatus.DONE, RunStatus.PARTIAL)
 

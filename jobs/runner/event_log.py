@@ -10,9 +10,9 @@ from django.utils import timezone
 from ccbridge.core.text import shorten, storable
 from jobs import lifecycle
 from jobs.models import Denial, EventKind, Run
-from jobs.runner.secrets import Mask
 from repos.checkpoints import CallLog
 from repos.policy import Verdict
+from repos.secrets import Mask
 
 MAX_TOOL_CHARACTERS = 100_000
 _SUBJECTS = ("command", "file_path", "notebook_path", "pattern", "url", "query", "title", "description")

@@ -1,6 +1,6 @@
 import pytest
 
-from jobs.runner.secrets import Mask
+from repos.secrets import Mask
 from repos.settings import settings_of
 
 SECRETS = ["/x7Kq+9fLm2/Zt0pW==", "/" + "k" * 5000]
