@@ -4,7 +4,7 @@ from collections.abc import Callable, Iterable
 from dataclasses import dataclass, replace
 
 from repos.policy.paths import PathPolicy
-from repos.policy.verdicts import Findings, Rules
+from repos.policy.verdicts import UNKNOWN, Findings, Rules
 
 
 @dataclass(frozen=True)
@@ -14,6 +14,8 @@ class ProgramCall:
     paths: PathPolicy
     run_script: Callable[[str, str], Findings]  # Judges a script's text, given its folder.
     stdin: str | None = None  # A here-document or here-string.
+    piped: tuple[str, ...] = (UNKNOWN,)  # The names that it may read from a pipe.
+    in_virtualenv: bool = False
 
     @property
     def name(self) -> str:

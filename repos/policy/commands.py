@@ -2,13 +2,25 @@
 
 import os
 import re
+from dataclasses import replace
 
-from repos.policy import files, filters, git, readers
+from repos.policy import files, filters, git, readers, toolchains, utilities
 from repos.policy.calls import Judge, ProgramCall
 from repos.policy.options import Options
-from repos.policy.shapes import apply_allow_shapes, not_listed
+from repos.policy.presets import is_among
+from repos.policy.shapes import INTERPRETER, WIDE_PROGRAMS, apply_allow_shapes, liftable, not_listed
 from repos.policy.variables import ASSIGNMENT, judge_assignment
-from repos.policy.verdicts import UNKNOWN, Findings, never, only_never, opaque, quoted, unlisted
+from repos.policy.verdicts import (
+    FOUND,
+    SKIPS_HOOKS,
+    UNKNOWN,
+    Findings,
+    never,
+    only_never,
+    opaque,
+    quoted,
+    unlisted,
+)
 
 SYSTEM_FOLDERS = frozenset(
     {"", "/bin", "/usr/bin", "/sbin", "/usr/sbin", "/usr/local/bin", "/opt/homebrew/bin"}
@@ -48,6 +60,11 @@ LAUNCHER_VALUED = frozenset(
     "-p -n -e -o -w --with --project --directory --python --group --extra --env-file --package"
     " --name --prefix --from".split()
 )
+HOOK_MANAGERS = ("pre-commit", "pre_commit", "prek", "husky", "lefthook")
+# These have a help page for each subcommand. Other wide programs would take such a word for a host or a file.
+HELP_BY_SUBCOMMAND = (
+    "systemctl launchctl docker podman kubectl gh brew apt apt-get conda pipx claude ccbridge"
+)
 XARGS_VALUED = (
     "-a -d -E -I -J -L -n -P -s --arg-file --delimiter --max-args --max-procs --max-chars --process-slot-var"
 )
@@ -56,22 +73,36 @@ XARGS_VALUED = (
 def judge_call(call: ProgramCall) -> Findings:
     if not call.argv:
         return
-    if UNKNOWN in call.name:
+    if UNKNOWN in call.name or FOUND in call.name:
         yield opaque("A command's name is not known until the line runs")
         return
     folder, name = os.path.split(call.name)
     if folder in SYSTEM_FOLDERS and name == name.lower():
         call = call.running([name, *call.args])
-        yield from apply_allow_shapes(call, _by_name(call))
+        if not _asks_for_help(call):
+            yield from apply_allow_shapes(call, _by_name(call))
     else:
         # `./git` may be anything, the real git included; so may `Git`, on a Mac.
         yield from only_never(_by_name(call.running([name.lower(), *call.args])))
-        yield from apply_allow_shapes(call, not_listed(call))
+        yield from apply_allow_shapes(call, _by_preset(call))
+
+
+def _asks_for_help(call: ProgramCall) -> bool:
+    *words, last = call.args or [""]
+    if not words:
+        return last in ("--help", "--version", "-version")
+    acts_on_words = call.name in {*PROGRAMS, *FORBIDDEN, *WIDE_PROGRAMS} or INTERPRETER.fullmatch(call.name)
+    if last != "--help" or (acts_on_words and not is_among(call.name, HELP_BY_SUBCOMMAND)):
+        return False
+    passes_it_on = {"run", "run-script", "exec", "x", "dlx"} & set(words[:-1])
+    return not passes_it_on and all(re.fullmatch(r"[a-z][a-z-]*", word) for word in words)
 
 
 def _by_name(call: ProgramCall) -> Findings:
     if call.name in FORBIDDEN:
         yield never(f"{quoted(call.name)} {FORBIDDEN[call.name]}.")
+    elif call.name in HOOK_MANAGERS and "uninstall" in call.args:
+        yield SKIPS_HOOKS
     elif judge := PROGRAMS.get(call.name):
         yield from judge(call)
     else:
@@ -80,7 +111,35 @@ def _by_name(call: ProgramCall) -> Findings:
         elif call.args and LAUNCHER.fullmatch(" ".join(call.argv[:2])):
             yield from only_never(_launched(call))
         yield from only_never(files.outputs_of_known_tools(call))
+        yield from _by_preset(call)
+
+
+def _by_preset(call: ProgramCall) -> Findings:
+    is_outside = "/" in call.name and not toolchains.is_own(call, call.name)
+    if call.rules.presets and call.name in utilities.PROGRAMS:
+        yield from liftable(utilities.PROGRAMS[call.name](call))
+    elif not is_outside and (inner := toolchains.launched_by_runner(call)):
+        yield from liftable(toolchains.check_arguments(call.running(call.argv[: -len(inner)])))
+        yield from liftable(_behind_runner(call, inner))
+    else:
         yield from not_listed(call)
+
+
+def _behind_runner(call: ProgramCall, inner: list[str]) -> Findings:
+    """Judges what `uv run`, `npx` or `python -m` starts. A name with no rule is the project's own program."""
+    name, is_module = toolchains.tool_name(inner[0]), toolchains.tool_name(call.name) == "python"
+    has_rule = name in HOOK_MANAGERS or (name in {*PROGRAMS, *FORBIDDEN, *WIDE_PROGRAMS} and not is_module)
+    fetches = {"npx", "uvx", "pipx", "pnpx", "bunx", "dlx", "x", "tool"} & set(call.argv[: -len(inner)])
+    is_installed = {"--no-install", "--no", "--offline"} & set(call.args) or any(
+        os.path.exists(f"{folder}/node_modules/.bin/{name}")
+        for folder in (call.cwd, call.paths.workspace)
+        if UNKNOWN not in folder + name
+    )
+    started = replace(call, argv=inner, in_virtualenv=call.in_virtualenv or "/" in call.name or not is_module)
+    if has_rule or toolchains.is_known(name) or UNKNOWN in name or (fetches and not is_installed):
+        yield from judge_call(started)
+    else:
+        yield from toolchains.check_arguments(call.running(["", *inner]))
 
 
 def _launched(call: ProgramCall) -> Findings:
@@ -116,8 +175,9 @@ def _wrapper(call: ProgramCall) -> Findings:
 def _with_assignments(call: ProgramCall, words: list[str], cwd: str | None = None) -> Findings:
     count = 0
     while count < len(words) and ASSIGNMENT.match(words[count]):
-        yield from judge_assignment(words[count])
         count += 1
+    for word in words[:count]:
+        yield from judge_assignment(word, call.rules, words[count:])
     yield from judge_call(call.running(words[count:], cwd))
 
 
@@ -127,7 +187,7 @@ def _env(call: ProgramCall) -> Findings:
     if words != options.operands or not options.only("-u --unset -C --chdir -0 -v"):
         yield opaque("`env` with these options changes what runs")
     for name in options.values("-u --unset"):
-        yield from judge_assignment(name)
+        yield from judge_assignment(name, call.rules, words)
     for text in options.values("-S --split-string"):
         yield from call.run_script(" ".join([text, *words]), call.cwd)
     cwd = call.cwd
@@ -143,10 +203,11 @@ def _xargs(call: ProgramCall) -> Findings:
     options = Options(call.args, XARGS_VALUED, attached="-i -e -l", leading=True)
     yield from call.read(options.values("-a --arg-file"))
     words = options.operands or ["echo"]
-    if options.has("-I -J -i --replace"):
-        mark = next(iter(options.values("-I -J -i --replace")), "") or "{}"
-        words = [word.replace(mark, UNKNOWN) for word in words]
-    yield from judge_call(call.running([*words, UNKNOWN]))
+    mark = next(iter(options.values("-I -J -i --replace")), "") or "{}"
+    for name in [UNKNOWN] if options.has("-a --arg-file") else call.piped:
+        replaced = [word.replace(mark, name) for word in words]
+        argv = replaced if options.has("-I -J -i --replace") and replaced != words else [*words, name]
+        yield from judge_call(replace(call, argv=argv, piped=(UNKNOWN,)))
 
 
 def _shell(call: ProgramCall) -> Findings:
@@ -155,11 +216,25 @@ def _shell(call: ProgramCall) -> Findings:
     if options.has("-c") and options.operands:
         if not options.only("-c -e -u -x -v -l -o --login --norc --noprofile"):
             yield opaque(f"{quoted(call.name)} with these options changes what runs")
-        yield from call.run_script(options.operands[0], call.cwd)
+        yield from call.run_script(_with_parameters(options.operands[0], options.operands[1:]), call.cwd)
         return
-    if call.stdin is not None:
-        yield from only_never(call.run_script(call.stdin, call.cwd))
-    yield from not_listed(call)
+    if options.has("-n") and options.only("-n -v"):  # It only checks the syntax.
+        yield from call.read(options.operands)
+    elif call.stdin is not None and not options.operands and "scripts" in call.rules.presets:
+        yield from liftable(call.run_script(call.stdin, call.cwd))
+    else:
+        yield from only_never(call.run_script(call.stdin or "", call.cwd))
+        yield from not_listed(call)
+
+
+def _with_parameters(script: str, arguments: list[str]) -> str:
+    """Fills in `$1` and the like where that is plain, as in `find -exec sh -c 'wc "$1"' _ {} +`."""
+    if re.search(r"\b(shift|set)\b", script):
+        return script
+    for index, value in enumerate(arguments[:10]):
+        if re.fullmatch(rf"[\w./{FOUND}-]+", value):
+            script = script.replace(f"${index}", value)
+    return script
 
 
 def _eval(call: ProgramCall) -> Findings:

@@ -2,6 +2,7 @@
 
 from collections.abc import Iterable
 
+from repos.policy.presets import PREFIX
 from repos.policy.verdicts import Rules, Verdict
 
 READING = "reading commands (ls, cat, head, grep, rg, find, sed -n, awk, jq, sort, diff, wc …)"
@@ -14,8 +15,8 @@ BY_MODE = {
 }
 NEVER = (
     "git reset --hard, push, rebase, commit --amend, stash, switching or deleting branches, git -c"
-    " and config changes; writing to .git or Claude Code's settings; & and nohup; sudo, launchctl"
-    " and systemctl"
+    " and config changes; skipping git hooks; writing to .git or Claude Code's settings;"
+    " & and nohup; sudo, launchctl and systemctl"
 )
 NEVER_DIRECT = "; git clean, checkout and restore of files; staging the owner's uncommitted files"
 
@@ -41,23 +42,26 @@ def _working(rules: Rules) -> Iterable[str]:
     merges = rules.mode == "worktree" and rules.base_branch
     merge = f"; `git merge {rules.base_branch}`" if merges else ""
     yield f"You may run: {READING}; {WRITING}; {BY_MODE[rules.mode]}{merge}."
-    if rules.allow:
-        yield f"Also commands that start with: {_listed(rules.allow)}."
+    if shapes := [shape for shape in rules.allow if not shape.startswith(PREFIX)]:
+        yield f"Also commands that start with: {_listed(shapes)}."
+    if names := [name for name, table in rules.presets.items() if "files" in table]:
+        scripts = ", the workspace's own scripts" if "scripts" in rules.presets else ""
+        yield (
+            f"Also the everyday tools for {', '.join(names)}{scripts}, zip, tar, git fetch and curl to"
+            " localhost; but no publishing, global installs or other hosts."
+        )
     yield f"You may read and write: {_listed([rules.workspace, *rules.writable])}."
     if rules.read_only:
         yield f"You may only read: {_listed(rules.read_only)}. The most specific path wins."
     yield f"Never: {NEVER}{NEVER_DIRECT if rules.mode == 'direct' else ''}."
-    yield "Write paths and git options out: one given as $VAR, $(…) or through xargs is refused."
+    yield "A path in $VAR, $(…) or xargs must come from the same line: a literal, a glob, find, ls or git."
 
 
 def refusal_text(verdict: Verdict, rules: Rules) -> str:
+    """Returns the reason and one more sentence. The model has the rules themselves in its prompt."""
     advice = (
-        "Do not try it another way; if it is needed, say so in your report."
+        "do not try it another way, and say so in your report if it is needed"
         if verdict.kind == "never"
-        else "If nothing allowed will do, ask the owner for it as a decision in your report."
+        else "carry on another way, or ask the owner for it in your report"
     )
-    return (
-        f"Refused: {verdict.reason}\n"
-        f"This concerns this command only, and no part of it ran; carry on with what is allowed."
-        f" {advice}\n{describe_allowed(rules)}"
-    )
+    return f"Refused: {verdict.reason} This concerns this command only, and none of it ran; {advice}."

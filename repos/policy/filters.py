@@ -3,26 +3,26 @@
 import os
 import re
 from collections import deque
-from itertools import takewhile
+from itertools import dropwhile, takewhile
 
 from repos.policy.calls import Judge, ProgramCall
 from repos.policy.options import Options
-from repos.policy.readers import READ_COMMANDS
+from repos.policy.shapes import liftable
 from repos.policy.variables import ASSIGNMENT
-from repos.policy.verdicts import UNKNOWN, Findings, only_never, opaque, unlisted
+from repos.policy.verdicts import FOUND, UNKNOWN, Findings, opaque, unlisted
 
-SED_ADDRESS = r"(?:[\d$~+]++|/(?:[^/\\\n]|\\.)*+/[IM]*+)"
-SED_PART = r"(?:(?!(?P=mark))[^\\\n]|\\.)*+(?P=mark)"
+SED_ADDRESS = r"(?:[\d$~+]+|/(?:[^/\\\n]|\\.)*/[IM]*)"
+SED_PART = r"(?:(?!(?P=mark))[^\\\n]|\\.)*(?P=mark)"
 SED_COMMAND = re.compile(
-    rf"""[\s;]*+ (?:{SED_ADDRESS} (?:\s*+,\s*+{SED_ADDRESS})?)? [\s!]*+
-    (?: [sy](?P<mark>[^\\\n]) {SED_PART} {SED_PART} [gpiImM\d]*+
-      | [wW][ \t]*+(?P<write>[^\n]++) | [rR][ \t]*+(?P<read>[^\n]++)
-      | [aic](?:[^\\\n]|\\.)*+ | \#[^\n]*+ | [:btT][ \t]*+\w*+ | [qQl][ \t]*+\d*+
+    rf"""[\s;]*(?![\s;]) (?:{SED_ADDRESS} (?:\s*,\s*{SED_ADDRESS})?)? [\s!]*
+    (?: [sy](?P<mark>[^\\\n]) {SED_PART} {SED_PART} [gpiImM\d]*
+      | [wW][ \t]*(?P<write>[^\n]+) | [rR][ \t]*(?P<read>[^\n]+)
+      | [aic](?:[^\\\n]|\\.)* | \#[^\n]* | [:btT][ \t]*\w* | [qQl][ \t]*\d*
       | [{{}}=dDgGhHnNpPxzF] | \Z )""",
     re.S | re.X,
 )
-AWK_LITERAL = re.compile(r'"(?:[^"\\\n]|\\.)*+"?|(?<=[~(,!])\s?/(?:[^/\\\n]|\\.)*+/?')
-AWK_SIDE_EFFECTS = re.compile(r"system|getline|ARGV|@(?:load|include|\w++\s*+\()")
+AWK_LITERAL = re.compile(r'"(?:[^"\\\n]|\\.)*"?|(?<=[~(,!])\s?/(?:[^/\\\n]|\\.)*/?')
+AWK_SIDE_EFFECTS = re.compile(r"system|getline|ARGV|@(?:load|include|\w+\s*\()")
 FIND_RUNS = frozenset({"-exec", "-execdir", "-ok", "-okdir"})
 FIND_WRITES = frozenset({"-fprint", "-fprint0", "-fprintf", "-fls"})
 FIND_VALUED = re.compile(r"-(i?(name|path|regex|wholename)|printf|type|size|[acm](time|min)|newer\w*)")
@@ -44,7 +44,13 @@ def _sed(call: ProgramCall) -> Findings:
     yield from _sed_script(call, "\n".join(scripts))
 
 
+def _with_values(call: ProgramCall, script: str) -> str:
+    """Takes the unknown parts of a script for plain values, if the job may run any script anyway."""
+    return re.sub(f"[{UNKNOWN}{FOUND}]+", "1" if "scripts" in call.rules.presets else UNKNOWN, script)
+
+
 def _sed_script(call: ProgramCall, script: str) -> Findings:
+    script = _with_values(call, script)
     if UNKNOWN in script:
         yield opaque("A sed script is not known until the line runs")
         return
@@ -62,6 +68,7 @@ def _sed_script(call: ProgramCall, script: str) -> Findings:
 def _awk(call: ProgramCall) -> Findings:
     options = Options(call.args, "-F -v -f -i --field-separator --assign --file --include", leading=True)
     program, *operands = options.operands or [""]
+    program = _with_values(call, program)
     paths = [word for word in operands if not ASSIGNMENT.match(word)]
     if "inplace" in options.values("-i --include"):
         yield from call.write(paths)
@@ -73,7 +80,7 @@ def _awk(call: ProgramCall) -> Findings:
 
 
 def _awk_has_side_effects(program: str) -> bool:
-    code = re.sub(r"\\\n|,\s++|\|\||>=", " ", AWK_LITERAL.sub("0", program))
+    code = re.sub(r"\\\n|,\s+|\|\||>=", " ", AWK_LITERAL.sub("0", program))
     printed = (statement.partition("print")[2] for statement in re.split(r"[;}\n]", code))
     return bool(AWK_SIDE_EFFECTS.search(program)) or any(">" in text or "|" in text for text in printed)
 
@@ -91,24 +98,38 @@ def _jq(call: ProgramCall) -> Findings:
     yield from call.read(options.operands[0 if options.has("-f --from-file") else 1 :])
 
 
+def _find_starts(args: list[str]) -> list[str]:
+    rest = dropwhile(lambda word: word in ("-H", "-L", "-P", "-E", "-x", "-s", "--"), args)
+    return list(takewhile(lambda word: not word.startswith(("-", "(", "!")), rest)) or ["."]
+
+
+def found_by(args: list[str]) -> list[str]:
+    """Returns paths that stand for what `find` finds. They keep the fixed part of each `-name`."""
+    tests = zip(["", *args], args, args[1:], strict=False)
+    names = [
+        name for before, test, name in tests if test in ("-name", "-iname") and before not in ("!", "-not")
+    ]
+    # What `-name .git` finds is as protected as `.git` itself, unless it is only there to be pruned.
+    endings = [re.sub(r"[*?]|\[.*\]", "", name) for name in names] or [""]
+    folder = "" if "-prune" in args and "-o" in args else "/"
+    found = [FOUND + (folder if end in names else "") + end for end in endings]
+    return [os.path.join(start, name) for start in _find_starts(args) for name in found]
+
+
 def find(call: ProgramCall, judge_inner: Judge) -> Findings:
-    rest = deque(call.args)
-    while rest and rest[0] in ("-H", "-L", "-P", "-E", "-x", "-s", "--"):
-        rest.popleft()
-    starts = list(takewhile(lambda word: not word.startswith(("-", "(", "!")), rest)) or ["."]
-    yield from call.read(starts)
+    rest, found = deque(call.args), found_by(call.args)
+    yield from call.read(_find_starts(call.args))
     while rest:
         word = rest.popleft()
         if word in FIND_RUNS:
             inner: list[str] = []
             while rest and (part := rest.popleft()) != ";" and (part, inner[-1:]) != ("+", ["{}"]):
                 inner.append(part)
-            yield from _find_runs(call, inner, starts, judge_inner, elsewhere=word.endswith("dir"))
+            yield from _find_runs(call, inner, found, judge_inner, elsewhere=word.endswith("dir"))
         elif word in FIND_WRITES and rest:
             yield from call.write([rest.popleft()])
         elif word == "-delete":
-            yield from only_never(call.write(starts))
-            yield unlisted("`find -delete` deletes files that are not named; use `rm` with their names.")
+            yield from liftable(judge_inner(call.running(["rm", "--", *found])))
         elif FIND_VALUED.fullmatch(word) and rest:
             rest.popleft()
         elif UNKNOWN in word or word == "-files0-from":
@@ -116,18 +137,13 @@ def find(call: ProgramCall, judge_inner: Judge) -> Findings:
 
 
 def _find_runs(
-    call: ProgramCall, inner: list[str], starts: list[str], judge_inner: Judge, *, elsewhere: bool
+    call: ProgramCall, inner: list[str], found: list[str], judge_inner: Judge, *, elsewhere: bool
 ) -> Findings:
-    def judged_with(found: str, cwd: str) -> Findings:
-        return judge_inner(call.running([word.replace("{}", found) for word in inner], cwd))
-
-    reader = READ_COMMANDS.get(inner[0]) if inner else None
-    only_reads = reader and not (reader.writes or reader.second_is_output or elsewhere)
-    for start in starts:
-        findings = judged_with(os.path.join(start, "…"), call.cwd)
-        yield from findings if only_reads else only_never(findings)
-    if not only_reads:
-        yield from judged_with(UNKNOWN, UNKNOWN if elsewhere else call.cwd)
+    for path in found:
+        argv = [word.replace("{}", path) for word in inner]
+        yield from judge_inner(call.running(argv))
+        if elsewhere:
+            yield from judge_inner(call.running(argv, UNKNOWN))
 
 
 PROGRAMS: dict[str, Judge] = {"sed": _sed, "gsed": _sed, "awk": _awk, "gawk": _awk, "jq": _jq}

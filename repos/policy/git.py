@@ -7,7 +7,7 @@ from repos.policy import git_changes
 from repos.policy.calls import ProgramCall
 from repos.policy.options import Options
 from repos.policy.shapes import apply_allow_shapes, not_listed
-from repos.policy.verdicts import UNKNOWN, Findings, never, only_never, opaque, quoted, unlisted
+from repos.policy.verdicts import SKIPS_HOOKS, UNKNOWN, Findings, never, only_never, opaque, quoted, unlisted
 
 GLOBAL_VALUED = "-C -c --git-dir --work-tree --namespace --config-env --super-prefix --attr-source"
 GLOBAL_HARMLESS = (
@@ -20,6 +20,7 @@ READING = frozenset(
     " diff-index diff-files range-diff cherry check-ignore check-attr check-ref-format"
     " count-objects var version".split()
 )
+COMMITTING = ("commit", "merge", "pull", "am", "cherry-pick", "revert")
 REWRITES = "rewrites history, which is the owner's to do; make a new commit instead"
 MOVES_REFS = "moves or deletes refs, which is the owner's to do"
 CONFIGURES = "changes git's configuration, which is the owner's"
@@ -27,6 +28,7 @@ FORBIDDEN = {
     **dict.fromkeys(["push", "send-pack", "http-push"], "publishes commits, which the owner does"),
     **dict.fromkeys(["rebase", "filter-branch", "filter-repo", "replace", "replay"], REWRITES),
     **dict.fromkeys(["update-ref", "fast-import", "prune"], MOVES_REFS),
+    "commit-tree": "makes a commit without the repo's git hooks; use `git commit`",
     "switch": "leaves the job's branch; stay on it",
 }
 LIST_VALUED = "--contains --no-contains --merged --no-merged --points-at --sort --format"
@@ -56,7 +58,7 @@ def judge(call: ProgramCall) -> Findings:
     cwd = call.cwd
     for folder in options.values("-C"):
         cwd = call.paths.resolve(folder, cwd) or UNKNOWN
-    if not options.operands:
+    if not options.operands or _asks_for_help(options.operands):
         return
     if UNKNOWN in options.operands[0]:
         yield opaque("A git command is not known until the line runs")
@@ -68,8 +70,24 @@ def judge(call: ProgramCall) -> Findings:
         yield unlisted("A staged job has no repository; read `in/` and write to `out/`.")
 
 
+def _asks_for_help(words: list[str]) -> bool:
+    """Returns whether git would only print help. Elsewhere on the line, `--help` may be a value."""
+    name, *rest = [word for word in words if word not in ("--hard", "--amend", "--force", "--no-verify")] or [
+        ""
+    ]
+    if (name in ACTIONS or name == "reflog") and rest and rest[0].isalpha():
+        rest = rest[1:]
+    return name == "help" or (UNKNOWN not in name and rest in (["--help"], ["-h"]))
+
+
 def _subcommand(call: ProgramCall) -> Findings:
     name = call.args[0]
+    if name in COMMITTING:
+        options = Options(
+            call.args[1:], git_changes.COMMIT_VALUED if name == "commit" else "-m", attached="-S -u"
+        )
+        if options.has("--no-verify -n" if name in ("commit", "am") else "--no-verify"):
+            yield SKIPS_HOOKS
     if name in FORBIDDEN:
         yield from _forbid(call, FORBIDDEN[name])
     elif name in READING:
@@ -141,7 +159,7 @@ def _config(call: ProgramCall) -> Findings:
     action = next(iter(options.operands), "list")
     gets = options.has("-l --list --get --get-all --get-regexp --get-urlmatch") or action in ("get", "list")
     changes = options.has("-e --edit --add --unset-all --replace-all --rename-section --remove-section")
-    if changes or not (gets or (len(options.operands) == 1 and action != "edit")):
+    if changes or not (gets or (options.operands == call.args[-1:] and action != "edit")):
         yield from _forbid(call, CONFIGURES)
     yield from git_changes.check_hidden_options(options)
     yield from call.read(options.values("-f --file"))

@@ -11,6 +11,7 @@ from repos.policy.owner_files import protect_owner_files
 from repos.policy.paths import Zone
 from repos.policy.shapes import not_listed
 from repos.policy.verdicts import (
+    FOUND,
     PLAN_FIRST,
     UNKNOWN,
     Findings,
@@ -49,6 +50,8 @@ def in_workspace(call: ProgramCall) -> Findings:
 def _check_change(call: ProgramCall, options: Options) -> Findings:
     yield from in_workspace(call)
     yield from check_hidden_options(options)
+    if call.rules.mode == "direct" and any(FOUND in word for word in options.operands):
+        yield opaque("The files are not known until the line runs")
     if options.has("--pathspec-from-file"):
         yield opaque("The paths come from a file")
 

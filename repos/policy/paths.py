@@ -13,7 +13,9 @@ from functools import cached_property
 from pathlib import Path
 
 from repos.policy.verdicts import (
+    FOUND,
     PLAN_FIRST,
+    SKIPS_HOOKS,
     UNKNOWN,
     Findings,
     OutsideRead,
@@ -146,6 +148,8 @@ class PathPolicy:
             yield from self._protected_name(os.path.abspath(link))
         if tree:
             yield from self._protected_tree(path)
+        if FOUND in path:
+            yield from self._write_found(path, removes=tree)
 
     def remove(self, word: str, cwd: str) -> Findings:
         yield from self.write(word, cwd, follow=False, tree=True)
@@ -174,6 +178,14 @@ class PathPolicy:
                 )
                 return
 
+    def _write_found(self, path: str, *, removes: bool) -> Findings:
+        """Allows a write to files that another command names only where none of them could matter."""
+        folder = os.path.dirname(path.partition(FOUND)[0])
+        is_safe = self._is_disposable(path) and not any(self.read_only_below(folder))
+        takes_all = removes and (not self.rules.presets or path == f"{self.workspace}/{FOUND}")
+        if os.path.lexists(folder) and (takes_all or not is_safe):
+            yield opaque("The files are not known until the line runs")
+
     def _write_resolved(self, path: str) -> Findings:
         yield from self._protected_name(path)
         zone = self.zone(path)
@@ -188,6 +200,8 @@ class PathPolicy:
         lowered = path.lower()
         if "/.git/" in lowered + "/":
             yield never(f"{quoted(path)} is git's own; change it through git commands only.")
+        elif "/.husky/_/" in lowered + "/":
+            yield SKIPS_HOOKS
         elif CLAUDE_SETTINGS.search(lowered) or self._in_claude_home(path):
             yield never(f"{quoted(path)} holds Claude Code's settings, which are the owner's.")
 
@@ -199,6 +213,8 @@ class PathPolicy:
         yield from self.read_only_below(path)
         if within(self.workspace, path):
             yield never(f"{quoted(path)} holds the whole workspace; name the files you mean.")
+        elif os.path.basename(path).lower() == ".husky":
+            yield SKIPS_HOOKS
         elif os.path.basename(path).lower() == ".claude":
             yield never(f"{quoted(path)} holds Claude Code's settings, which are the owner's.")
 

@@ -1,18 +1,21 @@
-"""Defines ready-made sets of narrow shapes, which are offered when a repo's files match."""
+"""Loads the presets from presets.toml, and finds those that suit a repo's files."""
 
+import fnmatch
 import os
+import re
+import tomllib
 from collections import deque
 from collections.abc import Iterator
 from dataclasses import dataclass
+from functools import lru_cache
 from itertools import islice
 from pathlib import Path
+from typing import Any
 
 MAX_ENTRIES = 5000
 SKIPPED = frozenset({"node_modules", "venv", "__pycache__", "site-packages", "target", "vendor"})
-PYTHON_FILES = frozenset(
-    {"uv.lock", "pyproject.toml", "pytest.ini", "conftest.py", "requirements.txt", "setup.py"}
-)
-MEDIA = tuple(".wav .flac .mp3 .m4a .aac .aif .aiff .ogg .opus .mp4 .mov .mkv .webm".split())
+PREFIX = "preset:"  # In `allow`, `preset:python` stands for the whole of that table.
+TABLES: dict[str, Any] = tomllib.loads(Path(__file__).with_suffix(".toml").read_text(encoding="utf-8"))
 
 
 @dataclass(frozen=True)
@@ -21,36 +24,45 @@ class Preset:
     shapes: tuple[str, ...]
 
 
-PYTHON = Preset(
-    "uv and pytest",
-    (
-        "uv sync",
-        "uv run pytest",
-        "uv run python -m pytest",
-        "uv run ruff",
-        "uv run mypy",
-        "pytest",
-        "python -m pytest",
-        "python3 -m pytest",
-        ".venv/bin/pytest",
+TOOLCHAINS = tuple(Preset(name, (PREFIX + name,)) for name, table in TABLES.items() if "files" in table)
+# These are plain shapes, for a repo that should allow less than a toolchain.
+NARROW = (
+    Preset(
+        "uv and pytest",
+        (
+            *("uv sync", "uv run pytest", "uv run python -m pytest", "uv run ruff", "uv run mypy"),
+            *("pytest", "python -m pytest", "python3 -m pytest", ".venv/bin/pytest"),
+        ),
     ),
+    Preset(
+        "npm", ("npm ci", "npm test", "npm run test", "npm run lint", "npm run build", "npm run typecheck")
+    ),
+    Preset("ffmpeg", ("ffmpeg", "ffprobe")),
 )
-NPM = Preset(
-    "npm",
-    ("npm ci", "npm test", "npm run test", "npm run lint", "npm run build", "npm run typecheck"),
-)
-FFMPEG = Preset("ffmpeg", ("ffmpeg", "ffprobe"))
-PRESETS = (PYTHON, NPM, FFMPEG)
+PRESETS = (*NARROW, *TOOLCHAINS)
+
+
+@lru_cache(maxsize=256)
+def tables_in(allow: tuple[str, ...]) -> dict[str, Any]:
+    """Returns the tables of the presets that `allow` names, with the tables that they include."""
+    names = [preset.name for preset in TOOLCHAINS if preset.shapes[0] in allow]
+    included = [other for name in names for other in TABLES[name]["includes"].split()]
+    return {name: TABLES[name] for name in names + included}
+
+
+def is_among(word: str, patterns: str) -> bool:
+    """Returns whether the word matches one of the space-separated patterns."""
+    return bool(_compiled(patterns).match(word))
+
+
+@lru_cache(maxsize=256)
+def _compiled(patterns: str) -> re.Pattern[str]:
+    return re.compile("|".join(map(fnmatch.translate, patterns.split())) or "(?!)")
 
 
 def presets_for(checkout: Path) -> list[Preset]:
     names = {name.lower() for name in islice(_names(checkout), MAX_ENTRIES)}
-    matches = {
-        PYTHON: bool(names & PYTHON_FILES),
-        NPM: "package.json" in names,
-        FFMPEG: any(name.endswith(MEDIA) for name in names),
-    }
-    return [preset for preset in PRESETS if matches[preset]]
+    return [each for each in TOOLCHAINS if any(is_among(name, TABLES[each.name]["files"]) for name in names)]
 
 
 def _names(checkout: Path) -> Iterator[str]:

@@ -1,5 +1,6 @@
 """Judges the programs and shell built-ins that only read, apart from the options named here."""
 
+import re
 from dataclasses import dataclass
 
 from repos.policy.calls import Judge, ProgramCall
@@ -53,12 +54,12 @@ RIPGREP = ReadCommand(
 )
 PLAIN = (
     "cat tac rev nl paste comm cmp expand unexpand fold fmt strings hexdump realpath readlink df"
-    " md5 md5sum sha1sum sha256sum sha512sum b2sum cksum zcat"
+    " md5 md5sum sha1sum sha256sum sha512sum b2sum cksum zcat bzcat xzcat zipinfo"
 )
 READ_COMMANDS: dict[str, ReadCommand] = {
     **dict.fromkeys(PLAIN.split(), ReadCommand()),
     **dict.fromkeys(["head", "tail"], ReadCommand("-n -c --lines --bytes")),
-    **dict.fromkeys(["grep", "egrep", "fgrep"], GREP),
+    **dict.fromkeys(["grep", "egrep", "fgrep", "zgrep"], GREP),
     "rg": RIPGREP,
     "ls": ReadCommand("-I --ignore --time-style", reads_cwd=True),
     "tree": ReadCommand("-L -I -P", writes="-o", unlisted="-R", reads_cwd=True),
@@ -112,12 +113,12 @@ def _date(call: ProgramCall) -> Findings:
 
 def _printf(call: ProgramCall) -> Findings:
     for name in Options(call.args, "-v", leading=True).values("-v"):
-        yield from judge_assignment(name)
+        yield from judge_assignment(name, call.rules)
 
 
 def _read(call: ProgramCall) -> Findings:
     for name in Options(call.args, "-d -n -N -p -t -u -i").operands:
-        yield from judge_assignment(name)
+        yield from judge_assignment(name, call.rules)
 
 
 def _declare(call: ProgramCall) -> Findings:
@@ -127,8 +128,13 @@ def _declare(call: ProgramCall) -> Findings:
     previous = ""
     for word in options.operands:
         if not (word == UNKNOWN and UNKNOWN in previous):  # An assignment's value is not split.
-            yield from judge_assignment(word)
+            yield from judge_assignment(word, call.rules)
         previous = word
+
+
+def _printenv(call: ProgramCall) -> Findings:
+    if not call.args or any(re.search(r"KEY|TOKEN|SECRET|PASS|AUTH|^-|\0", name) for name in call.args):
+        yield unlisted("`printenv` may print secrets; name plain variables.")
 
 
 def _set(call: ProgramCall) -> Findings:
@@ -146,6 +152,7 @@ PROGRAMS: dict[str, Judge] = {
     "pushd": _cd,
     "date": _date,
     "printf": _printf,
+    "printenv": _printenv,
     "read": _read,
     "set": _set,
 }

@@ -6,8 +6,10 @@ import re
 import shlex
 from functools import lru_cache
 
+from repos.policy import toolchains
 from repos.policy.calls import ProgramCall
 from repos.policy.paths import Zone, within
+from repos.policy.presets import PREFIX, TOOLCHAINS
 from repos.policy.variables import ASSIGNMENT
 from repos.policy.verdicts import UNKNOWN, Findings, Opaque, quoted, unlisted
 
@@ -51,6 +53,8 @@ def shape_problem(shape: str) -> str | None:
     unquoted = re.sub(r"'[^']*'|\"[^\"]*\"", "", shape.strip())
     if re.search(r"[;&|<>()$`\n\0]", unquoted):
         return f"{quoted(shape)} holds shell syntax, but a shape is one command; {example}."
+    if words[0].startswith(PREFIX) and words not in [preset.shapes for preset in TOOLCHAINS]:
+        return f"{quoted(shape)} is no preset; choose one of: {', '.join(p.shapes[0] for p in TOOLCHAINS)}."
     if "\uff0a" in shape:
         return f"{quoted(shape)} has a full-width asterisk; use `*`."
     if ASSIGNMENT.match(words[0]):
@@ -123,7 +127,16 @@ def _wildcard(pattern: str, word: str) -> bool:
     return fnmatch.fnmatchcase(word, re.sub(r"[?\[]", r"[\g<0>]", pattern))
 
 
+def liftable(findings: Findings) -> Findings:
+    """Lets a shape lift a preset's objections, so that adding a preset never allows less."""
+    return (unlisted(each.reason) if isinstance(each, Opaque) else each for each in findings)
+
+
 def not_listed(call: ProgramCall) -> Findings:
+    """Objects to a call that has no rule of its own, unless a preset covers it."""
+    if toolchains.covers(call):
+        yield from liftable(toolchains.check_arguments(call))
+        return
     shape = _suggestion(call)
     named = shape or " ".join(call.argv[:4])
     yield unlisted(f"{quoted(named)} is not among the commands this repo allows.", shape)

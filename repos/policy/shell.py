@@ -3,7 +3,8 @@
 import os
 import re
 from collections.abc import Generator, Iterable
-from dataclasses import dataclass, field
+from dataclasses import dataclass, field, replace
+from itertools import chain, takewhile
 from pathlib import Path
 
 from tree_sitter import Node
@@ -22,6 +23,7 @@ from repos.policy.syntax import (
     descendants,
     steps,
 )
+from repos.policy.values import UNKNOWN_VALUES, Binding, Values, Variables, printed_by
 from repos.policy.variables import ASSIGNMENT, judge_assignment
 from repos.policy.verdicts import UNKNOWN, Findings, Rules, Verdict, never, opaque, strictest
 from repos.policy.words import Scanner, expand, literal
@@ -74,6 +76,9 @@ class Shell:
         self.parser = BashParser()
         self.paths = PathPolicy(rules, self.parser.check_time)
         self.nesting = 0
+        self.variables = Variables(str(rules.home))
+        self.piped = UNKNOWN_VALUES  # What the current command may read from its pipe.
+        self.printed = UNKNOWN_VALUES  # What the last command may have printed.
 
     def run(self, source: bytes, cwds: Folders) -> Findings:
         script = self.parser.parse(source)
@@ -89,16 +94,25 @@ class Shell:
         """Judges a script that a command was given, as in `sh -c`."""
         if UNKNOWN in text:
             yield opaque("A script is not known until the line runs")
-        yield from self.run(text.replace(UNKNOWN, "${x}").encode(errors="replace"), frozenset({cwd}))
+        outer, self.variables = self.variables, self.variables.for_new_shell()
+        yield from self.run(text.replace(UNKNOWN, "${_}").encode(errors="replace"), frozenset({cwd}))
+        self.variables = outer
 
     def _sequence(self, script: Script, block: Node, cwds: Folders) -> Walk:
         optional = block.type in BRANCHES or block.type in LOOPS
         passed, failed = cwds, frozenset[str]()
+        before = certain = self.variables.names()
+        printed: Values = ()
         for pipeline in _pipelines(steps(block)):
             operator = pipeline[0].operator
+            if operator != "&&":
+                self.variables.may_be_unset(keep=certain)
             start = {"&&": passed, "||": failed}.get(operator, passed | failed)
             # A command that seems unreachable is judged all the same.
             outcome = yield from self._pipeline(script, pipeline, start or passed | failed)
+            printed += self.printed
+            if operator not in ("&&", "||") and len(pipeline) == 1:
+                certain = self.variables.names()
             if start:
                 passed = outcome[0] | passed if operator == "||" else outcome[0]
                 failed = outcome[1] | failed if operator == "&&" else outcome[1]
@@ -106,12 +120,17 @@ class Shell:
                 failed |= start
             if len(passed | failed) > MAX_FOLDERS:
                 passed = failed = cwds | {UNKNOWN}
+        self.variables.may_be_unset(keep=certain if block.type == "compound_statement" else before)
+        self.printed = tuple(dict.fromkeys(printed))
         return passed, failed
 
     def _pipeline(self, script: Script, pipeline: list[Step], cwds: Folders) -> Walk:
         passed = failed = cwds
+        piped = self.piped
         for step in pipeline:
             passed, failed = yield from self._step(script, step, cwds)
+            self.piped = self.printed or UNKNOWN_VALUES
+        self.piped = piped
         if len(pipeline) > 1:  # Bash keeps a `cd` there to itself; zsh does not.
             return (cwds | passed,) * 2
         return (failed, passed) if pipeline[0].negated else (passed, failed)
@@ -127,9 +146,13 @@ class Shell:
                 yield from self._sequence(script, part, cwds)
         command = self._command(scanner, [*parts, *step.redirects])
         yield from self._nested(scanner, cwds)
+        if command.reads or command.stdin is not None:
+            self.piped = (command.reads == [b"/dev/fd/63"] and self.printed) or UNKNOWN_VALUES
         outcomes = []
+        self.printed = ()
         for cwd in sorted(cwds):
-            outcomes.append((yield from self._run_command(command, cwd)))
+            for bind in self.variables.choices(scanner.slots, cwd):
+                outcomes.append((yield from self._run_command(command, bind, cwd)))
         if step.node and not parts:
             if command.words:
                 yield opaque("The line is not plain Bash")
@@ -157,15 +180,27 @@ class Shell:
 
     def _loop(self, script: Script, node: Node, cwds: Folders) -> Walk:
         if variable := node.child_by_field_name("variable"):
-            yield from judge_assignment(literal(script.text(variable)))
+            yield from judge_assignment(name := literal(script.text(variable)), self.paths.rules)
+            self.variables.add(name, (yield from self._loop_values(script, node, cwds)))
+        known = dict(self.variables.values)
         passed, failed = yield from self._sequence(script, node, cwds)
         after = cwds | passed | failed
-        if after != cwds:  # Later rounds start where the first one ended.
+        has_changed = any(self.variables.values[name] != known[name] for name in known)
+        if after != cwds or has_changed:  # Later rounds start where the first one ended.
             passed, failed = yield from self._sequence(script, node, after)
             if not passed | failed <= after:
                 after |= passed | failed | {UNKNOWN}
                 yield from self._sequence(script, node, after)
         return after, after
+
+    def _loop_values(self, script: Script, node: Node, cwds: Folders) -> Generator[Verdict, None, list[str]]:
+        if not (items := node.children_by_field_name("value")):
+            return [UNKNOWN]
+        scanner = Scanner(self.parser, script.source, script.root)
+        words = scanner.words(items[0].start_byte, items[-1].end_byte)
+        yield from self._nested(scanner, cwds)
+        choices = [(bind, cwd) for cwd in sorted(cwds) for bind in self.variables.choices(scanner.slots, cwd)]
+        return [value for bind, cwd in choices for value in self._expand(words, bind, cwd)]
 
     def _expression(self, script: Script, node: Node, cwds: Folders) -> Findings:
         scanner = Scanner(self.parser, script.source, script.root)
@@ -179,6 +214,7 @@ class Shell:
         yield from map(opaque, scanner.problems)
         for source in scanner.nested:
             yield from self.run(source, cwds)
+            self.variables.outputs[source] = self.printed
 
     def _command(self, scanner: Scanner, parts: list[Node]) -> SimpleCommand:
         command = SimpleCommand()
@@ -210,23 +246,28 @@ class Shell:
                 (command.writes if ">" in operator.type else command.reads).append(target)
         command.words += words  # The grammar takes the arguments after a target for more targets.
 
-    def _run_command(self, command: SimpleCommand, cwd: str) -> Walk:
-        for target in self._expand(command.reads, cwd):
+    def _run_command(self, command: SimpleCommand, bind: Binding, cwd: str) -> Walk:
+        for target in self._expand(command.reads, bind, cwd):
             yield from self.paths.read(target, cwd)
-        for target in self._expand(command.writes, cwd):
+        for target in self._expand(command.writes, bind, cwd):
             yield from self.paths.write(target, cwd)
-        words = list(command.words)
-        while words and ASSIGNMENT.match(assignment := literal(words[0])):
-            yield from judge_assignment(assignment)
-            del words[0]
-        argv = self._expand(words, cwd)
+        prefix = list(takewhile(lambda word: ASSIGNMENT.match(literal(word)), command.words))
+        argv = self._expand(command.words[len(prefix) :], bind, cwd)
+        for word in prefix:
+            yield from judge_assignment(assignment := literal(bind(word)[0]), self.paths.rules, argv)
+            if not argv:
+                self.variables.assign(assignment)
         if argv:
-            yield from judge_call(ProgramCall(argv, cwd, self.paths, self.run_text, command.stdin))
+            call = ProgramCall(argv, cwd, self.paths, self.run_text, command.stdin, self.piped)
+            printed = self.printed + printed_by(call)
+            yield from judge_call(replace(call, in_virtualenv=self.variables.in_virtualenv))
+            self.variables.follow(call)
+            self.printed = printed
         return _folders_after(argv, cwd, self.paths)
 
-    def _expand(self, words: Iterable[bytes], cwd: str) -> list[str]:
+    def _expand(self, words: Iterable[bytes], bind: Binding, cwd: str) -> list[str]:
         expanded: list[str] = []
-        for word in words:
+        for word in chain.from_iterable(map(bind, words)):
             self.parser.check_time()
             expanded += expand(word, cwd, str(self.paths.rules.home))
         return expanded

@@ -25,11 +25,11 @@ FLATTENED = frozenset({"list", "pipeline", "redirected_statement", "negated_comm
 SIMPLE = frozenset({"command", "declaration_command", "unset_command", "variable_assignments"})
 ONE_LINE = SIMPLE | REDIRECTS | {"redirected_statement"}
 
-QUOTED = rb"""\\.|'[^']*+'|"(?:[^"\\]|\\.)*+\""""
-HEREDOC_START = re.compile(rb"<<(-?)[ \t]*+((?:[^\s;&|<>()'\"\\]|" + QUOTED + rb")++)", re.S)
-REST_OF_LINE = re.compile(rb"(?:[ \t]#[^\n]*+|[^\n'\"\\]|" + QUOTED + rb")*+(?:\n|\Z)", re.S)
+QUOTED = rb"""\\.|'[^']*'|"(?:[^"\\]|\\.)*\""""
+HEREDOC_START = re.compile(rb"<<(-?)[ \t]*((?:[^\s;&|<>()'\"\\]|" + QUOTED + rb")+)", re.S)
+REST_OF_LINE = re.compile(rb"(?:[ \t]#[^\n]*|[^\n'\"\\]|" + QUOTED + rb")*(?:\n|\Z)", re.S)
 QUOTING = re.compile(rb"""\\(.)|'([^']*)'|"([^"]*)\"""", re.S)
-LINE_BREAK = re.compile(rb"(?:[ \t\r\f\v]|\\.)*+[\n#]", re.S)
+LINE_BREAK = re.compile(rb"(?:[ \t\r\f\v]|\\.)*[\n#]", re.S)
 
 
 class ParseError(Exception):

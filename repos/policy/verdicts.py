@@ -3,10 +3,14 @@
 from collections.abc import Callable, Collection, Iterable, Iterator
 from dataclasses import dataclass
 from pathlib import Path
-from typing import Literal
+from typing import Any, Literal
+
+from repos.policy.presets import tables_in
 
 # Stands for text that is known only when the line runs. No real argument can hold a NUL.
 UNKNOWN = "\0"
+# Stands for a name that a command such as `find` prints: some file below the folder that precedes it.
+FOUND = "\ue000"
 
 
 @dataclass(frozen=True, kw_only=True)
@@ -29,6 +33,11 @@ class Rules:
     by_name_only: Callable[[], Collection[str]] = tuple  # Those that may be the job's, if it names them.
     unprotected: tuple[Path, ...] = ()  # No checkpoint holds these, so a write could not be undone.
     made_by_job: Callable[[Path], bool] = lambda path: False
+
+    @property
+    def presets(self) -> dict[str, Any]:
+        """Returns the tables of the presets in effect, by name."""
+        return {} if self.planning else tables_in(tuple(self.allow))
 
 
 @dataclass(frozen=True)
@@ -54,6 +63,7 @@ ALLOW = Verdict("allow")
 PLAN_FIRST = Verdict(
     "never", "This run is for planning: read what you need, change nothing, and end with your plan."
 )
+SKIPS_HOOKS = Verdict("never", "This would skip the repo's git hooks; fix what they report instead.")
 
 
 def never(reason: str) -> Verdict:

@@ -17,37 +17,39 @@ MAX_CLOSING_TRIES = 20
 UNKNOWN_BYTE = UNKNOWN.encode()
 SPLIT = UNKNOWN_BYTE * 2  # Follows an unquoted expansion, which may turn into several words.
 SPLITTING = frozenset({"variable", "parameter", "substitution", "backticks"})
+# Holds the place of an expansion until its value is chosen: whether it is quoted, and its index in `slots`.
+SLOT = re.compile(rb"\xf5([01])(\d+)\xf6")
 
 # Quoted pattern characters travel as bytes that UTF-8 never uses, so they expand to nothing else.
 SPECIAL, MASKED = b"*?[]{},~", bytes(range(0xF8, 0x100))
 MASK, UNMASK = bytes.maketrans(SPECIAL, MASKED), bytes.maketrans(MASKED, SPECIAL)
 
 EXPANSION = rb"""
-    (?P<arithmetic>\$\(\((?:[^()`'"$]|\$(?!\()|\([^()`'"$]*+\))*+\)\))
+    (?P<arithmetic>\$\(\((?:[^()`'"$]|\$(?!\()|\([^()`'"$]*\))*\)\))
   | (?P<substitution>\$\()
-  | `(?P<backticks>(?:[^`\\]|\\.)*+)`
+  | `(?P<backticks>(?:[^`\\]|\\.)*)`
   | (?P<number>\$[?$\#!])
-  | (?P<variable>\$(?:[A-Za-z_]\w*+|[\d@*-]|\{[^{}`'"\\(@]*+\}|\{\w++\[@\]\}))
+  | (?P<variable>\$(?:[A-Za-z_]\w*|[\d@*-]|\{[^{}`'"\\(@]*\}|\{\w+\[@\]\}))
   | (?P<parameter>\$\{)
 """
 BARE = re.compile(
-    rb"""(?P<plain>[^\s\\'"$`;&|<>()]++) | (?P<space>[ \t]++) | \\(?P<escape>.)
-    | '(?P<single>[^']*+)' | \$'(?P<ansi>(?:[^'\\]|\\.)*+)' | (?P<quote>\$?")
+    rb"""(?P<plain>[^\s\\'"$`;&|<>()]+) | (?P<space>[ \t]+) | \\(?P<escape>.)
+    | '(?P<single>[^']*)' | \$'(?P<ansi>(?:[^'\\]|\\.)*)' | (?P<quote>\$?")
     | (?P<process>[<>]\() |"""
     + EXPANSION
     + rb"| (?P<dollar>\$(?!\[)) | (?P<stray>.)",
     re.S | re.X,
 )
 IN_QUOTES = re.compile(
-    rb"""(?P<text>[^\\"$`]++) | \\(?P<escape>[\\"$`\n]) | (?P<quote>") |"""
+    rb"""(?P<text>[^\\"$`]+) | \\(?P<escape>[\\"$`\n]) | (?P<quote>") |"""
     + EXPANSION
     + rb"| (?P<dollar>\\|\$(?!\[)) | (?P<stray>.)",
     re.S | re.X,
 )
 ANSI_ESCAPE = re.compile(rb"\\(x[0-9a-fA-F]{1,2}|[0-7]{1,3}|.)", re.S)
 ANSI_LETTERS = dict(zip(b"abefnrtv\\'\"?", b"\a\b\x1b\f\n\r\t\v\\'\"?", strict=True))
-BRACES = re.compile(rb"\{(?:(?=[^{},]*+,)([^{}]*+)|(-?\d{1,9}|[A-Za-z])\.\.(-?\d{1,9}|[A-Za-z]))\}")
-GLOB = re.compile(rb"[*?]|\[[^\[\]]*+\]")
+BRACES = re.compile(rb"\{(?:(?=[^{},]*,)([^{}]*)|(-?\d{1,9}|[A-Za-z])\.\.(-?\d{1,9}|[A-Za-z]))\}")
+GLOB = re.compile(rb"[*?]|\[[^\[\]]*\]")
 NESTING = re.compile(rb"\$\(|`|[<>]\(|@P")
 
 
@@ -62,6 +64,7 @@ class Scanner:
         self.parser, self.source, self.root = parser, source, root
         self.nested: list[bytes] = []
         self.problems: list[str] = []
+        self.slots: list[bytes] = []
 
     def words(self, start: int, end: int) -> list[bytes]:
         words: list[list[bytes]] = [[]]
@@ -75,9 +78,13 @@ class Scanner:
                 words[-1].append(b"")
             elif token[0] != b"\\\n":
                 fragment, start = self._fragment(token, kind)
+                if kind in SPLITTING:
+                    fragment = b"\xf5%d%d\xf6" % (quoted, len(self.slots))
+                    is_script = kind in ("substitution", "backticks")
+                    self.slots.append(
+                        b"(" + self.nested[-1] if is_script else self.source[token.start() : start]
+                    )
                 words[-1].append(fragment)
-                if not quoted and kind in SPLITTING:
-                    words[-1].append(SPLIT)
             start = max(start, token.end())
         if quoted:
             self.problems.append("A quote is not closed")
@@ -102,6 +109,8 @@ class Scanner:
                 return value.translate(MASK), end
             case "ansi":
                 return ANSI_ESCAPE.sub(_ansi_character, value).translate(MASK), end
+            case "arithmetic" | "number":
+                return b"1", end
             case "backticks":
                 self.nested.append(re.sub(rb"\\([\\`$])", rb"\1", value))
             case "substitution" | "process":
@@ -142,7 +151,7 @@ def _ansi_character(escape: re.Match[bytes]) -> bytes:
 
 
 def literal(word: bytes) -> str:
-    return word.translate(UNMASK).decode(errors="surrogateescape")
+    return SLOT.sub(UNKNOWN_BYTE, word).translate(UNMASK).decode(errors="surrogateescape")
 
 
 def expand(word: bytes, cwd: str, home: str) -> Iterator[str]:
@@ -160,7 +169,7 @@ def _braces(word: bytes) -> Iterator[bytes]:
     if word.count(b"{") > 16 and BRACES.search(word):
         yield UNKNOWN_BYTE
     elif (group := BRACES.search(word)) is None:
-        yield UNKNOWN_BYTE if re.search(rb"\{\w++\.\.\w++\.\.", word) else word
+        yield UNKNOWN_BYTE if re.search(rb"\{\w+\.\.\w+\.\.", word) else word
     else:
         for choice in group[1].split(b",") if group[1] else _sequence(group[2], group[3]):
             yield from _braces(word[: group.start()] + choice + word[group.end() :])

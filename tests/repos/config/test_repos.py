@@ -82,7 +82,16 @@ def test_the_offered_preset_command_works_as_printed(home, in_effect):
     offer = run("add_repo", "~/app").splitlines()[-1]
     assert in_effect().allow == ()
     assert "--preset" not in run(*shlex.split(offer)[1:])
-    assert "npm test" in in_effect().allow
+    assert in_effect().allow == ("preset:node",)
+
+
+@pytest.mark.parametrize(
+    ("name", "shape"),
+    [("pytest", "uv run pytest"), ("uv", "uv sync"), ("npm", "npm test"), ("ffmpeg", "ffprobe"), ("Go", "preset:go")],
+)
+def test_each_preset_is_found_by_its_name(home, in_effect, name, shape):
+    run("add_repo", "~/app", "--preset", name)
+    assert shape in in_effect().allow
 
 
 def test_the_queue_file_follows_a_renamed_repo(app, data_dir, in_effect):

@@ -83,9 +83,14 @@ def test_a_malformed_shape_is_explained(shape):
     assert shape_problem(shape)
 
 
-def test_preset_shapes_are_well_formed_and_open_no_interpreter(machine):
-    shapes = tuple(shape for preset in PRESETS for shape in preset.shapes)
-    assert [shape for shape in shapes if shape_problem(shape)] == []
+def test_preset_shapes_are_well_formed():
+    assert [shape for preset in PRESETS for shape in preset.shapes if shape_problem(shape)] == []
+    assert "preset:python" in shape_problem("preset:cobol")
+
+
+def test_the_narrow_presets_open_no_interpreter(machine):
+    narrow = [preset for preset in PRESETS if preset.name in ("uv and pytest", "npm", "ffmpeg")]
+    shapes = tuple(shape for preset in narrow for shape in preset.shapes)
     assert machine.judge("uv run pytest && npm test && ffprobe a.wav", allow=shapes).kind == "allow"
     assert machine.judge("uv run python -c 1", allow=shapes).kind == "unlisted"
 
@@ -93,9 +98,12 @@ def test_preset_shapes_are_well_formed_and_open_no_interpreter(machine):
 @pytest.mark.parametrize(
     ("file", "names"),
     [
-        ("pyproject.toml", ["uv and pytest"]),
-        ("web/package.json", ["npm"]),
-        ("takes/day1/A.WAV", ["ffmpeg"]),
+        ("pyproject.toml", ["python"]),
+        ("web/package.json", ["node"]),
+        ("takes/day1/A.WAV", ["media"]),
+        ("go.mod", ["go"]),
+        ("Cargo.toml", ["rust"]),
+        ("Makefile", ["make"]),
         ("node_modules/x/package.json", []),
     ],
 )
@@ -106,9 +114,16 @@ def test_presets_are_offered_by_the_repos_files(tmp_path, file, names):
     assert presets_for(tmp_path / "missing") == []
 
 
-def test_a_refusal_gives_the_reason_its_scope_and_what_is_allowed(machine):
-    text = refusal_text(machine.judge("make"), machine.rules())
-    for part in ("`make`", "this command only", "uv run pytest", "git merge main", machine.fill("{extra}")):
+@pytest.mark.parametrize("line", ["make", "git push"])
+def test_a_refusal_gives_the_reason_and_its_scope_in_two_sentences(machine, line):
+    text = refusal_text(machine.judge(line), machine.rules())
+    assert f"`{line}`" in text and "this command only" in text
+    assert text.count(". ") == 1 and "\n" not in text
+
+
+def test_the_description_says_what_is_allowed(machine):
+    text = describe_allowed(machine.rules(allow=("uv run pytest", "preset:node")))
+    for part in ("uv run pytest", "tools for node", "git merge main", machine.fill("{extra}")):
         assert part in text
 
 

@@ -101,7 +101,7 @@ def test_setting_up_a_repo(page, studio, receiver):
     page.locator("#try-command").tap()
     expect(page.locator("#verdict")).to_contain_text("it would be refused")
     look_at(page, "repo")
-    page.locator("[name=presets][value=ffmpeg]").check()
+    page.locator("[name=presets][value=media]").check()
     page.locator("#try-command").tap()
     expect(page.locator("#verdict")).to_contain_text("Allowed")
 

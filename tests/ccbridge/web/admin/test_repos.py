@@ -172,8 +172,8 @@ def test_presets_are_offered_for_matching_files_until_they_are_taken(owner, make
     def offered():
         return [preset.name for preset in owner.get(page_of(repo)).context["form"].offers]
 
-    assert offered() == ["npm", "ffmpeg"]
-    save(owner, page_of(repo), presets="ffmpeg", model="opus")
+    assert offered() == ["node", "media"]
+    save(owner, page_of(repo), presets="media", model="opus")
     repo.refresh_from_db()
     assert (repo.allow, repo.model) == (["make", "ffmpeg", "ffprobe"], "opus")
     assert offered() == ["npm"]
