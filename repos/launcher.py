@@ -17,6 +17,7 @@ from ccbridge.core import paths, processes
 from ccbridge.core.env_file import BadEnvFile, read_env_file
 from ccbridge.core.errors import Refusal
 from repos.context import WorkspaceContext
+from repos.policy.presets import tables_in
 
 _INHERITED = re.compile(
     r"PATH|HOME|USER|LOGNAME|SHELL|TMPDIR|TZ|LANG|LANGUAGE|LC_\w+|(?i:(https?|all|no)_proxy)"
@@ -91,11 +92,21 @@ class Launcher:
             "GIT_EDITOR": "true",
             **{name: service[name] for name in passed},
             **repo.env,
+            **self._virtualenv_path(),
             **self.git_variables,
             # A job may be working on cc-bridge itself.
             "CCBRIDGE_HOME": str(self.context.scratch / "ccbridge-home"),
             processes.MARK: self.context.key,
         }
+
+    def _virtualenv_path(self) -> dict[str, str]:
+        """Puts the workspace's virtualenv first under the python preset, so that `pytest` runs its code."""
+        repo = self.context.settings
+        # A sandbox is itself started with this PATH, so nothing that the job can write may be on it.
+        if self.context.sandboxed or "python" not in tables_in(repo.allow):
+            return {}
+        path = repo.env.get("PATH") or inherited_environment().get("PATH", os.defpath)
+        return {"PATH": f"{self.cwd / '.venv' / 'bin'}{os.pathsep}{path}"}
 
     def wrap(self, command: Sequence[str]) -> list[str]:
         return list(command)

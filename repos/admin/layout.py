@@ -68,7 +68,7 @@ HELP = {
     "effort": _("How hard the model thinks. More is slower and costs more."),
     "allow": _(
         "One a line: a command's leading words, such as “npm test”. A * matches within a word, as in "
-        "“uv run python scripts/*”."
+        "“uv run python scripts/*”. “preset:python” allows a whole toolchain."
     ),
     "unlisted": _("What happens to a command that is not allowed. A push or a hard reset never runs."),
     "extra_paths": _("One folder a line. Jobs may read and write there."),

@@ -3,7 +3,8 @@
 from repos.config.file import changed_files, export_config, import_config
 from repos.config.path_checks import checkout_problem
 from repos.config.problems import problems_of
-from repos.config.saving import add_repo, offered_presets, save_defaults, save_repo
+from repos.config.saving import add_repo, offered_presets, save_defaults, save_detected, save_repo
+from repos.config.warnings import warnings_of
 
 __all__ = [
     "add_repo",
@@ -14,5 +15,7 @@ __all__ = [
     "offered_presets",
     "problems_of",
     "save_defaults",
+    "save_detected",
     "save_repo",
+    "warnings_of",
 ]

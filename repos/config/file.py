@@ -15,8 +15,9 @@ from repos.config.document import ConfigDocument, read_document
 from repos.config.problems import Problems, RepoValidator, normalize
 from repos.config.saving import checkout_path, repo_or_new
 from repos.config.values import BadValue
+from repos.config.warnings import warnings_of
 from repos.models import ImportedFile, Repo, RepoDefaults, RepoOptions
-from repos.settings import absolute, column, load_defaults
+from repos.settings import absolute, column, load_defaults, settings_of
 
 
 def import_config(*, file: Path, by: Actor) -> list[str]:
@@ -47,7 +48,10 @@ def _import(document: ConfigDocument, folder: Path) -> list[str]:
         Repo.objects.filter(pk=repo.pk).update(path=f"moving {repo.pk}")
     for repo in repos:
         repo.save()
-    return changes
+    affected = Repo.objects.all() if document.defaults else repos
+    return changes + [
+        f"Warning: {repo.name}: {text}" for repo in affected for text in warnings_of(settings_of(repo))
+    ]
 
 
 def _with_full_path(repo: Repo, table: dict[str, Any], folder: Path) -> dict[str, Any]:

@@ -18,6 +18,7 @@ from repos.config.changes import describe_changes, table_of
 from repos.config.path_checks import identity, real
 from repos.config.problems import require_valid
 from repos.config.values import UNSAFE_IN_NAME, BadValue, folded, path_text, short_repr
+from repos.detection import apply_detected
 from repos.models import Repo, RepoDefaults
 from repos.policy import PRESETS, Preset, presets_for
 from repos.settings import settings_of
@@ -56,7 +57,7 @@ def save_defaults(*, defaults: RepoDefaults, by: Actor) -> RepoDefaults:
 
 @transaction.atomic
 def add_repo(
-    *, path: str, name: str = "", mode: str = "", presets: Sequence[str] = (), by: Actor
+    *, path: str, name: str = "", mode: str = "", presets: Sequence[str] = (), detect: bool = False, by: Actor
 ) -> tuple[Repo, list[str]]:
     """Registers a checkout, or updates the repo of that name. Returns it, and lines on what changed."""
     by.require(CONFIGURE)
@@ -70,8 +71,22 @@ def add_repo(
     before = table_of(repo)
     repo.path, repo.mode = str(checkout), mode or repo.mode
     repo.allow = [*repo.allow, *(shape for preset in presets for shape in _preset_named(preset).shapes)]
+    if detect:
+        notes = save_detected(repo=repo, by=by)
+    else:
+        notes = []
+        save_repo(repo=repo, by=by)
+    return repo, [*describe_changes(repo, before), *notes]
+
+
+@transaction.atomic
+def save_detected(*, repo: Repo, by: Actor) -> list[str]:
+    """Saves the repo with what detection chooses for its empty settings, and returns notes for the owner."""
+    by.require(CONFIGURE)
+    require_valid(repo)
+    notes = apply_detected(repo)
     save_repo(repo=repo, by=by)
-    return repo, describe_changes(repo, before)
+    return notes
 
 
 def checkout_path(typed: object, relative_to: Path) -> str:

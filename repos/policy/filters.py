@@ -104,13 +104,13 @@ def _find_starts(args: list[str]) -> list[str]:
 
 
 def found_by(args: list[str]) -> list[str]:
-    """Returns paths that stand for what `find` finds. They keep the fixed part of each `-name`."""
+    """Returns paths that stand for what `find` finds. They keep a fixed part of each `-name`."""
     tests = zip(["", *args], args, args[1:], strict=False)
     names = [
         name for before, test, name in tests if test in ("-name", "-iname") and before not in ("!", "-not")
     ]
     # What `-name .git` finds is as protected as `.git` itself, unless it is only there to be pruned.
-    endings = [re.sub(r"[*?]|\[.*\]", "", name) for name in names] or [""]
+    endings = [max(re.split(r"[*?]|\[.*\]", name), key=len) for name in names] or [""]
     folder = "" if "-prune" in args and "-o" in args else "/"
     found = [FOUND + (folder if end in names else "") + end for end in endings]
     return [os.path.join(start, name) for start in _find_starts(args) for name in found]

@@ -181,7 +181,11 @@ class PathPolicy:
     def _write_found(self, path: str, *, removes: bool) -> Findings:
         """Allows a write to files that another command names only where none of them could matter."""
         folder = os.path.dirname(path.partition(FOUND)[0])
-        is_safe = self._is_disposable(path) and not any(self.read_only_below(folder))
+        part = path.rpartition(FOUND)[2].strip("/").lower()  # Each name holds this.
+        guarded = [root for root, zone in self.roots if zone >= Zone.READ_ONLY and within(root, folder)]
+        is_safe = self._is_disposable(path) and not any(
+            os.path.isdir(g) or part in g.lower() for g in guarded
+        )
         takes_all = removes and (not self.rules.presets or path == f"{self.workspace}/{FOUND}")
         if os.path.lexists(folder) and (takes_all or not is_safe):
             yield opaque("The files are not known until the line runs")

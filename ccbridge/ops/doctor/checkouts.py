@@ -14,7 +14,7 @@ from ccbridge.core.errors import Refusal
 from ccbridge.ops.doctor.findings import Finding, fail, ok, warn
 from ccbridge.ops.doctor.programs import search_path
 from repos import sandbox
-from repos.config import checkout_problem, problems_of
+from repos.config import checkout_problem, problems_of, warnings_of
 from repos.models import Repo
 from repos.settings import PATH_LISTS, RepoSettings, settings_of
 from repos.workspaces import workspace_class
@@ -83,6 +83,7 @@ def _access_problem(path: Path, *, to_write: bool = False) -> str | None:
 
 
 def _warnings(settings: RepoSettings) -> Iterator[str]:
+    yield from warnings_of(settings)
     path = settings.env.get("PATH") or search_path()
     lines = (settings.setup, settings.check, *settings.allow)
     programs = dict.fromkeys(found[0] for line in lines if (found := _PROGRAM.match(line)))

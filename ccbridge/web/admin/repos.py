@@ -57,9 +57,8 @@ class RepoAdmin(PageAdmin):
         form = SettingsForm(posted(request), item)
         if form.is_valid():
             with refusal_on_form(form):
-                repo = config.save_repo(repo=form.edited, by=OWNER)
-                messages.success(request, _("Saved."))
-                return self.go_to("change", repo.pk)
+                _save(request, form.edited)
+                return self.go_to("change", form.edited.pk)
         shown = {
             "form": form,
             "sections": section_contexts(form, SECTIONS),
@@ -104,6 +103,17 @@ class RepoAdmin(PageAdmin):
         return self.page(request, "repos/repo_remove.html", title=title, **_removal_context(item))
 
 
+def _save(request: HttpRequest, repo: Repo) -> None:
+    if "_detect" not in request.POST:
+        config.save_repo(repo=repo, by=OWNER)
+        messages.success(request, _("Saved."))
+        return
+    notes = config.save_detected(repo=repo, by=OWNER)
+    messages.success(request, _("Saved with the detected settings, which you can change below."))
+    for note in notes:
+        messages.warning(request, note)
+
+
 def _with_unsaved_edits(form: SettingsForm) -> Any:
     """Returns the repo with the form's unsaved edits, so that a shape can be tried before it is saved."""
     form.fields["name"].required = form.fields["path"].required = False
@@ -120,6 +130,7 @@ def _repo_context(repo: Repo) -> dict[str, Any]:
     return {
         "repo": repo,
         "problems": filter(None, [is_missing, queue_file_problem(repo)]),
+        "warnings": config.warnings_of(settings),
         "failed_pushes": Push.objects.filter(pk__in=latest_pushes, state=Push.State.FAILED),
         "grants": repo.grants.order_by("-pk")[:SHOWN_GRANTS],
         "claude_md": "" if is_missing or _has_claude_md(settings) else claude_md.template(settings.mode),

@@ -5,7 +5,8 @@ from django.core.management.base import CommandParser
 
 from ccbridge.core.actors import OWNER
 from ccbridge.core.commands import BridgeCommand
-from repos.config import add_repo, offered_presets
+from repos.config import add_repo, offered_presets, warnings_of
+from repos.settings import settings_of
 
 
 class Command(BridgeCommand):
@@ -16,13 +17,24 @@ class Command(BridgeCommand):
         parser.add_argument("--name", default="", help="the folder's name unless given")
         parser.add_argument("--mode", default="", help="worktree, direct or staged")
         parser.add_argument(
-            "--preset", action="append", default=[], metavar="NAME", help="allow pytest, npm or ffmpeg"
+            "--preset",
+            action="append",
+            default=[],
+            metavar="NAME",
+            help="python, node, go, rust, make or media",
+        )
+        parser.add_argument(
+            "--detect", action="store_true", help="choose presets, setup and check from the repo's files"
         )
 
-    def handle(self, *args: Any, path: str, name: str, mode: str, preset: list[str], **options: Any) -> str:
-        repo, lines = add_repo(path=path, name=name, mode=mode, presets=preset, by=OWNER)
+    def handle(
+        self, *args: Any, path: str, name: str, mode: str, preset: list[str], detect: bool, **options: Any
+    ) -> str:
+        repo, lines = add_repo(path=path, name=name, mode=mode, presets=preset, detect=detect, by=OWNER)
         lines = lines or [f"{repo.name} is registered already; nothing changed."]
-        for offer in offered_presets(repo):
-            command = ["ccbridge", "add_repo", repo.path, "--name", repo.name, "--preset", offer.name]
-            lines += [f"To let its jobs run {', '.join(offer.shapes)}:", f"  {shlex.join(command)}"]
+        lines += [f"Warning: {text}" for text in warnings_of(settings_of(repo))]
+        if not detect and (offers := offered_presets(repo)):
+            command = ["ccbridge", "add_repo", repo.path, "--name", repo.name, "--detect"]
+            names = ", ".join(offer.name for offer in offers)
+            lines += [f"To set it up for {names}:", f"  {shlex.join(command)}"]
         return "\n".join(lines)

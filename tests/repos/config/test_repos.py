@@ -81,13 +81,19 @@ def test_the_offered_preset_command_works_as_printed(home, in_effect):
     write(home / "app", {"package.json": "{}"})
     offer = run("add_repo", "~/app").splitlines()[-1]
     assert in_effect().allow == ()
-    assert "--preset" not in run(*shlex.split(offer)[1:])
+    assert "--detect" not in run(*shlex.split(offer)[1:])
     assert in_effect().allow == ("preset:node",)
 
 
 @pytest.mark.parametrize(
     ("name", "shape"),
-    [("pytest", "uv run pytest"), ("uv", "uv sync"), ("npm", "npm test"), ("ffmpeg", "ffprobe"), ("Go", "preset:go")],
+    [
+        ("pytest", "uv run pytest"),
+        ("uv", "uv sync"),
+        ("npm", "npm test"),
+        ("ffmpeg", "ffprobe"),
+        ("Go", "preset:go"),
+    ],
 )
 def test_each_preset_is_found_by_its_name(home, in_effect, name, shape):
     run("add_repo", "~/app", "--preset", name)

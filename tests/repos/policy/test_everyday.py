@@ -32,7 +32,7 @@ def project(tmp_path_factory):
 
 @pytest.mark.parametrize(("line", "allow", "expected"), CASES)
 def test_each_line_gets_its_verdict(project, line, allow, expected):
-    verdict = project.judge(line, allow=allow, read_only=(project.path("{readonly}"),))
+    verdict = project.judge(line, allow=allow)
     assert verdict.kind == expected, verdict
 
 

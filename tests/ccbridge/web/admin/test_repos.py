@@ -175,8 +175,21 @@ def test_presets_are_offered_for_matching_files_until_they_are_taken(owner, make
     assert offered() == ["node", "media"]
     save(owner, page_of(repo), presets="media", model="opus")
     repo.refresh_from_db()
-    assert (repo.allow, repo.model) == (["make", "ffmpeg", "ffprobe"], "opus")
-    assert offered() == ["npm"]
+    assert (repo.allow, repo.model) == (["make", "preset:media"], "opus")
+    assert offered() == ["node"]
+
+
+def test_one_tap_adds_a_repo_with_detected_settings(owner, tmp_path):
+    checkout = init_checkout(tmp_path / "app", {"Makefile": "test:\n\ttrue\n"})
+    save(owner, "/admin/repos/repo/add/", name="app", path=str(checkout), unlisted="ask", _detect="")
+    repo = Repo.objects.get()
+    assert (repo.allow, repo.check_command, repo.unlisted) == (["preset:make"], "make test", "ask")
+
+
+def test_copying_a_virtualenv_is_saved_with_a_warning(owner, make_repo):
+    repo = make_repo()
+    assert "notice warning" not in owner.get(page_of(repo)).text
+    assert "checkout&#x27;s virtualenv" in owner.get(save(owner, page_of(repo), copy_files=".venv").url).text
 
 
 def test_the_claude_md_job_is_offered_while_there_is_none_and_starts_once(owner, make_repo, tmp_path):

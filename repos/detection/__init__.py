@@ -1,0 +1,5 @@
+"""Chooses a repo's presets, `setup` and `check` from its files and from the programs that are installed."""
+
+from repos.detection.choices import apply_detected
+
+__all__ = ["apply_detected"]
