@@ -211,6 +211,8 @@ def check_the_backup_restores(bridge, before):
     assert bridge.get("/jobs")["count"] == len(before["jobs"])
     for job in before["jobs"]:
         events = f"/jobs/{job['id']}/events"
-        assert cut_to(before["api"][events], bridge.get(events)) == before["api"][events]
+        # A job that was merged after the backup gains a line when that is noticed.
+        stored = before["api"][events]["items"]
+        assert cut_to(stored, bridge.get(events)["items"][: len(stored)]) == stored
     assert_mix_plays(bridge, before["jobs"][0])
     assert bridge.wait(bridge.submit("worktree", bridge.script(say("Again."))), "done")["report"] == "Again."
