@@ -127,11 +127,12 @@ def test_other_layouts_work(repo, checkout, make_job, tmp_path, layout):
 
 
 def test_a_filter_that_writes_to_its_store_as_git_lfs_does_works_for_a_status(repo, checkout, make_job):
+    # Not named "lfs": a system-wide git-lfs sets `filter.lfs.process`, which git would run in its place.
     store = "$(git config lfs.storage || echo .git/lfs)"
-    git(checkout, "config", "filter.lfs.clean", f'mkdir -p "{store}" && touch "{store}/tmp" && cat')
-    git(checkout, "config", "filter.lfs.smudge", "cat")
-    git(checkout, "config", "filter.lfs.required", "true")
-    commit(checkout, {".gitattributes": "notes filter=lfs\n"})
+    git(checkout, "config", "filter.store.clean", f'mkdir -p "{store}" && touch "{store}/tmp" && cat')
+    git(checkout, "config", "filter.store.smudge", "cat")
+    git(checkout, "config", "filter.store.required", "true")
+    commit(checkout, {".gitattributes": "notes filter=store\n"})
     job = make_job(repo, prepared=True)
     run(job, "echo new > notes")
     assert job.workspace().uncommitted() == ["notes"]
