@@ -104,7 +104,7 @@ class Owner:
 
     def _wrote(self, verb, path):
         content = self.oracle.remember(path, may_be_in_git=path.is_relative_to(self.world.data))
-        self.world.note(f"the owner {verb}", path, content.data[:10])
+        self.world.note(f"the owner {verb}", path, content.data[:10].decode("ascii", "replace").strip())
         return content
 
     def _cleared(self, path, keep_file=False):

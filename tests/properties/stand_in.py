@@ -2,6 +2,7 @@
 
 import subprocess
 import threading
+import time
 import uuid
 from collections import deque
 
@@ -27,6 +28,7 @@ class StandIn:
 
     processes = frozenset()
     is_open = False
+    last_result_at = 0
 
     def __init__(self, launch, play):
         self.launch, self.inbox = launch, self
@@ -66,6 +68,7 @@ class StandIn:
         subprocess.run(["/bin/sh", "-c", command], stdin=subprocess.DEVNULL, capture_output=True, **options)
 
     def end_call(self, call_id):
+        self.last_result_at = time.time_ns()
         yield UserMessage([ToolResultBlock(call_id, "")])
         next_tick()
 
