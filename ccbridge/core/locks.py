@@ -16,11 +16,11 @@ def _open(name: str) -> BinaryIO:
 
 
 @contextmanager
-def locked(name: str) -> Iterator[None]:
+def locked(name: str) -> Iterator[BinaryIO]:
     """Waits for the lock, which is not re-entrant."""
     with _open(name) as file:
         fcntl.flock(file, fcntl.LOCK_EX)
-        yield
+        yield file
 
 
 def try_lock(name: str, patience: float = 0) -> BinaryIO | None:

@@ -45,7 +45,7 @@ class Store:
         self.objects = self.folder / "objects"
         self._unsynced: list[Path] = []
 
-    def lock(self) -> AbstractContextManager[None]:
+    def lock(self) -> AbstractContextManager[object]:
         """Returns the lock that every change to the store needs, and makes the store on first use."""
         for folder in (root(), self.folder, self.objects):
             folder.mkdir(mode=0o700, exist_ok=True)

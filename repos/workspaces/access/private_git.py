@@ -6,6 +6,7 @@ import time
 from contextlib import AbstractContextManager
 from functools import cached_property
 from pathlib import Path
+from typing import BinaryIO
 
 from django.utils.translation import gettext as _
 
@@ -13,8 +14,9 @@ from ccbridge.core import locks
 from ccbridge.core.errors import Refusal
 from repos.git import landing
 from repos.git.checkout import detached_head
-from repos.git.command import Git, identity_variables
+from repos.git.command import SECONDS, Git, identity_variables
 from repos.git.history import empty_tree
+from repos.git.ref_lock import locked_branch
 from repos.sandbox.alternates import copy_refs
 from repos.sandbox.backend import write_atomically
 from repos.sandbox.grants import SandboxGrants
@@ -106,16 +108,16 @@ class PrivateGit(SandboxedCheckout):
     # Importing commits
 
     def import_commits(self, start: BranchHead) -> None:
-        with self._lock():
+        with self._lock() as lock:
             if tip := self._import_objects(start["branch"], start["head"]):
-                self._land(start["branch"], start["head"], tip)
+                self._land(start["branch"], start["head"], tip, lock)
 
     def finish_run(self, start: BranchHead) -> list[str]:
-        with self._lock():
+        with self._lock() as lock:
             tip = self._import_objects(start["branch"], start["head"])
-            return self._land_or_set_aside(start["branch"], start["head"], tip) if tip else []
+            return self._land_or_set_aside(start["branch"], start["head"], tip, lock) if tip else []
 
-    def _lock(self) -> AbstractContextManager[object]:
+    def _lock(self) -> AbstractContextManager[BinaryIO]:
         return locks.locked(f"git-{self.context.folder.name}")
 
     def _import_objects(self, branch: str, start: str | None) -> str | None:
@@ -127,10 +129,10 @@ class PrivateGit(SandboxedCheckout):
         copy_commits(self._jobs_git, self.main, tip, known=[start], folder=self.context.folder)
         return tip
 
-    def _land_or_set_aside(self, branch: str, start: str | None, tip: str) -> list[str]:
+    def _land_or_set_aside(self, branch: str, start: str | None, tip: str, lock: BinaryIO) -> list[str]:
         for _try in range(_LANDING_TRIES):
             try:
-                self._land(branch, start, tip)
+                self._land(branch, start, tip, lock)
                 return []
             except Refusal as refusal:
                 if refusal.code == "conflict":
@@ -140,15 +142,20 @@ class PrivateGit(SandboxedCheckout):
         ref = self.main.create_ref([f"refs/heads/{name}" for name in names], tip)
         return [f"{_conflict(branch).detail} ({ref.removeprefix('refs/heads/')})"]
 
-    def _land(self, branch: str, start: str | None, tip: str) -> None:
+    def _land(self, branch: str, start: str | None, tip: str, lock: BinaryIO) -> None:
         """Moves the index and the branch only, since the files are already in place."""
         main, old = self.main, self.main.tip(branch)
         is_rewritten = start and not (old and main.contains(old, start) and main.contains(tip, start))
         if is_rewritten or main.current_branch() != branch:
             raise _conflict(branch)
         new = tip if not old or main.contains(tip, old) else self._merge_commit(branch, old, tip)
-        main.run("read-tree", "-m", "-i", old or empty_tree(main), new)
-        main.run("update-ref", "-m", self.context.committer[0], f"refs/heads/{branch}", new, old or "")
+        update = ("read-tree", "-m", "-i", old or empty_tree(main), new)
+        # A commit of the owner's between the two steps would take in the job's files as staged.
+        with locked_branch(main, branch, old or "", new, lock) as locked:
+            if main.current_branch() != branch:
+                raise _conflict(branch)
+            if not (output := locked.move_after([update], stdin=b"", seconds=SECONDS)).ok:
+                raise main.failure(output)
 
     def _merge_commit(self, branch: str, owners: str, jobs: str) -> str:
         """Merges the job's commits with those that the owner made during the Run."""

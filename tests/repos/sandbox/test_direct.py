@@ -136,3 +136,14 @@ def test_a_filter_that_writes_to_its_store_as_git_lfs_does_works_for_a_status(re
     job = make_job(repo, prepared=True)
     run(job, "echo new > notes")
     assert job.workspace().uncommitted() == ["notes"]
+
+
+@mounted
+def test_the_index_stays_as_it_was_while_the_owner_holds_the_branch(job, checkout):
+    sha = commits(job, "a")
+    (lock := checkout / ".git/refs/heads/main.lock").touch()
+    job.workspace().head()
+    assert git(checkout, "status", "--porcelain") == "?? a"
+    lock.unlink()
+    assert (end_run(job), git(checkout, "rev-parse", "main")) == ([], sha)
+    assert git(checkout, "status", "--porcelain") == ""
