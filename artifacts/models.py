@@ -118,16 +118,15 @@ class Artifact(models.Model):
 
     def _open_source(self) -> BinaryIO:
         # Not at the top: the workspaces bring git and the command policy, which start-up can do without.
-        from artifacts.moves import moved_source
+        from artifacts.moves import current_source
         from artifacts.roots import Roots
 
         if not self.source:
             raise Unservable(problems.GONE)
-        workspace, source = self.job.workspace(), Path(self.source)
-        if (roots := Roots(workspace)).problem_at(source):
-            source = moved_source(workspace, source, self.path) or source
+        workspace = self.job.workspace()
+        source = current_source(workspace, Path(self.source), self.path)
         # The owner may have withdrawn the folder since.
-        if problem := roots.problem_at(source):
+        if problem := Roots(workspace).problem_at(source):
             raise Unservable(problem)
         try:
             return safe_open.open_without_links(source)

@@ -3,7 +3,14 @@
 import os
 from pathlib import Path
 
+from artifacts.roots import Roots
 from repos.workspaces import Workspace
+
+
+def current_source(workspace: Workspace, source: Path, listed: str) -> Path:
+    """Returns `source`, or its place in today's workspace if the job's folders have left it behind."""
+    is_left_behind = Roots(workspace).problem_at(source)
+    return (moved_source(workspace, source, listed) if is_left_behind else None) or source
 
 
 def moved_source(workspace: Workspace, source: Path, listed: str) -> Path | None:

@@ -10,6 +10,7 @@ from pathlib import Path
 from django.utils.translation import gettext as _
 
 from artifacts.models import Artifact
+from artifacts.moves import current_source
 from artifacts.problems import Unservable
 from ccbridge.core.actors import Actor
 from ccbridge.core.errors import Refusal, find, not_found
@@ -99,21 +100,25 @@ def restore_artifact(*, artifact_id: int, by: Actor) -> Artifact:
                 key, size = restorer.store.add(take)[0], os.fstat(take.fileno()).st_size
         except Unservable as refusal:
             raise Refusal("not_restorable", _(refusal.problem)) from None
-        now = signature_of(Path(artifact.source))
+        now = signature_of(place := _place_of(artifact))
         mode = now[MODE] if now and stat.S_ISREG(now[MODE]) else stat.S_IFREG | 0o644
-        restorer.replace_take(name_of(artifact.source, restorer.base), Version(key, mode, size))
+        restorer.replace_take(name_of(str(place), restorer.base), Version(key, mode, size))
     return artifact
 
 
 def reason_not_to_restore(artifact: Artifact) -> str:
     if artifact.problem or not artifact.is_kept:
         return _("No copy of this take was kept, so it cannot be put back.")
-    workspace = artifact.job.workspace()
-    if Path(artifact.source).is_relative_to(workspace.checkpoints.base) and not workspace.path.is_dir():
+    workspace, place = artifact.job.workspace(), _place_of(artifact)
+    if place.is_relative_to(workspace.checkpoints.base) and not workspace.path.is_dir():
         return _("The job's folder has been removed; reply to bring it back, or download the take.")
-    if not PathPolicy(workspace.rules()).is_writable(artifact.source):
+    if not PathPolicy(workspace.rules()).is_writable(str(place)):
         return _("This take lies outside the folders that the job may write to; download it instead.")
     return ""
+
+
+def _place_of(artifact: Artifact) -> Path:
+    return current_source(artifact.job.workspace(), Path(artifact.source), artifact.path)
 
 
 @contextmanager

@@ -5,8 +5,10 @@ from pathlib import Path
 
 import pytest
 
+from ccbridge.core.actors import OWNER
 from jobs.lifecycle import get_job
 from jobs.models import Status
+from jobs.services.files import restore_artifact
 from repos.models import Repo
 from tests.jobs.services.test_cleanup import list_artifact
 from tests.support.checkouts import everything, merge
@@ -84,3 +86,15 @@ def test_a_direct_job_goes_on(make_repo, done_job, job_commits, end_run, move, s
     job_commits(job, {"b.txt": "2"})
     end_run(job)
     assert git(job.repo.path, "ls-files").split() == ["README.md", "b.txt", "mix.wav"]
+
+
+@pytest.mark.parametrize("transfer", TRANSFERS)
+@pytest.mark.parametrize("mode", ["direct", "worktree"])
+def test_a_take_is_put_back_in_the_new_place(make_repo, done_job, move, mode, transfer):
+    job = done_job(make_repo(mode=mode), {"mix.wav": "one"})
+    take = list_artifact(job, "mix.wav")
+    write(old := job.workspace().path, {"mix.wav": "two"})
+    job = move(job, transfer, transfer)
+    restore_artifact(artifact_id=take.pk, by=OWNER)
+    assert (job.workspace().path / "mix.wav").read_text() == "one"
+    assert (old / "mix.wav").read_text() == "two" if transfer == "copied" else not old.exists()
