@@ -1,5 +1,7 @@
 """Undoes a merge, or a direct job's commits, with new commits, and what it changed outside git."""
 
+from dataclasses import replace
+
 from django.db import transaction
 from django.utils.translation import gettext as _
 
@@ -33,7 +35,8 @@ def revert_job(*, job_id: int, restore_files: bool = False, by: Actor) -> Job:
             files = FileRevert(workspace.checkpoints, restorer, plan, everything=restore_files)
             with files.around_landing():
                 if plan:
-                    session.land(plan, undone=commits)
+                    spared = set(workspace.owners_committed()).difference(files.targets)
+                    session.land(replace(plan, keep=spared), undone=commits)
         with in_owners_language():
             _report(job, files, by)
         if not plan:

@@ -1,7 +1,9 @@
 """This module finds what has changed outside git since a checkpoint."""
 
 import os
+import stat
 from collections.abc import Callable, Collection, Iterator
+from dataclasses import replace
 from functools import cached_property
 
 from repos.checkpoints.authorship import Claim
@@ -9,14 +11,14 @@ from repos.checkpoints.calls import Author
 from repos.checkpoints.checkpoint import Checkpoint
 from repos.checkpoints.history import STAGED, Record, Version, is_at
 from repos.checkpoints.manifest import Entry
-from repos.checkpoints.scan import MODE, MTIME, SIZE, Signature, is_finder_file, scan, signature_of
+from repos.checkpoints.scan import MODE, MTIME, SIZE, Signature, is_finder_file, read_link, scan, signature_of
 
 
 class Differences:
     """Holds the records, claims and folders that come of one comparison with the disk."""
 
-    def __init__(self, checkpoint: Checkpoint, dirty: Callable[[], Collection[str]]) -> None:
-        self._checkpoint, self._read_dirty = checkpoint, dirty
+    def __init__(self, checkpoint: Checkpoint, dirty: Callable[[], Collection[str]], committer: str) -> None:
+        self._checkpoint, self._read_dirty, self._committer = checkpoint, dirty, committer
         self._start, self._manifest, self._tracked = checkpoint.start, checkpoint.manifest, checkpoint.tracked
         self._head = self._tracked.head()
         self._in_commits = self._tracked.changed(self._start.head, self._head) if self._head else set()
@@ -75,6 +77,20 @@ class Differences:
         self.claims[name] = None if committed or has_owners_work else self._claim(record, claim, now)
         if is_outside_git or not (committed or (record.author == Author.OWNER and not before)):
             self.records.append(record)
+        if committed and now and record.author != Author.JOB and name in self._in_jobs_commits:
+            self.records += self._taken_in(record, now)
+
+    def _taken_in(self, record: Record, now: Signature) -> Iterator[Record]:
+        """Yields a record of what the owner wrote during the Run, and the job then committed."""
+        path = self._checkpoint.base / record.name
+        link = read_link(path) if stat.S_ISLNK(now[MODE]) else ""
+        version = Version(self._tracked.key(self._head, record.name), now[MODE], now[SIZE], now[MTIME], link)
+        if is_at(version, path):  # Behind a filter, git holds other bytes.
+            yield replace(record, before=version, author=Author.JOB, is_owners=True, untouched=True)
+
+    @cached_property
+    def _in_jobs_commits(self) -> set[str]:
+        return self._tracked.changed_by(self._committer, self._start.head, self._head)
 
     def _claim(self, record: Record, earlier: Claim | None, now: Signature | None) -> Claim | None:
         if not now and not record.tracked:

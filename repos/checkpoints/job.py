@@ -115,7 +115,7 @@ class JobCheckpoints:
             self._clear()
 
     def _record(self, checkpoint: Checkpoint, history: History) -> None:
-        found = Differences(checkpoint, self._dirty)
+        found = Differences(checkpoint, self._dirty, self.context.committer[1])
         records = [self._with_content(record) for record in found.records]
         self.store.sync()
         history.folders = {**found.folders, **history.folders}

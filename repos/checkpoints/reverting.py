@@ -30,7 +30,9 @@ class FileRevert:
         kept = {record.name: record.before for record in wanted if checkpoints.can_restore(record)}
         self._after_commits = {name: kept[name] for name in kept.keys() & self._in_commits}
         self.targets = {**restorer.pending(kept), **self._after_commits}
-        self.lost = [printable(record.name) for record in wanted if record.name not in kept]
+        # A file that the job only began to track stays on disk, with or without a copy.
+        changed = (record for record in wanted if record.tracked or not record.untouched)
+        self.lost = [printable(record.name) for record in changed if record.name not in kept]
         self.restored: list[str] = []
 
     def _wanted(self, file: ChangedFile) -> Record | None:

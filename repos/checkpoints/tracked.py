@@ -40,6 +40,14 @@ class Tracked:
             return set()
         return {name for name, _entry in self.tree(old).items() ^ self.tree(new).items()}
 
+    def changed_by(self, email: str, old: str, new: str) -> set[str]:
+        """Returns the files that one committer's commits from `old` to `new` have changed."""
+        if not self.git or new in ("", old):
+            return set()
+        by = ("--fixed-strings", "--no-mailmap", f"--committer=<{email}>")
+        names = ("--format=", "--name-only", "--no-renames", "--root", "-z")
+        return set(_fields(self.git.attempt("log", *by, *names, new, *([f"^{old}"] if old else []), "--")))
+
     def staged(self, head: str) -> dict[str, tuple[int, str]]:
         """Returns the mode and key of each file that is staged with other content than `head` has."""
         if not self.git:

@@ -190,6 +190,10 @@ class Workspace(ABC):
         """Returns the commits that a revert would undo, oldest first, given the unreverted `merges`."""
         return []
 
+    def owners_committed(self) -> list[str]:
+        """Returns the owner's files that the job committed, which a revert must leave on disk."""
+        return []
+
     def require_whole_revert(self) -> None:
         """Refuses if a revert could undo only some of the job's commits."""
         return

@@ -13,7 +13,7 @@ from typing import Any
 from django.utils.translation import gettext as _
 
 from ccbridge.core.errors import Refusal, invalid
-from ccbridge.core.text import listing_for_model, shorten
+from ccbridge.core.text import listing_for_model, shorten, storable
 from repos.checkpoints import Author, JobCheckpoints
 from repos.checkpoints.scan import is_finder_file
 from repos.git.checkout import CheckoutStatus, detached_head, fingerprint, open_checkout, read_status
@@ -106,10 +106,10 @@ class DirectWorkspace(GitWorkspace):
             authors = self._authors(status)
         branches = sorted({*state.branches, status.branch or ""})
         state = replace(state, private_start=private_start, branches=branches, left=self._left(authors))
-        state = replace(state, owner=_by(authors, Author.OWNER))
+        self._sync()  # The checkpoint that a crash left open is about to be compared with the branch.
+        state = replace(state, owner=_by(authors, Author.OWNER), taken=self._taken())
         if not state.run_at:
             state = replace(state, run_at=began_at, run_head=status.head)
-        self._sync()  # The checkpoint that a crash left open is about to be compared with the branch.
         self._store(
             save, Prepared(self._dump(state), branch=status.branch or "", base_branch=status.branch or "")
         )
@@ -151,7 +151,7 @@ class DirectWorkspace(GitWorkspace):
         periods = state.periods if self.checkpoints.is_open else [*state.periods, [run_at, time.time()]]
         left = self._left(dict.fromkeys(self.uncommitted(), Author.JOB))
         commits = list(dict.fromkeys([*(state.commits or []), *(commit.sha for commit in self.commits())]))
-        return replace(state, left=left, periods=periods, commits=commits, run_at=None)
+        return replace(state, left=left, periods=periods, commits=commits, taken=self._taken(), run_at=None)
 
     def _continue_with(self, state: DirectState) -> None:
         self.context = replace(self.context, state=self._dump(state))
@@ -185,6 +185,16 @@ class DirectWorkspace(GitWorkspace):
             return checkpoint.author(name, was_jobs=name in state.left) if checkpoint else Author.JOB
 
         return {name: author(name) for name in names}
+
+    def _taken(self) -> list[str]:
+        """Adds the owner's files that the present Run has committed to those of earlier Runs."""
+        state, tracked = self.state, self.checkpoints.tracked
+        if not state.run_at:
+            return state.taken
+        names = tracked.changed_by(self.context.committer[1], state.run_head or "", tracked.head())
+        checkpoint = self.checkpoints.checkpoint()
+        owners = {name for name in names if checkpoint and checkpoint.author(name) == Author.OWNER}
+        return sorted({*state.taken, *map(storable, owners), *names.intersection(state.owner)})
 
     def _is_as_left(self, name: str) -> bool:
         return self.state.left.get(name) == fingerprint(self.path / name)
@@ -279,6 +289,9 @@ class DirectWorkspace(GitWorkspace):
             return []
         entries = self._log(self.state.before, f"refs/heads/{self.context.base_branch}")
         return [entry.sha for entry in entries if entry.sha not in self.state.reverted]
+
+    def owners_committed(self) -> list[str]:
+        return self.state.taken
 
     def require_whole_revert(self) -> None:
         if not self._has_begun:

@@ -62,6 +62,8 @@ class DirectState(State):
     """These files were dirty, and no job's, when the latest Run began or resumed."""
     left: dict[str, str] = field(default_factory=dict)
     """It holds the fingerprint of each file that the job left uncommitted."""
+    taken: list[str] = field(default_factory=list)
+    """The job committed these files of the owner's."""
     commits: list[str] | None = None
     """These are the job's commits as its Runs left them. It is None if no Run has recorded them."""
     branches: list[str] = field(default_factory=list)

@@ -150,3 +150,25 @@ def test_finders_file_in_a_worktree_is_not_left_to_commit(make_repo, make_job):
     workspace = make_job(make_repo("code"), prepared=True).workspace()
     write(workspace.path, {".DS_Store": "x", "a.txt": "job"})
     assert workspace.left_to_commit() == ["a.txt"]
+
+
+@pytest.mark.parametrize("checkpoint_gb", [0, 1e-9])
+def test_a_revert_spares_a_committed_file_that_no_checkpoint_holds(make_repo, make_job, checkpoint_gb):
+    repo = make_repo("small", mode="direct", checkpoint_gb=checkpoint_gb)
+    write(repo.path, {"draft.txt": "the owner's"})
+    before = files_of(repo.path)
+    job = run_shell(make_job(repo, status="done"), "echo job > new.txt; git add -A; git commit -qm all")
+    revert(run_shell(job, commit_file("later.txt"), number=2))
+    assert (files_of(repo.path), git(repo.path, "status", "--porcelain")) == (before, "?? draft.txt")
+    assert not job.events.filter(kind="error").exists()
+
+
+@pytest.mark.parametrize("later", ["true", "echo job | tee added.txt notes.txt; git commit -qam more"])
+def test_a_revert_gives_back_what_the_owner_wrote_during_the_run_that_committed_it(job, checkout, later):
+    with PlayedRun(job) as run:
+        run.shell("true")
+        write(checkout, {"added.txt": "owner", "notes.txt": "owner too"})
+        expected = files_of(checkout)
+        run.shell("git add -A; git commit -qm all")
+    revert(run_shell(job, later, number=2))
+    assert files_of(checkout) == expected
