@@ -39,8 +39,12 @@ class Agent:
     def __init__(self, world, job, claude):
         self.world, self.job, self.claude, self.random = world, job, claude, world.random
         self.workspace = claude.launch.cwd
-        self.unprotected = world.api.reported_unprotected(job.pk)
         self.older = list(world.oracle.contents)
+        self.scratch = self.job.workspace().context.scratch
+        reported = {self.workspace / name for name in world.api.reported_unprotected(job.pk)}
+        self.unprotected = [each for each in self.older if each.path in reported and each.is_on_disk]
+        for content in self.unprotected:  # If the job commits it, only git has it from then on.
+            content.may_be_in_git = True
         self.touched = []
 
     def play(self):
@@ -58,7 +62,7 @@ class Agent:
         command = shown = self._some_command()
         # The policy cannot see into a script, as it cannot into any program.
         if is_script := self.random.random() < 0.85:
-            script = self.workspace_scratch / "step.sh"
+            script = self.scratch / "step.sh"
             script.write_bytes(os.fsencode(command))
             command = f"sh {script}"
         else:
@@ -72,15 +76,10 @@ class Agent:
         if not is_cut_off:
             yield from self.claude.end_call(call_id)
 
-    @property
-    def workspace_scratch(self):
-        return self.job.workspace().context.scratch
-
     def _is_unprotected(self, content):
         """Applies the exceptions that docs/checkpoints.md makes for a job's own commands."""
         is_in_own_folder = self.job.mode != "direct" and content.path.is_relative_to(self.workspace)
-        is_reported = any(content.path == self.workspace / name for name in self.unprotected)
-        return content not in self.older or is_reported or is_in_own_folder
+        return content not in self.older or content in self.unprotected or is_in_own_folder
 
     def _some_command(self):
         own = Path("out" if self.job.mode == "staged" else ".")
@@ -93,7 +92,7 @@ class Agent:
             "other": root / self.world.some_name(),
             "folder": (root / name).parent,
             "folder_below_root": root / name.partition("/")[0],
-            "spare": self.workspace_scratch / "spare",
+            "spare": self.scratch / "spare",
         }
         quoted = {key: shlex.quote(os.path.join(".", path)) for key, path in words.items()}  # noqa: PTH118
         template = self.world.pick(GIT_COMMANDS if has_git else FILE_COMMANDS)

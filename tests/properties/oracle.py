@@ -31,7 +31,7 @@ class Content:
     staged: bool = False
     """The owner staged it, so git's index is one of its places."""
     may_be_in_git: bool = False
-    """The owner committed it, or put it among a job's work, so git's history is one of its places."""
+    """Git's history is one of its places, as when the owner committed it or put it among a job's work."""
 
     @property
     def blob(self):
@@ -59,7 +59,10 @@ class Oracle:
 
     def displaced(self):
         """Returns the contents that are not where the owner put them."""
-        gone = [each for each in self.contents if not each.is_on_disk]
+        return self._displaced(self.contents)
+
+    def _displaced(self, contents):
+        gone = [each for each in contents if not each.is_on_disk]
         if any(each.staged for each in gone):
             index = try_git(self.checkout, "ls-files", "--stage")
             gone = [each for each in gone if not (each.staged and each.blob in index)]
@@ -71,9 +74,16 @@ class Oracle:
     @contextmanager
     def excusing(self, is_excused=lambda content: True):
         """Forgets each excused content that the block displaces."""
-        before = self.displaced()
+        excused = [each for each in self.contents if is_excused(each) and (each.staged or each.is_on_disk)]
+        before = self._displaced(excused)
         yield
-        self.forget([each for each in self.displaced() if each not in before and is_excused(each)])
+        self.forget([each for each in self._displaced(excused) if each not in before])
+
+    def leave_to_git(self):
+        """Takes git's history as a place of each content that the checkout's HEAD holds."""
+        head = try_git(self.checkout, "ls-tree", "-r", "HEAD")
+        for content in self.contents:
+            content.may_be_in_git |= content.blob in head
 
     def follow_into(self, folder):
         """Takes a copy in `folder` as the new place of each displaced content."""

@@ -91,12 +91,9 @@ class Owner:
                 self._wrote("commits it as", stored)
 
     def _some_path(self):
-        folders = {
-            self.world.checkout: 5,
-            self.world.extra: 2,
-            **dict.fromkeys(self.world.job_folders(), 1.5),
-        }
-        return self.world.pick(folders) / self.world.some_name()
+        folder = self.world.pick({self.world.checkout: 5, self.world.extra: 2, None: 2})
+        folder = folder or self.random.choice(self.world.job_folders() or [self.world.checkout])
+        return folder / self.world.some_name()
 
     def _unique(self):
         self._count += 1

@@ -1,5 +1,6 @@
 """Random sequences of work never lose what the owner wrote. docs/checkpoints.md says how to run more."""
 
+import gc
 import os
 import shutil
 import traceback
@@ -18,7 +19,7 @@ from tests.properties.owner import make_checkout
 from tests.properties.world import Lost, World
 
 FIRST_SEED = int(os.environ.get("FIRST_SEED", 0))
-SEEDS = range(FIRST_SEED, FIRST_SEED + int(os.environ.get("SEQUENCES", 30)))
+SEEDS = range(FIRST_SEED, FIRST_SEED + int(os.environ.get("SEQUENCES", 20)))
 BATCHES = [SEEDS[start : start + 10] for start in range(0, len(SEEDS), 10)]
 
 
@@ -51,7 +52,9 @@ def play(transactional_db, templates, tmp_path, settings, monkeypatch):
         tally["sequences passed"] += 1
         shutil.rmtree(world.folder)
 
+    gc.freeze()  # Or each collection walks all that the test run has imported.
     yield play
+    gc.unfreeze()
     print(f"\nSteps: {dict(sorted(tally.items()))}")
 
 

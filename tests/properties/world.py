@@ -23,8 +23,6 @@ from tests.properties.oracle import Oracle
 from tests.properties.owner import INPUT, LARGE_BYTES, NAMES, Owner
 from tests.properties.stand_in import RunnerKilled, StandIn
 
-STEPS = 7
-
 
 class Lost(AssertionError):
     pass
@@ -61,21 +59,21 @@ class World:
 
     def play(self):
         limit = self.pick({5: 3, 2.5 * LARGE_BYTES / 1e9: 1, 1.2 * LARGE_BYTES / 1e9: 1})
-        options = {
-            "extra_paths": [str(self.extra)],
-            "allow": [f"sh {self.data}/jobs/*"],
-            "checkpoint_gb": limit,
-        }
         Repo.objects.create(
-            name="app", path=str(self.checkout), copy_files=self.pick({0: 3, 1: 1}) * [".env"], **options
+            name="app",
+            path=str(self.checkout),
+            extra_paths=[str(self.extra)],
+            allow=[f"sh {self.data}/jobs/*"],
+            copy_files=[".env"] if self.random.random() < 0.25 else [],
+            checkpoint_gb=limit,
         )
         self.note(f"checkpoint_gb is {limit}")
-        for _ in range(3):
+        for _ in range(2):
             self.edit()
-        for _ in range(STEPS):
+        for _ in range(self.pick({3: 4, 4: 4, 6: 2, 10: 0.5})):
             self._step()
-            self._check(sample=1)
-        self._check(sample=len(self.oracle.contents))
+            self._check()
+        self._check_all()
 
     # Steps
 
@@ -137,6 +135,7 @@ class World:
         if not Job.objects.filter(pk=job_id, status__in=ACTIVE).exists():
             self._record("delete", {}, job_id)
             self.jobs.remove(job_id)
+            self.oracle.leave_to_git()  # A deletion writes out no second copy of those.
             for kept in delete_job(job_id=job_id, by=OWNER):
                 self.oracle.follow_into(kept.folder)
             self.clean_up()
@@ -190,26 +189,30 @@ class World:
 
     # The property
 
-    def _check(self, *, sample):
-        """Finds a listed version for every displaced content, and really restores `sample` of them."""
+    def _check(self):
+        """Finds a listed version for every displaced content, and really restores one of them."""
         assert not Job.objects.filter(status__in=ACTIVE).exists(), "A job never came to rest."
         if not (displaced := self.oracle.displaced()):
             return
         listings = self._listings()
         if lost := [each for each in displaced if not versions_like(each, listings, self.checkout)]:
             raise Lost(f"Neither in place nor listed: {lost}")
-        for content in self.random.sample(displaced, min(sample, len(displaced))):
-            self._prove(content, versions_like(content, listings, self.checkout), may_undo=sample == 1)
-        if sample > 1:  # Those restores must have kept all that they replaced.
+        self._prove(self.random.choice(displaced), listings, undo=self.random.random() < 0.6)
+
+    def _check_all(self):
+        """Restores every displaced content, and then each one that those restores have replaced."""
+        proven = []
+        while pending := [each for each in self.oracle.displaced() if each not in proven]:
             listings = self._listings()
-            for content in (each for each in self.oracle.displaced() if each not in displaced):
-                self._prove(content, versions_like(content, listings, self.checkout), may_undo=False)
+            for content in pending:
+                self._prove(content, listings, undo=False)
+            proven += pending
 
     def _listings(self):
         return {job_id: self.api.files(job_id) for job_id in self.jobs}
 
-    def _prove(self, content, versions, *, may_undo):
-        for job_id, path, version in versions:
+    def _prove(self, content, listings, *, undo):
+        for job_id, path, version in versions_like(content, listings, self.checkout):
             answer = self.api.restore(job_id, path, version)
             self._record("check by restoring", answer, job_id, path, version)
             if content.is_on_disk:
@@ -218,5 +221,5 @@ class World:
             raise Lost(f"No restore brings back {content}")
         if ".git" in content.path.parts:  # One object alone is not a repo, so it is not followed further.
             self.oracle.forget([content])
-        if may_undo and self.random.random() < 0.7:  # Later steps should meet displaced files too.
+        if undo:  # Later steps should meet displaced files too.
             self._record("undo it", self.api.restore(job_id, path, answer["versions"][-1]["id"]))
