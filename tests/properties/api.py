@@ -43,13 +43,15 @@ class Api:
         return [*names, *(name.replace("\\xe9", "\udce9") for name in names)]
 
 
-def versions_like(content, listings, checkout):
+def versions_like(content, listings):
     """Returns the job, path and version of each listed version that has the content's path and size."""
     shown = Path(os.fsencode(content.path).decode(errors="backslashreplace"))
     return [
         (job_id, file["path"], version["id"])
-        for job_id, files in listings.items()
+        for job_id, (workspace, files) in listings.items()
         for file in files
         for version in file["versions"]
-        if checkout / file["path"] == shown and version["restorable"] and version["size"] == len(content.data)
+        if workspace / file["path"] == shown
+        and version["restorable"]
+        and version["size"] == len(content.data)
     ]

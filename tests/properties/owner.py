@@ -71,7 +71,8 @@ class Owner:
         content.staged = True
         self.world.note("  and stages it")
         if self.random.random() < 0.5:
-            self.write(content.path)
+            with self.oracle.excusing():  # Git stages nothing that lies in another repo.
+                self.write(content.path)
 
     def commit(self):
         content = self.write(self.world.checkout / self.world.some_name())

@@ -37,7 +37,7 @@ class World:
         self.data.mkdir()
         self.oracle = Oracle(self.checkout)
         self.owner = Owner(self)
-        self.steps, self.jobs = [], []
+        self.steps, self.jobs = [], {}
         # A sequence keeps to a few names, so that the owner and the jobs meet often.
         self._names = self.random.sample(NAMES, 4)
         self._down, self._working = [], None
@@ -92,7 +92,8 @@ class World:
         Repo.objects.update(mode=mode)
         job = self.api.post("/jobs", repo="app", brief="Work", inputs=[INPUT] if mode == "staged" else None)
         self._record(f"submit {mode}", job, job.get("id"))
-        self.jobs += [job["id"]] if "id" in job else []
+        if "id" in job:
+            self.jobs[job["id"]] = Job.objects.get(pk=job["id"]).workspace().path
 
     def reply(self):
         self.act(self._some_job(), "reply", text="More")
@@ -134,7 +135,7 @@ class World:
         job_id = self._some_job()
         if not Job.objects.filter(pk=job_id, status__in=ACTIVE).exists():
             self._record("delete", {}, job_id)
-            self.jobs.remove(job_id)
+            del self.jobs[job_id]
             self.oracle.leave_to_git()  # A deletion writes out no second copy of those.
             for kept in delete_job(job_id=job_id, by=OWNER):
                 self.oracle.follow_into(kept.folder)
@@ -195,7 +196,7 @@ class World:
         if not (displaced := self.oracle.displaced()):
             return
         listings = self._listings()
-        if lost := [each for each in displaced if not versions_like(each, listings, self.checkout)]:
+        if lost := [each for each in displaced if not versions_like(each, listings)]:
             raise Lost(f"Neither in place nor listed: {lost}")
         self._prove(self.random.choice(displaced), listings, undo=self.random.random() < 0.6)
 
@@ -209,10 +210,10 @@ class World:
             proven += pending
 
     def _listings(self):
-        return {job_id: self.api.files(job_id) for job_id in self.jobs}
+        return {job_id: (workspace, self.api.files(job_id)) for job_id, workspace in self.jobs.items()}
 
     def _prove(self, content, listings, *, undo):
-        for job_id, path, version in versions_like(content, listings, self.checkout):
+        for job_id, path, version in versions_like(content, listings):
             answer = self.api.restore(job_id, path, version)
             self._record("check by restoring", answer, job_id, path, version)
             if content.is_on_disk:
