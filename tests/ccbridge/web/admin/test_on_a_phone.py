@@ -119,7 +119,7 @@ def test_setting_up_a_repo(page, studio, receiver):
     page.get_by_role("button", name="Save").tap()
     expect(page.get_by_text("Saved.")).to_be_visible()
     repo = Repo.objects.get()
-    assert (repo.allow, repo.env) == (["lame", "ffmpeg", "ffprobe"], {"RATE": "48000"})
+    assert (repo.allow, repo.env) == (["lame", "preset:media"], {"RATE": "48000"})
     assert (repo.notify_done, len(receiver.received)) == (False, 1)
 
     page.locator("#remove").tap()
