@@ -18,6 +18,8 @@ A script is a list of steps. A step is a JSON-compatible dict (see ``say``,
     headers   extra response headers
     delay     seconds to wait before answering
     usage     token counts to report
+    flagged   why auto mode's classifier blocks the step's calls, which it otherwise passes
+    verdicts  "unavailable" if the classifier times out, or "none" for a gateway that drops them
 """
 
 from __future__ import annotations
@@ -211,7 +213,21 @@ def _message(step: Json, model: str) -> Json:
     }
 
 
-def _events(message: Json) -> Iterator[Json]:
+def _verdicts(step: Json, message: Json, request: ModelRequest) -> Json:
+    """Returns the classifier's verdicts on the message's calls, if the request is from auto mode."""
+    if not request.body.get("safeguards") or step.get("verdicts") == "none":
+        return {}
+    verdict = {"type": "evaluated", "outcome": "not_flagged"}
+    if step.get("verdicts") == "unavailable":
+        verdict = {"type": "unavailable", "reason": "timeout"}
+    elif why := step.get("flagged"):
+        verdict |= {"outcome": "flagged", "explanation": why}
+    uses = {block["id"]: verdict for block in message["content"] if block["type"] == "tool_use"}
+    status = {"type": "available", "tool_uses": uses}
+    return {"safeguard_results": [{"type": "dangerous_tool_use", "status": status}]}
+
+
+def _events(message: Json, verdicts: Json) -> Iterator[Json]:
     yield {"type": "message_start", "message": {**message, "content": [], "stop_reason": None}}
     for index, block in enumerate(message["content"]):
         if block["type"] == "text":
@@ -225,7 +241,7 @@ def _events(message: Json) -> Iterator[Json]:
         yield {"type": "content_block_stop", "index": index}
     yield {
         "type": "message_delta",
-        "delta": {"stop_reason": message["stop_reason"], "stop_sequence": None},
+        "delta": {"stop_reason": message["stop_reason"], "stop_sequence": None, **verdicts},
         "usage": message["usage"],
     }
     yield {"type": "message_stop"}
@@ -266,11 +282,13 @@ class _Handler(BaseHTTPRequestHandler):
             self._send(status, json.dumps({"type": "error", "error": error}), headers)
             return
         message = _message(step, request.body.get("model", "mock"))
+        verdicts = _verdicts(step, message, request)
         if request.body.get("stream"):
-            body = "".join(f"event: {e['type']}\ndata: {json.dumps(e)}\n\n" for e in _events(message))
+            events = _events(message, verdicts)
+            body = "".join(f"event: {e['type']}\ndata: {json.dumps(e)}\n\n" for e in events)
             self._send(200, body, {"Content-Type": "text/event-stream", **headers})
         else:
-            self._send(200, json.dumps(message), headers)
+            self._send(200, json.dumps(message | verdicts), headers)
 
     def _send(self, status: int, body: str, headers: Json | None = None) -> None:
         data = body.encode()

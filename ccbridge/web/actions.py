@@ -55,10 +55,16 @@ def _answer(request: HttpRequest, pk: int, by: Actor) -> None:
     )
 
 
+def _ids(request: HttpRequest, name: str) -> list[int]:
+    return [int(each) for each in request.POST.getlist(name) if each.isdecimal() and len(each) < 19]
+
+
+def _allow_all(request: HttpRequest, pk: int, by: Actor) -> None:
+    decisions.allow_all_and_continue(job_id=pk, among=_ids(request, "denial"), by=by)
+
+
 def _accept(request: HttpRequest, pk: int, by: Actor) -> None:
-    on_screen = [
-        int(each) for each in request.POST.getlist("decision") if each.isdecimal() and len(each) < 19
-    ]
+    on_screen = _ids(request, "decision")
     versions = dict(zip(on_screen, request.POST.getlist("version"), strict=False))
     decisions.accept_recommendations(
         job_id=pk, among=on_screen, versions=versions, may_accept_plan=False, by=by
@@ -97,6 +103,7 @@ ACTIONS: dict[str, Action] = {
     "plan": _plan,
     "answer": _answer,
     "accept": _accept,
+    "allow-all": _allow_all,
     "merge": _merge,
     "dismiss": _dismiss,
     "close": _close,
@@ -109,6 +116,7 @@ ACTIONS: dict[str, Action] = {
     "retry-push": lambda request, pk, by: merging.retry_push(push_id=pk, by=by),
     "pause": lambda request, pk, by: holds.pause_queue(by=by),
     "resume": lambda request, pk, by: holds.resume_queue(by=by),
+    "try-now": lambda request, pk, by: holds.try_now(by=by),
 }
 
 

@@ -18,6 +18,7 @@ from jobs.admin.job_turns import Conversation, Turn
 from jobs.merging.snapshots import Snapshot
 from jobs.models import Decision, DecisionKind, DecisionStatus, Denial, Hold, Job, Push, Run, Status
 from jobs.queue.holds import all_holds
+from jobs.services import denials
 from repos.workspaces.base import Commit, FileChange, ResetHint, Workspace
 
 PAGE_FILES = 50
@@ -163,8 +164,9 @@ class JobPage:
 
     @property
     def recommended(self) -> list[Decision]:
-        """Returns the questions that Accept all answers. A plan has buttons of its own."""
-        return [] if self.job.planning else [question for question in self.questions if question.recommended]
+        """Returns the questions that Accept all answers. Plans and refusals have buttons of their own."""
+        questions = [] if self.job.planning else self.questions
+        return [each for each in questions if each.recommended and not denials.asked_for(each)]
 
     @property
     def asks_permission(self) -> bool:
@@ -176,21 +178,16 @@ class JobPage:
 
     @cached_property
     def denials(self) -> list[Denial]:
-        """Returns the latest denial of each kind, without those that the repo allows by now."""
-        settings = self.workspace.context.settings
-        granted = {*settings.allow, *map(str, settings.read_only_paths), ""}
-        latest: dict[object, Denial] = {}
-        for denial in self.job.denials.order_by("-pk")[:100]:
-            if not (denial.shape or denial.folder):
-                latest.setdefault(denial.command, denial)
-            elif not {denial.shape, denial.folder} <= granted:
-                latest.setdefault((denial.shape, denial.folder), denial)
-        return sorted(latest.values(), key=lambda each: not (each.shape or each.folder))[:_DENIALS_SHOWN]
+        return denials.outstanding(self.job)[:_DENIALS_SHOWN]
+
+    @property
+    def allowable(self) -> list[Denial]:
+        return [denial for denial in self.denials if denial.rights]
 
     @property
     def denials_need_a_look(self) -> bool:
         is_settled = self.job.closed or self.job.status in (Status.MERGED, Status.CANCELLED)
-        return not is_settled and any(denial.shape or denial.folder for denial in self.denials)
+        return not is_settled and bool(self.allowable)
 
     @cached_property
     def playlist(self) -> Playlist:

@@ -124,6 +124,8 @@ class DecisionOut(Output):
     """Changes if a later Run asks the same title in another way."""
     status: str
     """`open`, `answered`, `declined`, `closed` (unanswered) or `rejected`."""
+    approval: str | None = None
+    """For a permission that was given: `once`, or `always` if the repo remembers it."""
     answer: OptionalText
     answered_by: OptionalText
     answered_at: datetime | None
@@ -132,7 +134,7 @@ class DecisionOut(Output):
     @classmethod
     def of(cls, decision: Decision) -> "DecisionOut":
         derived = {"job": decision.job_id, "repo": decision.repo.name, "version": decision.version}
-        return cls.model_validate({**vars(decision), **derived})
+        return cls.model_validate({**vars(decision), **derived, "approval": decision.approval})
 
 
 class DenialOut(Output):

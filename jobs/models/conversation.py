@@ -5,6 +5,7 @@ from django.utils import timezone
 
 from ccbridge.core import paths
 from jobs.models.job import Job, new_key
+from jobs.models.rights import Right, rights_in
 
 
 class Attachment(models.Model):
@@ -78,6 +79,7 @@ class Denial(models.Model):
     command = models.TextField()
     reason = models.TextField()
     shape = models.TextField(blank=True)
+    shapes = models.JSONField(null=True, blank=True, help_text="For a line that needs several shapes.")
     folder = models.TextField(blank=True)
 
     class Meta:
@@ -85,3 +87,7 @@ class Denial(models.Model):
 
     def __str__(self) -> str:
         return self.command[:80]
+
+    @property
+    def rights(self) -> list[Right]:
+        return rights_in(vars(self))

@@ -5,6 +5,7 @@ from django.utils.translation import gettext_lazy as _
 from ccbridge.core.actors import Actor
 from ccbridge.core.tokens import digest
 from jobs.models.job import Job
+from jobs.models.rights import Right, rights_in
 from jobs.models.run import Run
 from repos.models import Repo
 
@@ -81,6 +82,7 @@ class Decision(models.Model):
     answer = models.TextField(_("answer"), blank=True)
     answered_by = models.CharField(max_length=200, blank=True)
     answered_at = models.DateTimeField(null=True, blank=True)
+    remembered = models.BooleanField(null=True, help_text="An approval also widened the repo's rights.")
     passed_on = models.BooleanField(default=False, help_text="The answer has gone to the job.")
     in_file = models.CharField(
         max_length=10, blank=True, help_text="The status that the human queue's files last showed for it."
@@ -96,6 +98,22 @@ class Decision(models.Model):
 
     def __str__(self) -> str:
         return self.title
+
+    @property
+    def rights(self) -> list[Right]:
+        return rights_in(self.call or {})
+
+    @property
+    def approval(self) -> str | None:
+        """Returns whether a permission was given `once` or `always`, if that is known."""
+        if self.status != DecisionStatus.ANSWERED or self.remembered is None:
+            return None
+        return "always" if self.remembered else "once"
+
+    @property
+    def outcome(self) -> str:
+        labels = {"once": _("allowed once"), "always": _("allowed for good")}
+        return str(labels.get(self.approval or "") or self.get_status_display())
 
     @property
     def version(self) -> str:

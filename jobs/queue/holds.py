@@ -43,6 +43,12 @@ def resume_queue(*, by: Actor) -> None:
     """Lifts a pause, and has a job try the login or the usage limit at once."""
     by.require("write")
     Hold.objects.filter(reason=Wait.PAUSED).delete()
+    try_now(by=by)
+
+
+def try_now(*, by: Actor) -> None:
+    """Has a job try the login or the usage limit at once, and leaves a pause as it is."""
+    by.require("write")
     Hold.objects.filter(reason__in=PROBED).update(until=timezone.now(), tries=0)
     wakeups.wake_queue()
 

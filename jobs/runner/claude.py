@@ -9,7 +9,7 @@ from concurrent.futures import Future
 from contextlib import suppress
 from dataclasses import dataclass, field
 from queue import SimpleQueue
-from typing import Any, Literal
+from typing import Any, Literal, cast
 
 import psutil
 from claude_agent_sdk import (
@@ -48,7 +48,7 @@ _REQUEST_SCHEMA = {
 class Callback:
     """Claude Code has called a hook or one of our tools, and waits until `answer` is set."""
 
-    kind: Literal["tool", "confirm", "stop", "request"]
+    kind: Literal["tool", "confirm", "blocked", "stop", "request"]
     data: dict[str, Any]
     answer: Future[Any] = field(default_factory=Future)
 
@@ -144,6 +144,8 @@ class Claude:
             "PreToolUse": [HookMatcher(hooks=[self._before_tool], timeout=timeout, on_failure="block")],
             "Stop": [HookMatcher(hooks=[self._before_stop], timeout=timeout)],
         }
+        if self.launch.auto_mode:  # The SDK's types leave this hook out.
+            options.hooks[cast(Any, "PermissionDenied")] = [HookMatcher(hooks=[self._after_block], timeout=timeout)]
         options.can_use_tool = self._confirm_tool
         request_human = tool("request_human", _REQUEST_HELP, _REQUEST_SCHEMA)(self._request_human)
         options.mcp_servers = {"ccbridge": create_sdk_mcp_server("ccbridge", tools=[request_human])}
@@ -157,6 +159,8 @@ class Claude:
 
     async def _before_tool(self, data: Any, _id: str | None, _context: Any) -> Any:
         decided = await self._ask("tool", data)
+        if decided.decision == "auto":
+            return {}
         output = {"hookEventName": "PreToolUse", "permissionDecision": decided.decision}
         if decided.message:
             output["additionalContext" if decided.allows else "permissionDecisionReason"] = decided.message
@@ -167,10 +171,16 @@ class Claude:
     async def _confirm_tool(
         self, name: str, tool_input: dict[str, Any], context: ToolPermissionContext
     ) -> PermissionResultAllow | PermissionResultDeny:
-        """Answers Claude Code, which asks again about paths such as `.vscode/` whatever the hook said."""
+        """Answers Claude Code, which asks about paths such as `.vscode/` and what auto mode leaves open."""
         data = {"tool_name": name, "tool_input": tool_input, "tool_use_id": context.tool_use_id}
-        decided = await self._ask("confirm", data)
-        return PermissionResultAllow() if decided.allows else PermissionResultDeny(message=decided.message)
+        decided = await self._ask("confirm", {**data, "reason": context.decision_reason})
+        if decided.allows:
+            return PermissionResultAllow()
+        return PermissionResultDeny(message=decided.message, interrupt=decided.decision == "stop")
+
+    async def _after_block(self, data: Any, _id: str | None, _context: Any) -> Any:
+        decided = await self._ask("blocked", data)
+        return {"continue_": False, "stopReason": decided.message} if decided.decision == "stop" else {}
 
     async def _before_stop(self, data: Any, _id: str | None, _context: Any) -> Any:
         reason = await self._ask("stop", data)

@@ -63,6 +63,7 @@ class EventLog:
             command=storable(self._truncated(command)),
             reason=storable(self.mask(verdict.reason)),
             shape=storable(self.mask(verdict.shape)),
+            shapes=[storable(self.mask(shape)) for shape in verdict.shapes],
             folder=storable(self.mask.unless_secret(verdict.folder)),
         )
 

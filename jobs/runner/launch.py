@@ -9,7 +9,7 @@ from typing import cast
 from claude_agent_sdk import ClaudeAgentOptions, EffortLevel
 
 from jobs.models import Job
-from jobs.runner.prompt import system_prompt
+from jobs.runner.prompt import system_prompt, unlisted_setting
 from repos.launcher import ClaudeStart, inherited_environment
 from repos.workspaces import Workspace
 
@@ -46,6 +46,7 @@ class Launch:
     model: str
     effort: str
     web: bool
+    auto_mode: bool
     trusts_repo: bool
     default_seconds: float
     max_seconds: float
@@ -61,6 +62,7 @@ class Launch:
             model=job.model or repo.model,
             effort=job.effort or repo.effort,
             web=repo.web,
+            auto_mode=unlisted_setting(workspace) == "auto",
             trusts_repo=repo.trust_repo_settings,
             default_seconds=min(repo.bash_default_minutes, repo.bash_max_minutes) * 60,
             max_seconds=repo.bash_max_minutes * 60,
@@ -90,7 +92,8 @@ class Launch:
             },
             verbatim_prompts=True,
             tools=[*_TOOLS, *(_WEB_TOOLS if self.web else ())],
-            permission_mode="default",
+            permission_mode="auto" if self.auto_mode else "default",
+            ask_when_auto_mode_cannot_check=self.auto_mode,
             settings=json.dumps(_SETTINGS),
             setting_sources=["project"] if self.trusts_repo else [],
             # With no setting sources, this is what brings CLAUDE.md back.

@@ -14,14 +14,21 @@ from artifacts.models import Artifact
 from ccbridge.core.text import shorten, storable, storable_json
 from jobs import lifecycle
 from jobs.models import Decision, DecisionKind, DecisionStatus
+from jobs.runner.claude import Callback
 from jobs.runner.event_log import EventLog, describe_call
 from jobs.runner.prompt import MESSAGE_FOLLOWS, unlisted_setting
-from repos.policy import Rules, Verdict, judge_tool, refusal_text
+from repos.policy import Rules, Verdict, auto_mode_route, judge_tool, refusal_text
+
+# Deferring would silently end a subagent, or be overtaken by the message on its way.
+_CANNOT_ASK = "The owner cannot be asked from a subagent, or while a message of theirs is on its way."
+_BEING_ASKED = "This did not run: the owner is being asked for a permission. Wait for their answer."
+_NO_VERDICT = "classifier unavailable"
 
 
 @dataclass(frozen=True)
 class ToolDecision:
-    decision: Literal["allow", "deny", "defer"]
+    decision: Literal["allow", "deny", "defer", "auto", "stop"]
+    """`auto` leaves the call to auto mode. `stop` ends the turn at a call that it is too late to defer."""
     message: str = ""
     """The model is told this."""
     tool_input: dict[str, Any] | None = None
@@ -31,6 +38,10 @@ class ToolDecision:
     def allows(self) -> bool:
         return self.decision == "allow"
 
+    @property
+    def may_run(self) -> bool:
+        return self.decision in ("allow", "auto")
+
 
 class ToolPermissions:
     def __init__(self, job_id: int, log: EventLog) -> None:
@@ -38,7 +49,11 @@ class ToolPermissions:
         self.log = log
         self.deferred: dict[str, Decision] = {}
         """Maps the id of each deferred call to the unsaved permission that it asks for."""
+        self.stopped_at: str | None = None
+        """This is the id of the call among them that ended the turn instead of waiting in the session."""
         self._allowed: set[str] = set()
+        self._left_to_auto_mode: dict[str, tuple[Mapping[str, Any], Verdict]] = {}
+        self._to_rewrite: set[str] = set()
         self._message_id: str | None = None
         self._message_calls: dict[str, str] = {}
         """Maps the id of each call in the model's latest message to its description."""
@@ -68,16 +83,42 @@ class ToolPermissions:
     def permission_for(self, call_id: str) -> Decision | None:
         """Returns the permission that a deferred call asks for, naming the calls that ran ahead of it."""
         permission = self.deferred.get(call_id)
-        ran = [self.log.mask(text) for key, text in self._message_calls.items() if key in self._allowed]
+        passed = {*self._allowed, *self._left_to_auto_mode}
+        ran = [self.log.mask(text) for key, text in self._message_calls.items() if key in passed]
         if permission and ran:
             lead = _("Already ran, as an allowed part of the same step:")
             calls = _as_code("\n".join(shorten(text, 500) for text in ran))
             permission.body += storable(f"\n\n{lead}\n\n{calls}")
         return permission
 
+    def answer(self, callback: Callback, *, may_ask: bool) -> ToolDecision:
+        """Decides a call before it runs, or after auto mode has blocked it or left it open."""
+        data = callback.data
+        if callback.kind != "tool" and (left := self._left_to_auto_mode.pop(data["tool_use_id"], None)):
+            return self._after_auto_mode(*left, callback, may_ask)
+        if callback.kind == "blocked":  # It is one that we have stopped or refused already.
+            return ToolDecision("deny")
+        return self.decide(data, may_defer=callback.kind == "tool" and may_ask)
+
+    def _after_auto_mode(
+        self, call: Mapping[str, Any], verdict: Verdict, callback: Callback, may_ask: bool
+    ) -> ToolDecision:
+        said = str(callback.data.get("reason") or "")
+        if callback.kind == "blocked" and not said.lower().startswith(_NO_VERDICT):
+            return self._refuse(call, replace(verdict, reason=f"Auto mode blocked it: {said}"))
+        verdict = replace(verdict, reason=f"{verdict.reason} Auto mode did not pass it. {said}".strip())
+        if not may_ask or call.get("agent_id"):
+            return self._refuse(call, replace(verdict, reason=f"{verdict.reason} {_CANNOT_ASK}"))
+        if not self.deferred:
+            self.stopped_at = call["tool_use_id"]
+            self.deferred[call["tool_use_id"]] = self._permission(call, verdict, stopped=True)
+        return ToolDecision("stop", _BEING_ASKED)
+
     def decide(self, call: Mapping[str, Any], *, may_defer: bool) -> ToolDecision:
         if call["tool_use_id"] in self._allowed:
             return ToolDecision("allow")
+        if self.stopped_at:
+            return ToolDecision("deny", _BEING_ASKED)
         if self.deferred and not call.get("agent_id"):
             # It may depend on the call that waits. Claude Code tells the model to make it again afterwards.
             return ToolDecision("defer")
@@ -101,14 +142,29 @@ class ToolPermissions:
                 return ToolDecision("allow", message, self._with_cd(cwd, call))
         if verdict.kind == "allow" or (verdict.kind == "unlisted" and self.unlisted == "allow"):
             return ToolDecision("allow")
+        if verdict.kind == "unlisted" and self.unlisted == "auto":
+            return self._in_auto_mode(call, verdict, may_defer)
         if verdict.kind == "unlisted" and self.unlisted == "ask":
-            # Deferring would silently end a subagent, or be overtaken by the message on its way.
-            if may_defer and not call.get("agent_id"):
-                self.deferred[call["tool_use_id"]] = self._permission(call, verdict)
-                return ToolDecision("defer")
-            why = "The owner cannot be asked from a subagent, or while a message of theirs is on its way."
-            verdict = replace(verdict, reason=f"{verdict.reason} {why}")
+            return self._ask(call, verdict, may_defer)
         return self._refuse(call, verdict)
+
+    def _in_auto_mode(self, call: Mapping[str, Any], verdict: Verdict, may_defer: bool) -> ToolDecision:
+        route, command = auto_mode_route(verdict, self.rules), describe_call(call["tool_name"], call["tool_input"])
+        # Claude Code starts in another mode, and gives no warning, where auto mode is not to be had.
+        if route == "auto" and call.get("permission_mode") == "auto":
+            self._left_to_auto_mode[call["tool_use_id"]] = call, verdict
+            return ToolDecision("auto")
+        if route == "rewrite" and command not in self._to_rewrite:
+            self._to_rewrite.add(command)
+            advice = "If you cannot, make the same call again and the owner is asked."
+            return self._refuse(call, replace(verdict, reason=f"{verdict.reason} {advice}"))
+        return self._ask(call, verdict, may_defer)
+
+    def _ask(self, call: Mapping[str, Any], verdict: Verdict, may_defer: bool) -> ToolDecision:
+        if not may_defer or call.get("agent_id"):
+            return self._refuse(call, replace(verdict, reason=f"{verdict.reason} {_CANNOT_ASK}"))
+        self.deferred[call["tool_use_id"]] = self._permission(call, verdict)
+        return ToolDecision("defer")
 
     def _with_cd(self, cwd: Path | None, call: Mapping[str, Any]) -> dict[str, Any] | None:
         """Puts `cd` before a command, since a resumed session has forgotten the folder that it was in."""
@@ -129,9 +185,7 @@ class ToolPermissions:
         this = _identity(call)
         for decision in self.settled:
             asked = decision.call or {}
-            if asked.get("id") == this["id"] or all(
-                asked.get(key) == this[key] for key in ("name", "input", "cwd")
-            ):
+            if asked.get("id") == this["id"] or _effect(asked) == _effect(this):
                 self.settled.remove(decision)
                 Decision.objects.filter(pk=decision.pk).update(passed_on=True)
                 return decision
@@ -148,7 +202,7 @@ class ToolPermissions:
         self.log.record_refusal(call["tool_use_id"], command, verdict)
         return ToolDecision("deny", refusal_text(verdict, self.rules))
 
-    def _permission(self, call: Mapping[str, Any], verdict: Verdict) -> Decision:
+    def _permission(self, call: Mapping[str, Any], verdict: Verdict, *, stopped: bool = False) -> Decision:
         command = self.log.mask(describe_call(call["tool_name"], call["tool_input"]))
         # The owner must be able to see all that they permit.
         whole = command if call["tool_name"] == "Bash" else json.dumps(call["tool_input"], ensure_ascii=False)
@@ -156,19 +210,29 @@ class ToolPermissions:
             whole = moved["command"]
         title = shorten(command, 500)
         body = verdict.reason if whole == title else f"{verdict.reason}\n\n{_as_code(whole)}"
-        shape, folder = (
-            storable(self.log.mask.unless_secret(each)) for each in (verdict.shape, verdict.folder)
+        shape, folder, *shapes = (
+            storable(self.log.mask.unless_secret(each))
+            for each in (verdict.shape, verdict.folder, *verdict.shapes)
         )
+        suggested = {"shape": shape, "shapes": shapes if all(shapes) else [], "folder": folder}
         return Decision(
             title=storable(title),
             body=storable(self.log.mask(body)),
-            call={**_identity(call), "shape": shape, "folder": folder},
+            call={**_identity(call), **suggested, "stopped": stopped},
         )
 
 
 def _identity(call: Mapping[str, Any]) -> dict[str, Any]:
     fields = {"id": "tool_use_id", "name": "tool_name", "input": "tool_input", "cwd": "cwd"}
     return storable_json({ours: call.get(theirs) for ours, theirs in fields.items()})
+
+
+def _effect(identity: Mapping[str, Any]) -> tuple[Any, ...]:
+    """Returns what a call does, without the caption that the model may word anew when it repeats a command."""
+    arguments = dict(identity.get("input") or {})
+    if identity.get("name") == "Bash":
+        arguments.pop("description", None)
+    return identity.get("name"), arguments, identity.get("cwd")
 
 
 def _as_code(text: str) -> str:

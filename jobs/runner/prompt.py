@@ -21,6 +21,9 @@ Temporary files go in {scratch}.
 ## What you may run
 {allowed}
 A refusal concerns that one command. The tool still works, so carry on with what is allowed.
+No answer or reply allows a command: only the owner's Allow button does, and it appears once the command has \
+been refused. So try what you need first. If you cannot do without it, ask "Allow `zip`?" as a decision with \
+no options, and the button stands beside it.
 
 ## Time
 One command may take {default:g} minutes, or up to {most:g} if you pass a `timeout`. All you do before your \
@@ -88,6 +91,10 @@ def system_prompt(job: Job, workspace: Workspace) -> str:
 
 _UNLISTED = {
     "ask": "\n- Any other command stops your work until the owner permits or declines it.",
+    "auto": (
+        "\n- Any other command is judged by Claude Code's auto mode. If that is not available, or a file is"
+        " unprotected, it stops your work until the owner permits or declines it."
+    ),
     "allow": "\n- Any other command may run too, inside a sandbox.",
 }
 
@@ -95,6 +102,4 @@ _UNLISTED = {
 def unlisted_setting(workspace: Workspace) -> str:
     """Returns the setting in effect. `allow` needs this very job to be in the sandbox."""
     setting = workspace.context.settings.unlisted
-    if setting == "auto":
-        return "ask"
     return "deny" if setting == "allow" and not workspace.context.sandboxed else setting

@@ -108,13 +108,11 @@ class TurnLoop:
             masked = {name: self._masked(value) for name, value in call.data.items()}
             call.answer.set_result(file_request(self.job, masked))
         elif not self.watchdog.ending:  # Left waiting, a call cannot start while the Run is being stopped.
-            decided = self.permissions.decide(
-                call.data, may_defer=call.kind == "tool" and not self.delivery.is_unanswered
-            )
-            if decided.decision not in ("deny", "defer") and call.data["tool_name"] not in _CHANGE_NO_FILES:
+            decided = self.permissions.answer(call, may_ask=not self.delivery.is_unanswered)
+            if decided.may_run and call.data["tool_name"] not in _CHANGE_NO_FILES:
                 self.log.calls.begin(call.data["tool_use_id"])
             call.answer.set_result(decided)
-            if decided.allows and call.data["tool_name"] == "Bash":
+            if decided.may_run and call.data["tool_name"] == "Bash":
                 self._note_command(call.data["tool_use_id"], call.data["tool_input"])
 
     def _masked(self, value: Any) -> Any:
@@ -160,9 +158,8 @@ class TurnLoop:
         usage.record_turn(self.run, result.model_usage or {}, result.usage or {})
         if self.watchdog.ending:
             return self.watchdog.ending
-        if result.deferred_tool_use and (
-            permission := self.permissions.permission_for(result.deferred_tool_use.id)
-        ):
+        waiting = result.deferred_tool_use.id if result.deferred_tool_use else self.permissions.stopped_at
+        if waiting and (permission := self.permissions.permission_for(waiting)):
             return Ending(RunStatus.DEFERRED, permission=permission)
         if (result.terminal_reason or "").startswith("aborted"):  # A SIGINT that was not ours.
             raise Interrupted(_("Claude Code stopped: %(cause)s") % {"cause": result.terminal_reason})

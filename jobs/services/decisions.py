@@ -13,8 +13,9 @@ from jobs import lifecycle
 from jobs.human_queue import answer_request
 from jobs.models import Decision, DecisionKind, DecisionStatus, Denial, EventKind, Job
 from jobs.models.decision import DecisionQuerySet
+from jobs.models.rights import Right
 from jobs.queue.endings import plan_question
-from jobs.services import consent, messages, plans, seen
+from jobs.services import consent, denials, messages, plans, seen
 from repos.services.grants import grant
 
 
@@ -43,9 +44,7 @@ def answer_decision(
         _require_open(decision)
         answer_request(decision=decision, text=text, decline=decline, by=by)
     else:
-        if remember and not decline:
-            _grant_permanently(decision, by)
-        _answer(decision, text, decline, by, version=expect_version, may_accept_plan=may_accept_plan)
+        _answer(decision, text, decline, by, remember=remember, version=expect_version, may_accept_plan=may_accept_plan)
     return find(Decision.objects.all(), decision_id)
 
 
@@ -76,18 +75,40 @@ def accept_recommendations(
 
 def allow_and_continue(*, denial_id: int, by: Actor) -> Job:
     """Widens the repo's rights by what a refusal suggested, and tells the job."""
-    denial = find(Denial.objects.select_related("job__repo"), denial_id)
-    _grant_rights(denial.job, denial.shape, denial.folder, denial.command, by)
-    with transaction.atomic():
-        if denial.shape:
-            lead = _("I have allowed `%(shape)s`. Try this again and continue:") % {"shape": denial.shape}
-        else:
-            lead = _("I have let you read %(path)s. Try this again and continue:") % {"path": denial.folder}
-        text = f"{lead}\n\n{denial.command}"
-        job = lifecycle.locked_job(denial.job_id)
-        decline_permissions(job, by=by)
-        messages.post(job, text, by=by)
-    return lifecycle.get_job(denial.job_id)
+    job_id = find(Denial.objects.all(), denial_id).job_id
+    return allow_all_and_continue(job_id=job_id, among=[denial_id], by=by)
+
+
+@transaction.atomic
+def allow_all_and_continue(*, job_id: int, among: Collection[int], by: Actor) -> Job:
+    """Lifts the refusals in `among`, which the owner has seen, or none of them, and tells the job once."""
+    by.require(CONFIGURE)
+    job = lifecycle.locked_job(job_id)
+    refused = [find(job.denials.all(), pk) for pk in sorted(set(among))]
+    if not refused or not all(denial.rights for denial in refused):
+        raise _no_suggestion()
+    commands = {right: denial.command for denial in refused for right in denial.rights}
+    answered = [each.pk for each in job.decisions.holding() if _asks_only_for(each, commands)]
+    _grant_rights(job, commands, by)
+    decline_permissions(job, by=by)
+    lead = _announcement(list(commands))
+    settle(job.decisions.filter(pk__in=answered), DecisionStatus.ANSWERED, answer=lead, passed_on=True, by=by)
+    if not job.decisions.holding().exists():
+        pass_on_answers(job, may_accept_plan=False, by=by)
+    messages.post(job, "\n\n".join([lead, *(denial.command for denial in refused)]), by=by)
+    return lifecycle.get_job(job_id)
+
+
+def _asks_only_for(question: Decision, rights: Collection[Right]) -> bool:
+    wanted = denials.rights_of(denials.asked_for(question))
+    return bool(wanted) and all(right in rights for right in wanted)
+
+
+def _announcement(rights: list[Right]) -> str:
+    values = "`, `".join(right.value for right in rights)
+    if len(rights) == 1 and rights[0].setting == "read_only_paths":
+        return _("I have let you read %(path)s. Try this again and continue:") % {"path": values}
+    return _("I have allowed `%(shape)s`. Try this again and continue:") % {"shape": values}
 
 
 def decline_permissions(job: Job, *, by: Actor) -> None:
@@ -126,7 +147,7 @@ def _as_answer(question: Decision) -> str:
 
 @transaction.atomic
 def _answer(
-    decision: Decision, text: str, decline: bool, by: Actor, *, version: str = "", may_accept_plan: bool
+    decision: Decision, text: str, decline: bool, by: Actor, *, remember: bool = False, version: str = "", may_accept_plan: bool
 ) -> None:
     if decision.job_id is None:
         raise Refusal("job_deleted", _("Its job has been deleted; submit a new one."))
@@ -135,16 +156,46 @@ def _answer(
     _require_open(decision)
     seen.require_decision(decision, version)
     status = DecisionStatus.DECLINED if decline else DecisionStatus.ANSWERED
+    if decision.kind == DecisionKind.PERMISSION and not decline:
+        _record_approval(job, decision, remember, by)
     settle(job.decisions.filter(pk=decision.pk), status, answer=text, by=by)
-    with in_owners_language():
-        notice = _("declined: %(title)s") if decline else _("answered: %(title)s")
-    lifecycle.log(job.pk, EventKind.NOTICE, notice % {"title": shorten(decision.title, 200)}, by=by)
+    lifecycle.log(job.pk, EventKind.NOTICE, _notice(decision, decline), by=by)
+    if decision.call and decision.call.get("stopped"):
+        messages.post(job, _about_stopped_call(decision, text, decline), by=by)
     if job.decisions.holding().exists():
         return
     if job.planning and not may_accept_plan and _leaves_plan_undecided(decision, text):
         _ask_approval(decision)
     elif not pass_on_answers(job, may_accept_plan=may_accept_plan, by=by):
         messages.requeue(job, by=by)
+
+
+def _record_approval(job: Job, permission: Decision, remember: bool, by: Actor) -> None:
+    if remember:
+        _grant_permanently(job, permission, by)
+    permission.remembered = remember
+    permission.save(update_fields=["remembered"])
+
+
+def _notice(decision: Decision, decline: bool) -> str:
+    with in_owners_language():
+        if decline:
+            notice = _("declined: %(title)s")
+        elif decision.kind != DecisionKind.PERMISSION:
+            notice = _("answered: %(title)s")
+        else:
+            notice = _("allowed for good: %(title)s") if decision.remembered else _("allowed once: %(title)s")
+    return notice % {"title": shorten(decision.title, 200)}
+
+
+def _about_stopped_call(permission: Decision, text: str, decline: bool) -> str:
+    """Returns the message that a session needs if the call is not waiting in it."""
+    with in_owners_language():
+        if decline:
+            lead = _("I have declined this. Continue without it:")
+        else:
+            lead = _("I have permitted this. Make exactly the same call again and continue:")
+    return f"{lead}\n\n{permission.title}\n\n{text}".strip()
 
 
 def _leaves_plan_undecided(decision: Decision, text: str) -> bool:
@@ -174,20 +225,19 @@ def _require_open(decision: Decision) -> None:
         raise Refusal("not_open", _("This is no longer open; reply to the job to say more."))
 
 
-def _grant_permanently(decision: Decision, by: Actor) -> None:
-    _require_open(decision)
-    if decision.job and decision.call:
-        _grant_rights(decision.job, decision.call["shape"], decision.call["folder"], decision.title, by)
-
-
-def _grant_rights(job: Job, shape: str, folder: str, command: str, by: Actor) -> None:
+def _grant_permanently(job: Job, decision: Decision, by: Actor) -> None:
     by.require(CONFIGURE)
-    if not shape and not folder:
-        raise Refusal(
-            "no_suggestion", _("No narrow rule would allow this; edit the repo's settings instead.")
-        )
-    why = _("Job %(id)s needed: %(command)s") % {"id": job.pk, "command": shorten(command, 500)}
-    if shape:
-        grant(repo=job.repo, setting="allow", value=shape, why=why, by=by)
-    if folder:
-        grant(repo=job.repo, setting="read_only_paths", value=folder, why=why, by=by)
+    if not decision.rights:
+        raise _no_suggestion()
+    _grant_rights(job, dict.fromkeys(decision.rights, decision.title), by)
+
+
+def _grant_rights(job: Job, commands: Mapping[Right, str], by: Actor) -> None:
+    """Grants each right, and records the command that needed it."""
+    for right, command in commands.items():
+        why = _("Job %(id)s needed: %(command)s") % {"id": job.pk, "command": shorten(command, 500)}
+        grant(repo=job.repo, setting=right.setting, value=right.value, why=why, by=by)
+
+
+def _no_suggestion() -> Refusal:
+    return Refusal("no_suggestion", _("No narrow rule would allow this; edit the repo's settings instead."))

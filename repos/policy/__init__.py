@@ -5,13 +5,14 @@ from repos.policy.presets import PRESETS, Preset, presets_for
 from repos.policy.shapes import shape_problem
 from repos.policy.shell import judge_command
 from repos.policy.tools import judge_tool
-from repos.policy.verdicts import Rules, Verdict
+from repos.policy.verdicts import Rules, Verdict, auto_mode_route
 
 __all__ = [
     "PRESETS",
     "Preset",
     "Rules",
     "Verdict",
+    "auto_mode_route",
     "describe_allowed",
     "judge_command",
     "judge_tool",

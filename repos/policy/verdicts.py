@@ -46,6 +46,11 @@ class Verdict:
     reason: str = ""
     shape: str = ""  # Added to `allow`, it would let the call through.
     folder: str = ""  # Added to `read_only_paths`, it would let the call through.
+    shapes: tuple[str, ...] = ()  # It needs all of these, so `shape` is empty.
+
+    @property
+    def needed_shapes(self) -> tuple[str, ...]:
+        return (self.shape,) if self.shape else self.shapes
 
 
 class Opaque(Verdict):
@@ -98,9 +103,25 @@ def strictest(findings: Iterable[Verdict], rules: Rules) -> Verdict:
         return ALLOW
     if rules.planning and not all(isinstance(each, OutsideRead) for each in objections):
         return PLAN_FIRST
-    # A suggestion is made only if it answers every objection.
-    shapes = {each.shape for each in objections}
+    if hidden := next((each for each in objections if isinstance(each, Opaque)), None):
+        return hidden
+    return _with_suggestions(objections)
+
+
+def _with_suggestions(objections: list[Verdict]) -> Verdict:
+    """Combines the objections, and suggests only what answers every one of them."""
+    shapes = tuple(dict.fromkeys(each.shape for each in objections))
     folder = min((each.folder for each in objections), key=len)
     if not all(Path(each.folder).is_relative_to(folder) for each in objections):
         folder = ""
-    return Verdict("unlisted", objections[0].reason, shapes.pop() if len(shapes) == 1 else "", folder)
+    kind = OutsideRead if all(isinstance(each, OutsideRead) for each in objections) else Verdict
+    if len(shapes) == 1:
+        return kind("unlisted", objections[0].reason, shapes[0], folder)
+    return kind("unlisted", objections[0].reason, "", folder, shapes if all(shapes) else ())
+
+
+def auto_mode_route(verdict: Verdict, rules: Rules) -> Literal["auto", "rewrite", "ask"]:
+    """Returns where an unlisted call goes in auto mode, whose classifier knows none of our rules."""
+    if isinstance(verdict, Opaque):
+        return "rewrite"
+    return "ask" if rules.unprotected and not isinstance(verdict, OutsideRead) else "auto"

@@ -7,7 +7,7 @@ from ccbridge.core.actors import CONFIGURE, Actor
 from ccbridge.core.text import checked_text
 from repos.context import WorkspaceContext
 from repos.models import Repo, Unlisted
-from repos.policy import Verdict, judge_command
+from repos.policy import Verdict, auto_mode_route, judge_command
 from repos.settings import settings_of
 from repos.workspaces import open_workspace
 
@@ -15,7 +15,7 @@ from repos.workspaces import open_workspace
 @dataclass(frozen=True)
 class DryRun:
     verdict: Verdict
-    outcome: Literal["runs", "asks", "refused"]
+    outcome: Literal["runs", "asks", "refused", "auto", "rewrite"]
 
 
 def try_command(*, repo: Repo, command: str, by: Actor) -> DryRun:
@@ -32,5 +32,7 @@ def try_command(*, repo: Repo, command: str, by: Actor) -> DryRun:
     # The workspace is made up, so its path would only confuse.
     verdict = replace(verdict, reason=verdict.reason.replace(f"{rules.workspace}/", ""))
     rule = settings.unlisted if verdict.kind == "unlisted" else verdict.kind
-    asks = rule in (Unlisted.ASK, Unlisted.AUTO)
-    return DryRun(verdict, "runs" if rule == "allow" else "asks" if asks else "refused")
+    if rule == Unlisted.AUTO:
+        route = auto_mode_route(verdict, rules)
+        return DryRun(verdict, "asks" if route == "ask" else route)
+    return DryRun(verdict, "runs" if rule == "allow" else "asks" if rule == Unlisted.ASK else "refused")

@@ -67,9 +67,8 @@ def decision(shown: DecisionOut, *, in_job: bool = False) -> dict[str, Any]:
 
 
 def _settled(fields: dict[str, Any]) -> dict[str, Any]:
-    return {
-        name: compact.fit(fields[name], 100) for name in ("id", "title", "status", "answer") if name in fields
-    }
+    names = ("id", "title", "status", "approval", "answer")
+    return {name: compact.fit(fields[name], 100) for name in names if name in fields}
 
 
 def _fields(job: JobOut) -> dict[str, Any]:

@@ -17,7 +17,7 @@ from markdown_it import MarkdownIt
 from mdit_py_cjk_friendly import cjk_friendly
 
 from jobs.models import Decision, FailType, Job, Status
-from jobs.services import plans
+from jobs.services import denials, plans
 from jobs.services.seen import job_version
 
 register = template.Library()
@@ -111,6 +111,10 @@ def seen(job: Job) -> SafeString:
 @register.filter
 def options_shown(question: Decision, job: Job | None) -> list[str]:
     return plans.own_options(question) if job and job.planning else question.options
+
+
+register.filter("denials_asked_for", denials.asked_for)
+register.filter("rights_of", denials.rights_of)
 
 
 @register.simple_tag

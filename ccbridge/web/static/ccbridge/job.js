@@ -3,6 +3,7 @@
 
 function quote(text, label) {
   addToReply(text);
+  keepQuestionsOpen();
   toast(`${$("#job").dataset.textQuoted} ${label}`);
 }
 
@@ -12,16 +13,21 @@ on("click", ".diff [data-line]", (line) => {
   const sign = line.matches(".added") ? "+ " : line.matches(".removed") ? "- " : "";
   quote(`${place}\n> ${sign}${$("code", line).textContent.trim().slice(0, 300)}\n`, place);
   line.classList.add("quoted");
-  keepQuestionsOpen();
 });
 
 const KEEP_OPEN = "#keep-open [type=checkbox]";
 const QUOTED_LINE = /:\d+\n> /;
 
-/** Ticks "Only asking back" for a reply that quotes the diff, unless the owner has set it by hand. */
+/** Returns whether the text quotes a line of the diff, or a moment in one of the page's files. */
+function hasQuote(text) {
+  const names = [...$$("[data-name]").map((media) => media.dataset.name), ...$$(".compare-with option").map((option) => option.textContent)];
+  return QUOTED_LINE.test(text) || names.some((name) => text.split(`${name} `).slice(1).some((rest) => /^\d+:\d\d/.test(rest)));
+}
+
+/** Ticks "Only asking back" for a reply with a quote, unless the owner has set it by hand. */
 function keepQuestionsOpen() {
   const box = $(KEEP_OPEN);
-  if (!box || box.setByHand || !QUOTED_LINE.test($("#reply-text").value)) return;
+  if (!box || box.setByHand || !hasQuote($("#reply-text").value)) return;
   box.checked = true;
   saveDraft(box.form);
 }
