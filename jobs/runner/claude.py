@@ -145,7 +145,9 @@ class Claude:
             "Stop": [HookMatcher(hooks=[self._before_stop], timeout=timeout)],
         }
         if self.launch.auto_mode:  # The SDK's types leave this hook out.
-            options.hooks[cast(Any, "PermissionDenied")] = [HookMatcher(hooks=[self._after_block], timeout=timeout)]
+            options.hooks[cast(Any, "PermissionDenied")] = [
+                HookMatcher(hooks=[self._after_block], timeout=timeout)
+            ]
         options.can_use_tool = self._confirm_tool
         request_human = tool("request_human", _REQUEST_HELP, _REQUEST_SCHEMA)(self._request_human)
         options.mcp_servers = {"ccbridge": create_sdk_mcp_server("ccbridge", tools=[request_human])}
@@ -179,8 +181,10 @@ class Claude:
         return PermissionResultDeny(message=decided.message, interrupt=decided.decision == "stop")
 
     async def _after_block(self, data: Any, _id: str | None, _context: Any) -> Any:
-        decided = await self._ask("blocked", data)
-        return {"continue_": False, "stopReason": decided.message} if decided.decision == "stop" else {}
+        if (await self._ask("blocked", data)).decision == "stop":
+            self.interrupt()
+            await asyncio.sleep(_CLOSING_SECONDS)  # An answer would let the turn go on before that arrives.
+        return {}
 
     async def _before_stop(self, data: Any, _id: str | None, _context: Any) -> Any:
         reason = await self._ask("stop", data)

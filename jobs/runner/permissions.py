@@ -106,12 +106,15 @@ class ToolPermissions:
         said = str(callback.data.get("reason") or "")
         if callback.kind == "blocked" and not said.lower().startswith(_NO_VERDICT):
             return self._refuse(call, replace(verdict, reason=f"Auto mode blocked it: {said}"))
-        verdict = replace(verdict, reason=f"{verdict.reason} Auto mode did not pass it. {said}".strip())
+        verdict = replace(
+            verdict, reason=f"{verdict.reason} Auto mode did not pass it: {said.rstrip('.') or 'it asks'}."
+        )
         if not may_ask or call.get("agent_id"):
             return self._refuse(call, replace(verdict, reason=f"{verdict.reason} {_CANNOT_ASK}"))
-        if not self.deferred:
-            self.stopped_at = call["tool_use_id"]
-            self.deferred[call["tool_use_id"]] = self._permission(call, verdict, stopped=True)
+        if self.deferred:  # Another call of the same step is ending the turn.
+            return ToolDecision("deny", _BEING_ASKED)
+        self.stopped_at = call["tool_use_id"]
+        self.deferred[call["tool_use_id"]] = self._permission(call, verdict, stopped=True)
         return ToolDecision("stop", _BEING_ASKED)
 
     def decide(self, call: Mapping[str, Any], *, may_defer: bool) -> ToolDecision:
@@ -149,14 +152,17 @@ class ToolPermissions:
         return self._refuse(call, verdict)
 
     def _in_auto_mode(self, call: Mapping[str, Any], verdict: Verdict, may_defer: bool) -> ToolDecision:
-        route, command = auto_mode_route(verdict, self.rules), describe_call(call["tool_name"], call["tool_input"])
+        route, command = (
+            auto_mode_route(verdict, self.rules),
+            describe_call(call["tool_name"], call["tool_input"]),
+        )
         # Claude Code starts in another mode, and gives no warning, where auto mode is not to be had.
         if route == "auto" and call.get("permission_mode") == "auto":
             self._left_to_auto_mode[call["tool_use_id"]] = call, verdict
             return ToolDecision("auto")
         if route == "rewrite" and command not in self._to_rewrite:
             self._to_rewrite.add(command)
-            advice = "If you cannot, make the same call again and the owner is asked."
+            advice = "Auto mode takes only plain lines; repeat the call if the owner must be asked."
             return self._refuse(call, replace(verdict, reason=f"{verdict.reason} {advice}"))
         return self._ask(call, verdict, may_defer)
 
@@ -228,7 +234,7 @@ def _identity(call: Mapping[str, Any]) -> dict[str, Any]:
 
 
 def _effect(identity: Mapping[str, Any]) -> tuple[Any, ...]:
-    """Returns what a call does, without the caption that the model may word anew when it repeats a command."""
+    """Returns what a call does, without a command's description, which the model may word anew."""
     arguments = dict(identity.get("input") or {})
     if identity.get("name") == "Bash":
         arguments.pop("description", None)

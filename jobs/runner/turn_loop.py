@@ -163,7 +163,7 @@ class TurnLoop:
             return Ending(RunStatus.DEFERRED, permission=permission)
         if (result.terminal_reason or "").startswith("aborted"):  # A SIGINT that was not ours.
             raise Interrupted(_("Claude Code stopped: %(cause)s") % {"cause": result.terminal_reason})
-        if result.is_error:
+        if result.is_error and not self._only_lacked_a_verdict(result):
             return self._after_error(result.result or "; ".join(result.errors or ()) or result.subtype)
         self.permissions.forget_answers()
         self.stop_hook.save_draft(result.result or "")
@@ -171,6 +171,15 @@ class TurnLoop:
             self.stop_hook.send_backs, self._has_started = 0, False
             return None
         return self.stop_hook.outcome()
+
+    def _only_lacked_a_verdict(self, result: ResultMessage) -> bool:
+        """Returns whether a finished turn is an error only because auto mode could not check a call."""
+        finished = (result.subtype, result.terminal_reason, result.stop_reason) == (
+            "success",
+            "completed",
+            "end_turn",
+        )
+        return finished and self.claude.launch.auto_mode and not self._api_error
 
     def _after_error(self, said: str) -> Ending | None:
         _check_transcript(said)

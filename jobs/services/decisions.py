@@ -44,7 +44,15 @@ def answer_decision(
         _require_open(decision)
         answer_request(decision=decision, text=text, decline=decline, by=by)
     else:
-        _answer(decision, text, decline, by, remember=remember, version=expect_version, may_accept_plan=may_accept_plan)
+        _answer(
+            decision,
+            text,
+            decline,
+            by,
+            remember=remember,
+            version=expect_version,
+            may_accept_plan=may_accept_plan,
+        )
     return find(Decision.objects.all(), decision_id)
 
 
@@ -147,7 +155,14 @@ def _as_answer(question: Decision) -> str:
 
 @transaction.atomic
 def _answer(
-    decision: Decision, text: str, decline: bool, by: Actor, *, remember: bool = False, version: str = "", may_accept_plan: bool
+    decision: Decision,
+    text: str,
+    decline: bool,
+    by: Actor,
+    *,
+    remember: bool = False,
+    version: str = "",
+    may_accept_plan: bool,
 ) -> None:
     if decision.job_id is None:
         raise Refusal("job_deleted", _("Its job has been deleted; submit a new one."))

@@ -1,8 +1,8 @@
 """Finds the refusals that the owner could lift, and the questions that ask for them."""
 
-import os
 import re
 from collections.abc import Iterable
+from pathlib import Path
 
 from jobs.models import Decision, DecisionKind, DecisionStatus, Denial, Job
 from jobs.models.rights import Right
@@ -41,5 +41,5 @@ def asked_for(question: Decision) -> list[Denial]:
 
 
 def _names(text: str, right: Right) -> bool:
-    name = os.path.basename(right.value.split()[0]) if right.setting == "allow" else right.value
+    name = Path(right.value.split()[0]).name if right.setting == "allow" else right.value
     return bool(re.search(rf"(?<![\w.-]){re.escape(name)}(?![\w-])", text, re.ASCII | re.IGNORECASE))

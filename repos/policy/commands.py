@@ -14,6 +14,7 @@ from repos.policy.verdicts import (
     FOUND,
     SKIPS_HOOKS,
     UNKNOWN,
+    UNSEEN,
     Findings,
     never,
     only_never,
@@ -77,6 +78,8 @@ def judge_call(call: ProgramCall) -> Findings:
         yield opaque("A command's name is not known until the line runs")
         return
     folder, name = os.path.split(call.name)
+    if _runs_unseen_text(call):
+        yield UNSEEN
     if folder in SYSTEM_FOLDERS and name == name.lower():
         call = call.running([name, *call.args])
         if not _asks_for_help(call):
@@ -140,6 +143,17 @@ def _behind_runner(call: ProgramCall, inner: list[str]) -> Findings:
         yield from judge_call(started)
     else:
         yield from toolchains.check_arguments(call.running(["", *inner]))
+
+
+def _runs_unseen_text(call: ProgramCall) -> bool:
+    """Returns whether a shell reads its script from a pipe, or a launcher's command is not known yet."""
+    if os.path.basename(call.name) not in (*SHELLS, "source", "."):
+        return bool(LAUNCHER.fullmatch(" ".join(call.argv[:2]))) and UNKNOWN in "".join(call.args)
+    options = Options(call.args, "-o -O --rcfile --init-file", leading=True)
+    script = "-" if options.has("-s") else next(iter(options.operands), "-")
+    return UNKNOWN in script or (
+        call.stdin is None and (script == "-" or script.startswith(("/dev/", "/proc/")))
+    )
 
 
 def _launched(call: ProgramCall) -> Findings:

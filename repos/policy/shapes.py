@@ -11,7 +11,7 @@ from repos.policy.calls import ProgramCall
 from repos.policy.paths import Zone, within
 from repos.policy.presets import PREFIX, TOOLCHAINS
 from repos.policy.variables import ASSIGNMENT
-from repos.policy.verdicts import UNKNOWN, Findings, Opaque, quoted, unlisted
+from repos.policy.verdicts import UNKNOWN, UNSEEN, Findings, Opaque, quoted, unlisted
 
 MAX_SHAPE = 500
 PLAIN_WORD = re.compile(r"\w[\w.:+-]*")
@@ -129,7 +129,8 @@ def _wildcard(pattern: str, word: str) -> bool:
 
 def liftable(findings: Findings) -> Findings:
     """Lets a shape lift a preset's objections, so that adding a preset never allows less."""
-    return (unlisted(each.reason) if isinstance(each, Opaque) else each for each in findings)
+    for finding in findings:
+        yield from (UNSEEN, unlisted(finding.reason)) if isinstance(finding, Opaque) else (finding,)
 
 
 def not_listed(call: ProgramCall) -> Findings:

@@ -55,7 +55,7 @@ def _findings(name: str, tool_input: Mapping[str, Any], paths: PathPolicy, cwd: 
             yield PLAN_FIRST
     elif name == "Bash":
         yield opaque("The call has no command")
-    elif name != "TodoWrite":
+    elif name not in ("TodoWrite", "SubagentHandback"):  # In auto mode, a subagent reports by a tool.
         yield unlisted(f"The tool {quoted(name)} is not among those a job may use.")
 
 

@@ -57,6 +57,10 @@ class Opaque(Verdict):
     """Marks a call as unlisted because it cannot be checked. It may hide a "never", so no shape allows it."""
 
 
+class Unseen(Verdict):
+    """Marks a line that runs something the policy cannot see. A shape may allow it, but auto mode may not."""
+
+
 class OutsideRead(Verdict):
     """Marks a call that is unlisted but is sure to change nothing."""
 
@@ -65,6 +69,7 @@ class OutsideRead(Verdict):
 Findings = Iterator[Verdict]
 
 ALLOW = Verdict("allow")
+UNSEEN = Unseen("allow")  # It is no objection, and only marks a line that has others.
 PLAN_FIRST = Verdict(
     "never", "This run is for planning: read what you need, change nothing, and end with your plan."
 )
@@ -84,7 +89,11 @@ def opaque(what: str) -> Verdict:
 
 
 def only_never(findings: Iterable[Verdict]) -> Findings:
-    return (finding for finding in findings if finding.kind == "never")
+    for finding in findings:
+        if finding.kind == "never":
+            yield finding
+        elif isinstance(finding, Opaque | Unseen):
+            yield UNSEEN
 
 
 def quoted(text: str) -> str:
@@ -94,27 +103,30 @@ def quoted(text: str) -> str:
 
 
 def strictest(findings: Iterable[Verdict], rules: Rules) -> Verdict:
-    objections = []
+    objections, is_unseen = [], False
     for finding in findings:
         if finding.kind == "never":
             return finding
-        objections.append(finding)
+        if finding is UNSEEN:
+            is_unseen = True
+        else:
+            objections.append(finding)
     if not objections:
         return ALLOW
     if rules.planning and not all(isinstance(each, OutsideRead) for each in objections):
         return PLAN_FIRST
     if hidden := next((each for each in objections if isinstance(each, Opaque)), None):
         return hidden
-    return _with_suggestions(objections)
+    only_reads = all(isinstance(each, OutsideRead) for each in objections)
+    return _with_suggestions(objections, Unseen if is_unseen else OutsideRead if only_reads else Verdict)
 
 
-def _with_suggestions(objections: list[Verdict]) -> Verdict:
+def _with_suggestions(objections: list[Verdict], kind: type[Verdict]) -> Verdict:
     """Combines the objections, and suggests only what answers every one of them."""
     shapes = tuple(dict.fromkeys(each.shape for each in objections))
     folder = min((each.folder for each in objections), key=len)
     if not all(Path(each.folder).is_relative_to(folder) for each in objections):
         folder = ""
-    kind = OutsideRead if all(isinstance(each, OutsideRead) for each in objections) else Verdict
     if len(shapes) == 1:
         return kind("unlisted", objections[0].reason, shapes[0], folder)
     return kind("unlisted", objections[0].reason, "", folder, shapes if all(shapes) else ())
@@ -122,6 +134,6 @@ def _with_suggestions(objections: list[Verdict]) -> Verdict:
 
 def auto_mode_route(verdict: Verdict, rules: Rules) -> Literal["auto", "rewrite", "ask"]:
     """Returns where an unlisted call goes in auto mode, whose classifier knows none of our rules."""
-    if isinstance(verdict, Opaque):
+    if isinstance(verdict, Opaque | Unseen):
         return "rewrite"
     return "ask" if rules.unprotected and not isinstance(verdict, OutsideRead) else "auto"

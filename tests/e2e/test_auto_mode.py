@@ -10,6 +10,7 @@ from tests.support.helpers import eventually
 from tests.support.steps import WAITING, bash, wait_for_file
 
 COUNT = bash("sh count.sh")
+HAND_BACK = call("SubagentHandback", message="My report.")
 
 
 def runs(bridge, job):
@@ -28,7 +29,7 @@ def delegate(script):
 def test_auto_mode_passes_or_blocks_and_our_own_rules_come_first(shared_bridge, name):
     bridge = shared_bridge
     bridge.add_repo(name, FILES, unlisted="auto")
-    inner = bridge.script(COUNT, blocked(bash("sh count.sh inner")), say("Counted."))
+    inner = bridge.script(COUNT, blocked(bash("sh count.sh inner")), HAND_BACK)
     ours = ["sh count.sh; git reset --hard", "sh count.sh; $(cat verb) push", "cat count.sh | sh"]
     script = bridge.script(COUNT, blocked(COUNT), delegate(inner), *map(bash, ours), say("Done."))
 
@@ -38,7 +39,7 @@ def test_auto_mode_passes_or_blocks_and_our_own_rules_come_first(shared_bridge, 
     assert [each["command"] for each in job["denials"]] == ["sh count.sh", "sh count.sh inner", *ours]
     assert "It looks risky." in job["denials"][0]["reason"]
     assert "It looks risky." in bridge.events(job, "denial")[0]["text"]
-    assert bridge.sql(f"select shape from jobs_denial where job_id = {job['id']}")[0] == ("sh ./count.sh",)
+    assert bridge.sql(f"select shape from jobs_denial where job_id = {job['id']}")[0] == ("sh count.sh",)
     assert bridge.requests_of(script)[0].mentions("judged by Claude Code's auto mode")
 
 
@@ -68,8 +69,13 @@ def test_the_third_block_in_a_row_goes_to_the_owner(shared_bridge, name):
 def test_without_a_verdict_the_owner_is_asked(shared_bridge, name, verdicts):
     bridge = shared_bridge
     bridge.add_repo(name, FILES, unlisted="auto")
-    steps = [COUNT, bash("sh count.sh", description="Again"), say("Done.")]
-    script = bridge.script(*({**step, "verdicts": verdicts} for step in steps))
+
+    def count_until_it_has_run(request):
+        has_run = any(not each.is_error for each in request.tool_results().values())
+        step = say("Done.") if has_run else bash("sh count.sh", description=f"Try {request.step}")
+        return {**step, "verdicts": verdicts}
+
+    script = bridge.script(*[count_until_it_has_run] * 5)
     job = bridge.submit(name, script)
     permission = open_permission(bridge, job)
     assert (permission["title"], runs(bridge, job), len(bridge.requests_of(script))) == ("sh count.sh", 0, 1)
@@ -84,10 +90,11 @@ def test_without_a_verdict_the_owner_is_asked(shared_bridge, name, verdicts):
 def test_without_a_verdict_a_subagents_call_is_refused(shared_bridge, name, verdicts):
     bridge = shared_bridge
     bridge.add_repo(name, FILES, unlisted="auto")
-    inner = bridge.script({**COUNT, "verdicts": verdicts}, say("It was refused.", verdicts=verdicts))
+    inner = bridge.script(*({**step, "verdicts": verdicts} for step in (COUNT, HAND_BACK)))
     script = bridge.script({**delegate(inner), "verdicts": verdicts}, say("Done.", verdicts=verdicts))
     job = bridge.wait(bridge.submit(name, script), "done")
     assert (runs(bridge, job), [each["command"] for each in job["denials"]]) == (0, ["sh count.sh"])
+    assert bridge.requests_of(script)[-1].mentions("My report.")
 
 
 def test_with_a_model_that_has_no_auto_mode_the_owner_is_asked(shared_bridge, name):
@@ -105,6 +112,25 @@ def test_a_line_that_cannot_be_checked_goes_to_the_owner_if_the_model_insists(sh
     job = bridge.submit(name, bridge.script(hidden, hidden, say("Done.")))
     assert open_permission(bridge, job)["title"] == "eval 'sh count.sh'"
     assert (runs(bridge, job), len(bridge.job(job)["denials"])) == (0, 1)
+
+
+def test_a_checkpoint_undoes_what_auto_mode_passed(shared_bridge, name):
+    bridge = shared_bridge
+    checkout = bridge.add_repo(name, FILES, unlisted="auto", mode="direct")
+    (checkout / "ran.log").write_text("mine\n")
+    job = bridge.wait(bridge.submit(name, bridge.script(COUNT, say("Done."))), "done")
+    assert (checkout / "ran.log").read_text() == "mine\nran\n"
+    bridge.act(job, "revert", restore_files=True)
+    assert (checkout / "ran.log").read_text() == "mine\n"
+
+
+def test_beside_an_unprotected_file_the_owner_is_asked(shared_bridge, name):
+    bridge = shared_bridge
+    checkout = bridge.add_repo(name, FILES, unlisted="auto", mode="direct", checkpoint_gb=1e-6)
+    (checkout / "long.wav").write_text("x" * 5000)
+    job = bridge.submit(name, bridge.script(bash("find . -name '*.wav' -delete"), say("Done.")))
+    open_permission(bridge, job)
+    assert (checkout / "long.wav").exists()
 
 
 def test_a_plan_comes_first(shared_bridge, name):

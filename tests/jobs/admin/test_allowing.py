@@ -27,7 +27,7 @@ def granted():
     return sorted(Grant.objects.values_list("value", flat=True))
 
 
-def test_one_tap_allows_all_that_was_shown_and_nothing_else(owner, repo, tmp_path):
+def test_one_tap_allows_all_that_was_shown_and_nothing_else(owner, repo):
     job = stage.start(stage.submit(repo))
     refuse(job, "sox a b && lame b c", shapes=["sox", "lame"])
     refuse(job, "sox c d", shape="sox")
@@ -44,7 +44,7 @@ def test_one_tap_allows_all_that_was_shown_and_nothing_else(owner, repo, tmp_pat
 def test_only_the_owner_allows_and_a_bad_list_allows_nothing(repo):
     job, other = stage.finished(repo), stage.finished(repo)
     good, never, foreign = refuse(job, "sox", shape="sox"), refuse(job, "sudo"), refuse(other, "a", shape="a")
-    unusable = refuse(job, "b", folder="relative/folder")
+    unusable = refuse(job, "b", shape="'unclosed")
     token = Actor("chat", frozenset({"read", "write", "merge", "approve"}))
     lists = [[], [good, never], [good, foreign], [good, unusable]]
     for among, by in [([good], token), *((each, OWNER) for each in lists)]:
@@ -117,7 +117,7 @@ def test_a_noted_moment_keeps_the_questions_open(visit, repo):
     stage.finish(job, f"{stage.listing('mix (1).wav')}\n{stage.QUESTIONS}")
     page = visit(job.page)
     page.tap("[data-quote-time]")
-    expect(page.locator("[name=keep_open]")).to_be_checked()
+    expect(page.locator("#keep-open [type=checkbox]")).to_be_checked()
     page.reload()
 
     page.tap("#send")

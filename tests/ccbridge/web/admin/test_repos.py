@@ -157,6 +157,8 @@ def test_trying_a_command_uses_the_form_and_runs_and_saves_nothing(owner, make_r
     assert "it would be refused" in tried("ffmpeg -i a.wav out/b.mp3")
     assert "<code>ffmpeg</code>" in tried("ffmpeg -i a.wav out/b.mp3")
     assert "you would be asked" in tried("ffmpeg -i a.wav out/b.mp3", unlisted="ask")
+    assert "auto mode would judge it" in tried("ffmpeg -i a.wav out/b.mp3", unlisted="auto")
+    assert "write it plainly" in tried("eval ls", unlisted="auto")
     assert "Allowed" in tried("ffmpeg -i a.wav out/b.mp3", allow="ffmpeg")
     assert "Environment: Write" in tried("ls", env="oops")
     assert "is empty" in tried(" ")
