@@ -20,7 +20,7 @@ from repos.config.problems import require_valid
 from repos.config.values import UNSAFE_IN_NAME, BadValue, folded, path_text, short_repr
 from repos.detection import apply_detected
 from repos.models import Repo, RepoDefaults
-from repos.policy import PRESETS, Preset, presets_for
+from repos.policy import PRESETS, Preset, toolchains_for
 from repos.settings import settings_of
 
 
@@ -104,7 +104,7 @@ def repo_or_new(name: str) -> Repo:
 def offered_presets(repo: Repo) -> list[Preset]:
     """Returns the presets that match the repo's files and would allow something new."""
     allowed = set(settings_of(repo).allow)
-    return [preset for preset in presets_for(Path(repo.path)) if not allowed.issuperset(preset.shapes)]
+    return [preset for preset in toolchains_for(Path(repo.path)) if not allowed.issuperset(preset.shapes)]
 
 
 def _preset_named(name: str) -> Preset:

@@ -14,7 +14,7 @@ from django.utils.translation import gettext as _
 from repos.detection import node, python
 from repos.detection.project import Commands, Project, chained
 from repos.models import Mode, Repo, Unlisted
-from repos.policy import presets_for
+from repos.policy import toolchains_for
 from repos.settings import RepoSettings, column, load_defaults, settings_of
 
 OWN_SETUP = ("CLAUDE.md", "skills", "commands", "agents")
@@ -48,7 +48,7 @@ def apply_detected(repo: Repo) -> list[str]:
     """Fills in what neither the repo nor the defaults set, without saving. Returns notes for the owner."""
     settings, defaults = settings_of(repo), load_defaults()
     project, notes, found = Project(settings), [], {}
-    for preset in presets_for(settings.path):
+    for preset in toolchains_for(settings.path):
         programs, detect = TOOLCHAINS.get(preset.name, ((), lambda project: {}))
         if programs and not any(map(project.has_program, programs)):
             notes.append(

@@ -1,7 +1,7 @@
 """The command policy gives a verdict on every tool call of a job. See docs/permissions.md."""
 
 from repos.policy.describe import describe_allowed, refusal_text
-from repos.policy.presets import PRESETS, Preset, presets_for
+from repos.policy.presets import PRESETS, Preset, presets_for, toolchains_for
 from repos.policy.shapes import shape_problem
 from repos.policy.shell import judge_command
 from repos.policy.tools import judge_tool
@@ -19,4 +19,5 @@ __all__ = [
     "presets_for",
     "refusal_text",
     "shape_problem",
+    "toolchains_for",
 ]

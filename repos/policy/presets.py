@@ -61,6 +61,13 @@ def _compiled(patterns: str) -> re.Pattern[str]:
 
 
 def presets_for(checkout: Path) -> list[Preset]:
+    """Returns the narrow presets that suit the checkout's files."""
+    found = {preset.name for preset in toolchains_for(checkout)}
+    return [preset for preset, name in zip(NARROW, ("python", "node", "media"), strict=True) if name in found]
+
+
+def toolchains_for(checkout: Path) -> list[Preset]:
+    """Returns the toolchain presets that suit the checkout's files."""
     names = {name.lower() for name in islice(_names(checkout), MAX_ENTRIES)}
     return [each for each in TOOLCHAINS if any(is_among(name, TABLES[each.name]["files"]) for name in names)]
 

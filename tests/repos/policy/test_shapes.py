@@ -1,6 +1,6 @@
 import pytest
 
-from repos.policy import PRESETS, describe_allowed, presets_for, refusal_text, shape_problem
+from repos.policy import PRESETS, describe_allowed, presets_for, refusal_text, shape_problem, toolchains_for
 
 
 @pytest.mark.parametrize(
@@ -110,8 +110,8 @@ def test_the_narrow_presets_open_no_interpreter(machine):
 def test_presets_are_offered_by_the_repos_files(tmp_path, file, names):
     (tmp_path / file).parent.mkdir(parents=True, exist_ok=True)
     (tmp_path / file).touch()
-    assert [preset.name for preset in presets_for(tmp_path)] == names
-    assert presets_for(tmp_path / "missing") == []
+    assert [preset.name for preset in toolchains_for(tmp_path)] == names
+    assert toolchains_for(tmp_path / "missing") == []
 
 
 @pytest.mark.parametrize("line", ["make", "git push"])
@@ -131,3 +131,9 @@ def test_the_description_follows_the_mode(machine):
     assert "git revert" in describe_allowed(machine.rules("direct"))
     assert "git status" not in describe_allowed(machine.rules("staged"))
     assert "mkdir" not in describe_allowed(machine.rules(planning=True))
+
+
+def test_the_narrow_presets_are_found_under_their_released_names(tmp_path):
+    for name in ("pyproject.toml", "package.json", "take.wav", "Makefile"):
+        (tmp_path / name).touch()
+    assert [preset.name for preset in presets_for(tmp_path)] == ["uv and pytest", "npm", "ffmpeg"]
