@@ -104,7 +104,6 @@ def test_the_taps_fit_a_phone(visit, repo):
     refuse(job, "zip a.zip a", shape="zip")
     refuse(job, "sox a b && lame b c", shapes=["sox", "lame"])
     page = visit(job.page)
-    page.screenshot(path="/tmp/auto.png", full_page=True)
     assert_fits_a_phone(page)
     page.tap("#denials [data-action=allow-all] button")
     expect(page.locator("[data-status]")).to_have_attribute("data-status", "queued")
