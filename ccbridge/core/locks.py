@@ -1,6 +1,7 @@
 """The kernel frees a file lock when its holder dies, so a held lock proves a live process."""
 
 import fcntl
+import os
 import time
 from collections.abc import Iterator
 from contextlib import contextmanager
@@ -21,6 +22,20 @@ def locked(name: str) -> Iterator[BinaryIO]:
     with _open(name) as file:
         fcntl.flock(file, fcntl.LOCK_EX)
         yield file
+
+
+@contextmanager
+def locked_once(name: str) -> Iterator[None]:
+    """Waits for a lock whose name will seldom be used again, and removes its file afterwards."""
+    while True:
+        with _open(name) as file:
+            fcntl.flock(file, fcntl.LOCK_EX)
+            if os.fstat(file.fileno()).st_nlink:  # Or the holder before us has removed this file.
+                try:
+                    yield
+                finally:
+                    run_file(f"{name}.lock").unlink(missing_ok=True)
+                return
 
 
 def try_lock(name: str, patience: float = 0) -> BinaryIO | None:

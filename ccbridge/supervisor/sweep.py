@@ -20,6 +20,7 @@ from jobs import human_queue, merging, wakeups
 from jobs.models import Hold, Wait
 from jobs.queue import dispatch, holds, recovery
 from jobs.services import attachments
+from repos.workspaces import merge_check
 
 logger = logging.getLogger(__name__)
 
@@ -29,6 +30,7 @@ _BACKGROUND_TASKS = {
     outbox.send_due: outbox.any_due,
     merging.push_due: merging.any_push_due,
     previews.make_previews: previews.any_preview_due,
+    merge_check.remove_abandoned_checks: merge_check.any_check_abandoned,
 }
 
 
