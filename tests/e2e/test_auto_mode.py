@@ -126,9 +126,11 @@ def test_a_checkpoint_undoes_what_auto_mode_passed(shared_bridge, name):
 
 def test_beside_an_unprotected_file_the_owner_is_asked(shared_bridge, name):
     bridge = shared_bridge
-    checkout = bridge.add_repo(name, FILES, unlisted="auto", mode="direct", checkpoint_gb=1e-6)
+    checkout = bridge.add_repo(
+        name, {"tidy.sh": "rm *.wav"}, unlisted="auto", mode="direct", checkpoint_gb=1e-6
+    )
     (checkout / "long.wav").write_text("x" * 5000)
-    job = bridge.submit(name, bridge.script(bash("find . -name '*.wav' -delete"), say("Done.")))
+    job = bridge.submit(name, bridge.script(bash("sh tidy.sh"), say("Done.")))
     open_permission(bridge, job)
     assert (checkout / "long.wav").exists()
 
