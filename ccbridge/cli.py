@@ -12,7 +12,8 @@ from django.core.exceptions import ImproperlyConfigured
 from django.core.management import execute_from_command_line, get_commands, load_command_class
 
 _COMMANDS = (
-    *("demo", "serve", "login_link", "add_repo", "submit", "create_token", "import_config", "export_config"),
+    *("demo", "serve", "login_link", "add_repo", "submit", "attach", "create_token"),
+    *("import_config", "export_config"),
     *("doctor", "install_service", "cleanup", "backup", "restore", "ledger", "sandbox_policy"),
 )
 

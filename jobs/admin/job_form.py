@@ -2,6 +2,7 @@
 
 import re
 import unicodedata
+from contextlib import suppress
 from typing import Any
 
 from django import forms
@@ -11,13 +12,15 @@ from django.urls import reverse
 from django.utils.translation import gettext_lazy as _
 from django_htmx.http import HttpResponseClientRedirect
 
-from ccbridge.core.actors import Actor
+from ccbridge.core.actors import OWNER, Actor
 from ccbridge.core.errors import Refusal, invalid
 from ccbridge.ui.actions import act_once, posted_text, refusal_response
 from ccbridge.ui.fields import VERBATIM, LinesField, PairsField
 from jobs.models import Job
 from jobs.services.attachments import save_attachment
 from jobs.services.submit import checked_dependencies, submit_job
+from jobs.services.terminal_sessions import list_terminal_sessions
+from jobs.transcripts import Transcript
 from repos.models import Effort, Repo
 
 
@@ -91,16 +94,26 @@ def _submit(request: HttpRequest, options: JobOptions, by: Actor) -> int:
         raise invalid("\n".join(f"{field.label}: {error}" for field in options for error in field.errors))
     files = [save_attachment(file=file, by=by).pk for file in request.FILES.getlist("files")]
     repo, brief = posted_text(request, "repo"), posted_text(request, "brief")
-    return submit_job(repo=repo, brief=brief, attachments=files, **options.cleaned_data, by=by).pk
+    fields = {**options.cleaned_data, "from_session": request.POST.get("from_session", "")}
+    return submit_job(repo=repo, brief=brief, attachments=files, **fields, by=by).pk
+
+
+def _terminal_sessions(repos: list[str]) -> list[tuple[str, list[Transcript]]]:
+    with suppress(Refusal):  # A broken claude.env is reported by the job.
+        return [(name, found) for name in repos if (found := list_terminal_sessions(repo=name, by=OWNER))]
+    return []
 
 
 def _form(request: HttpRequest, site_context: dict[str, Any], options: JobOptions) -> HttpResponse:
     given = request.POST or request.GET
     last_used = Job.objects.order_by("-pk").values_list("repo__name", flat=True).first()
+    repos = list(Repo.objects.values_list("name", flat=True))
     context = {
         **site_context,
         "title": _("New job"),
-        "repos": Repo.objects.values_list("name", flat=True),
+        "repos": repos,
+        "sessions": _terminal_sessions(repos),
+        "from_session": given.get("from_session", ""),
         "repo": given.get("repo", last_used),
         "brief": given.get("brief", ""),
         "options": options,

@@ -45,6 +45,8 @@ class JobIn(Input):
     """Your own tags; they come back on the job and in the ledger."""
     attachments: Ids | None = None
     """Ids from `POST /attachments`."""
+    from_session: str | None = None
+    """The id of one of the owner's Claude Code sessions in this repo. The job carries on a copy of it."""
 
 
 class ReplyIn(Input):
@@ -195,6 +197,7 @@ class JobItem(Output):
     branch: OptionalText
     depends_on: list[int]
     session_id: str
+    from_session: str | None = None
     cost_usd: float
     labels: dict[str, Any]
     result: Any
@@ -253,6 +256,7 @@ def _row(job: Job, artifacts: Iterable[ArtifactOut]) -> dict[str, Any]:
         **vars(job),
         "repo": job.repo.name,
         "session_id": str(job.session_id),
+        "from_session": job.from_session and str(job.from_session),
         "url": job.url,
         "depends_on": sorted(other.pk for other in job.depends_on.all()),
         "decisions": [DecisionOut.of(decision) for decision in job.decisions.all()],

@@ -97,6 +97,7 @@ class Job(models.Model):
 
     key = models.CharField(max_length=32, default=new_key, editable=False)
     session_id = models.UUIDField(default=uuid.uuid4)
+    from_session = models.UUIDField(null=True, blank=True, help_text="The terminal session it carries on.")
     branch = models.CharField(max_length=250, blank=True)
     workspace_state = models.JSONField(default=dict, blank=True)
     has_unmerged_commits = models.BooleanField(default=False, help_text="As of the last Run, for lists.")

@@ -14,11 +14,11 @@ from django.utils.translation import gettext_lazy
 from jobs import alerts, lifecycle
 from jobs.models import EventKind, Job, Status, Wait
 from jobs.queue import holds
-from jobs.queue.terminals import claude_processes_in
+from jobs.queue.terminals import claude_processes_in, has_session, session_is_open
 from repos.models import Mode, Repo
 from repos.settings import load_defaults, settings_of
 
-_FIELDS = ("repo_id", "mode", "run_anyway", "merge_intent", "waiting_on", "waiting_detail")
+_FIELDS = ("repo_id", "mode", "run_anyway", "session_id", "merge_intent", "waiting_on", "waiting_detail")
 _NOTICES = {
     Wait.PAUSED: gettext_lazy("Waiting on paused."),
     Wait.RESTART: gettext_lazy("Waiting on restart."),
@@ -117,6 +117,8 @@ class _Capacity:
         if job.mode == Mode.DIRECT and job.repo_id in self.checkout_users:
             detail = _("Job %(id)s has the checkout.") % {"id": self.checkout_users[job.repo_id]}
             return Waiting(Wait.REPO_LOCK, detail)
+        if not job.run_anyway and has_session(job):
+            return Waiting(Wait.TERMINAL, session_is_open())
         if job.mode == Mode.DIRECT and job.repo_id in self.terminals and not job.run_anyway:
             return Waiting(Wait.TERMINAL, self.terminals[job.repo_id])
         return Waiting(Wait.SLOT) if self.slots <= 0 else None

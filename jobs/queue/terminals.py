@@ -1,5 +1,6 @@
 """This module finds a Claude Code that cc-bridge did not start."""
 
+import json
 from collections.abc import Collection
 from contextlib import suppress
 from pathlib import Path, PurePath
@@ -7,7 +8,10 @@ from pathlib import Path, PurePath
 import psutil
 from django.utils.translation import gettext as _
 
-from ccbridge.core import processes
+from ccbridge.core import locks, processes
+from ccbridge.core.errors import Refusal
+from jobs import transcripts
+from jobs.models import Job
 
 _NAMES = ("claude", "claude.exe")
 
@@ -25,6 +29,34 @@ def claude_processes_in(checkouts: Collection[str]) -> dict[str, str]:
                     advice = _("%(name)s (pid %(pid)s) is open in %(folder)s. Quit it, or run anyway.")
                     found[checkout] = advice % {"name": process.name(), "pid": pid, "folder": cwd}
     return found
+
+
+def lock_name(job_id: int) -> str:
+    """Names the lock that `attach` holds."""
+    return f"terminal-{job_id}"
+
+
+def has_session(job: Job) -> bool:
+    """Returns whether the job's session is open in a terminal, through `attach` or resumed by hand."""
+    if locks.is_held(lock_name(job.pk)):
+        return True
+    with suppress(Refusal):  # The Run reports a broken claude.env.
+        records = transcripts.owners_config_folder().glob("sessions/*.json")
+        return any(_is_terminal_on(record, str(job.session_id)) for record in records)
+    return False
+
+
+def session_is_open() -> str:
+    return _("The job's session is open in a terminal; quit Claude Code there.")
+
+
+def _is_terminal_on(record: Path, session_id: str) -> bool:
+    """Reads the record that each Claude Code keeps of itself, which outlives one that is killed."""
+    with suppress(OSError, ValueError, psutil.Error):
+        match json.loads(record.read_bytes()):
+            case {"sessionId": found, "entrypoint": entrypoint, "pid": int(pid)} if found == session_id:
+                return entrypoint != transcripts.OUR_ENTRYPOINT and _is_claude(psutil.Process(pid))
+    return False
 
 
 def _is_claude(process: psutil.Process) -> bool:

@@ -7,7 +7,7 @@ from django.utils.translation import gettext as _
 from ccbridge.core import disk
 from ccbridge.core.errors import Refusal
 from ccbridge.core.wakeup_pipe import WakeupPipe
-from jobs import lifecycle
+from jobs import lifecycle, transcripts
 from jobs.merging.rewritten_base import rebase_if_blocked
 from jobs.models import FailType, Run, RunStatus
 from jobs.queue.endings import Ending, failure
@@ -115,7 +115,13 @@ class Attempt:
         # A session that stopped at a call takes it up again by itself.
         if not has_sent and not permissions.settled:
             delivery.send(prompt.CONTINUE)
+        elif not has_sent and self._ends_in_terminal(launch):
+            delivery.send(prompt.CALL_AGAIN)
         return TurnLoop(self.job, delivery, permissions, self.stop_hook, self.watchdog).follow()
+
+    def _ends_in_terminal(self, launch: Launch) -> bool:
+        transcript = launch.transcript(str(self.job.session_id))
+        return transcript is not None and transcripts.ends_in_terminal(transcript)
 
     def _preamble(self, delivery: MessageDelivery) -> list[str]:
         if recap := delivery.recap():

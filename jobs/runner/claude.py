@@ -8,6 +8,7 @@ from collections.abc import AsyncIterator, Sequence
 from concurrent.futures import Future
 from contextlib import suppress
 from dataclasses import dataclass, field
+from pathlib import Path
 from queue import SimpleQueue
 from typing import Any, Literal, cast
 
@@ -64,7 +65,7 @@ class Exited:
 
 
 class Claude:
-    def __init__(self, launch: Launch, session_id: str, *, resume: bool) -> None:
+    def __init__(self, launch: Launch, session_id: str, *, resume: bool, fork_of: Path | None = None) -> None:
         self.launch = launch
         self.inbox: SimpleQueue[object] = SimpleQueue()
         self.processes: set[psutil.Process] = set()
@@ -75,6 +76,8 @@ class Claude:
         self._outbox: asyncio.Queue[dict[str, Any] | Literal["interrupt", "close"]] = asyncio.Queue()
         self._loop = asyncio.new_event_loop()
         options = self._with_callbacks(launch.options(session_id, resume=resume))
+        if fork_of:
+            options.resume, options.fork_session = str(fork_of), True
         self._thread = threading.Thread(target=self._run, args=[options], daemon=True)
         self._thread.start()
 

@@ -66,6 +66,10 @@ INTERRUPTED = (
 )
 # Claude Code answers a call that it stopped at before it shows the model the reply that declined it.
 MESSAGE_FOLLOWS = "A message from them comes next; change nothing until you have read it."
+CALL_AGAIN = (
+    "[cc-bridge] The owner has answered the permission that you stopped for before the talk in the terminal."
+    " If that call is still needed, make it again to learn the answer. Then continue."
+)
 CONTINUE = "[cc-bridge] Your last turn was cut short. Continue with what the owner last asked."
 LOST_TRANSCRIPT = (
     "[cc-bridge] The transcript of this job's earlier session was lost, so this is a fresh session. Your"

@@ -18,6 +18,7 @@ from ccbridge.core.language import in_owners_language
 from ccbridge.core.text import listing
 from jobs import lifecycle, wakeups
 from jobs.models import AT_REST, EventKind, Job, Status
+from jobs.queue import terminals
 from jobs.services.branches import BranchOutcome, remove_merged_branches
 from repos.checkpoints.upkeep import Amount, remove_unused_copies
 from repos.git.landing import repo_lock
@@ -69,6 +70,15 @@ def clean_up(
 @contextmanager
 def exclusive_access(job: Job) -> Iterator[None]:
     """Asks the job's runner to leave, and holds the locks that keep out runners and the repo's merges."""
+    with without_runner(job), repo_lock(job.repo_id):
+        if terminals.has_session(job):
+            raise Refusal("busy", terminals.session_is_open())
+        yield
+
+
+@contextmanager
+def without_runner(job: Job) -> Iterator[None]:
+    """Asks the job's runner to leave, and holds the lock that keeps out another."""
     name = wakeups.runner_name(job.pk)
     request = paths.run_file(f"{name}.leave")
     request.touch()
@@ -79,12 +89,14 @@ def exclusive_access(job: Job) -> Iterator[None]:
         request.unlink(missing_ok=True)
     if not lock:
         raise Refusal("busy", _("Claude Code is still open in the job's folder; try again in a minute."))
-    with lock, repo_lock(job.repo_id):
+    with lock:
         yield
 
 
 def reasons_to_keep(job: Job, folder: Path, *, discarded: bool = False) -> list[str]:
     """Returns what would be lost with the folder. With `discarded`, a cancelled job's branch is enough."""
+    if terminals.has_session(job):
+        return [_("its session is open in a terminal")]
     workspace = job.workspace()
     try:
         if discarded and job.status == Status.CANCELLED and isinstance(workspace, WorktreeWorkspace):

@@ -13,6 +13,7 @@ from jobs import lifecycle
 from jobs.models import EventKind, Job, Routine, Status
 from jobs.services import messages
 from jobs.services.attachments import find_attachments
+from jobs.services.terminal_sessions import checked_session
 from repos.inputs.patterns import check_patterns
 from repos.models import Effort, Mode
 from repos.settings import repo_named, settings_of
@@ -38,6 +39,7 @@ def submit_job(
     depends_on: Iterable[int] = (),
     labels: Mapping[str, str] | None = None,
     attachments: Iterable[int] = (),
+    from_session: str = "",
     routine: Routine | None = None,
     by: Actor,
 ) -> Job:
@@ -50,6 +52,7 @@ def submit_job(
     job.model = checked_model(model)
     job.effort = checked_effort(effort)
     job.labels = checked_labels(labels or {})
+    job.from_session = checked_session(from_session, settings.path)
     job.planning = plan_first
     job.mode = Mode.STAGED if staged else settings.mode
     job.sandboxed = settings.sandbox

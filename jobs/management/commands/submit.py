@@ -36,12 +36,14 @@ class Command(BridgeCommand):
         parser.add_argument("--input", "--inputs", dest="inputs", metavar="PATH_OR_GLOB", **many)
         parser.add_argument("--depends-on", type=int, metavar="JOB", **many)
         parser.add_argument("--label", "--labels", dest="labels", type=_label, metavar="NAME=VALUE", **many)
+        parser.add_argument("--from-session", default="", metavar="ID", help="carry on a terminal session")
         parser.add_argument("--attach", type=Path, metavar="FILE", **many)
 
     def handle(self, *args: Any, **options: Any) -> None:
         job = submit_job(
             **{name: options[name] for name in _FIELDS},
             brief=_read_stdin() if options["brief"] == "-" else options["brief"],
+            from_session=options["from_session"],
             labels=dict(options["labels"]),
             attachments=[_attach(path) for path in options["attach"]],
             by=OWNER,
