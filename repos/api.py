@@ -39,6 +39,8 @@ class RepoOut(Output):
     """Is the most that a checkpoint copies. 0 means that there are no checkpoints."""
     setup: OptionalText
     check: OptionalText
+    preview: OptionalText
+    """Is the command that serves a job's workspace for `POST /jobs/{id}/preview`."""
     copy_files: list[str]
     inputs: list[str]
     auto_push: bool

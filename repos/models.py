@@ -52,6 +52,7 @@ class RepoOptions(models.Model):
     setup = models.TextField(_("setup command"), blank=True)
     # Django reserves `check` on a model. In files and in the API the key is still `check`.
     check_command = models.TextField(_("check command"), blank=True)
+    preview = models.TextField(_("preview command"), blank=True, db_default="", default="")
     copy_files = models.JSONField(_("files to copy"), default=list, blank=True)
     inputs = models.JSONField(_("inputs"), default=list, blank=True)
     env = models.JSONField(_("environment"), default=dict, blank=True)

@@ -40,6 +40,7 @@ class RepoSettings:
     checkpoint_gb: float = 5
     setup: str = ""
     check: str = ""
+    preview: str = ""
     copy_files: tuple[str, ...] = ()
     inputs: tuple[str, ...] = ()
     env: Mapping[str, str] = field(default_factory=dict)

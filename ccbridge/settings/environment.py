@@ -61,6 +61,19 @@ def url(name: str) -> str:
     raise ImproperlyConfigured(f"Set {name} to an address that starts with https:// or http://.")
 
 
+def own_origin(name: str, *, apart_from: tuple[str, ...]) -> str:
+    """Reads an address that has no path, and shares its origin with none of the others."""
+    value = url(name)
+    if value and (urlsplit(value).path or _origin(value) in map(_origin, apart_from)):
+        raise ImproperlyConfigured(f"Set {name} to an address with a port or host of its own, and no path.")
+    return value
+
+
+def _origin(address: str) -> str:
+    parts = urlsplit(address.lower())
+    return f"{parts.scheme}://{parts.netloc.removesuffix(':443' if parts.scheme == 'https' else ':80')}"
+
+
 def listening_url(host: str, port: int) -> str:
     host = {"0.0.0.0": "127.0.0.1", "::": "::1"}.get(host, host)
     return f"http://[{host}]:{port}" if ":" in host else f"http://{host}:{port}"

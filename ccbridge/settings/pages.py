@@ -40,6 +40,8 @@ AUTH_PASSWORD_VALIDATORS = [
 ]
 LOGIN_URL = LOGOUT_REDIRECT_URL = "/admin/login/"
 LOGIN_REDIRECT_URL = "/admin/"
+# An app preview on another port of this host could read it otherwise.
+CSRF_COOKIE_HTTPONLY = True
 SESSION_COOKIE_AGE = 180 * 24 * 60 * 60
 
 # Counted by account. Behind a proxy all callers share one address, and a local one can claim any.

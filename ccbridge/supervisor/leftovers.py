@@ -9,6 +9,7 @@ from ccbridge.core import paths, processes
 from ccbridge.core.spawning import SERVICE_MARK
 from jobs import wakeups
 from jobs.models import Job, Status
+from jobs.preview_marks import end_all_app_previews
 from repos.workspaces.merge_check import remove_abandoned_checks
 
 _GRACE_SECONDS = 3
@@ -16,12 +17,13 @@ _LEAVING_SECONDS = 8
 
 
 def end_service_processes() -> None:
-    """Ends web servers, clusters, sweeps, tasks and merge checks. The caller holds the service's lock."""
+    """Ends web servers, clusters, sweeps, tasks, merge checks and previews. The caller holds the lock."""
     for grace in (_GRACE_SECONDS, 0, 0, 0, 0):  # A cluster replaces a worker that it sees die.
         if not (found := _service_processes()):
             break
         processes.end(found, grace)
     remove_abandoned_checks()
+    end_all_app_previews()
 
 
 def dismiss_idle_runners() -> None:

@@ -26,6 +26,8 @@ def serve(*, host: str, port: int, public_port: int, say: Say) -> NoReturn:
     end_service_processes()
     sockets = [_listen(host, each) for each in ([port, public_port] if public_port else [port])]
     _adopt_address(host, sockets[0].getsockname()[1], public_port)
+    sockets.append(_listen(host, settings.PREVIEW_PORT, option="CCBRIDGE_PREVIEW_PORT"))
+    _adopt_preview_address(host, sockets[-1].getsockname()[1])
     _prepare_database(say)
     version.record_served()
     health.forget_beats()
@@ -44,14 +46,14 @@ def _take_data_folder() -> BinaryIO:
     raise Refusal("running", f"cc-bridge is already running on {folder}; stop it, or set CCBRIDGE_HOME.")
 
 
-def _listen(host: str, port: int) -> socket.socket:
+def _listen(host: str, port: int, option: str = "--port") -> socket.socket:
     """Binds the port here, so that a taken one is one sentence and requests wait out a web restart."""
     try:
         listener = socket.create_server(
             (host, port), family=socket.AF_INET6 if ":" in host else socket.AF_INET
         )
     except (OSError, OverflowError) as error:
-        raise invalid(f"Cannot listen on {host}:{port} ({error}); choose another with --port.") from None
+        raise invalid(f"Cannot listen on {host}:{port} ({error}); choose another with {option}.") from None
     listener.setsockopt(socket.IPPROTO_TCP, socket.TCP_NODELAY, 1)
     return listener
 
@@ -62,6 +64,12 @@ def _adopt_address(host: str, port: int, public_port: int) -> None:
     settings.SERVICE_ENVIRONMENT.update(
         CCBRIDGE_HOST=host, CCBRIDGE_PORT=str(port), CCBRIDGE_PUBLIC_PORT=str(public_port)
     )
+
+
+def _adopt_preview_address(host: str, port: int) -> None:
+    settings.PREVIEW_PORT = port
+    settings.PREVIEW_URL = settings.CONFIGURED_PREVIEW_URL or listening_url(host, port)
+    settings.SERVICE_ENVIRONMENT.update(CCBRIDGE_PREVIEW_PORT=str(port))
 
 
 def _prepare_database(say: Say) -> None:
@@ -77,5 +85,7 @@ def _greet(say: Say) -> None:
     say(f"cc-bridge is listening on {listening_url(settings.HOST, settings.PORT)}")
     if settings.PUBLIC_PORT:
         say(f"MCP alone, for a tunnel: {listening_url(settings.HOST, settings.PUBLIC_PORT)}/mcp")
+    if settings.CONFIGURED_PREVIEW_URL:
+        say(f"Previews, for {settings.PREVIEW_URL}: {listening_url(settings.HOST, settings.PREVIEW_PORT)}")
     say(f"Data and logs: {paths.data_folder()}")
     say(f"Log in (works once; `ccbridge login_link` makes another): {make_login_link()}")

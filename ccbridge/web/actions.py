@@ -10,6 +10,7 @@ from ccbridge.core.actors import Actor
 from ccbridge.core.errors import Refusal
 from ccbridge.ui.actions import act_once, done, posted_text, refused
 from jobs import merging
+from jobs.app_previews.service import stop_preview
 from jobs.queue import holds
 from jobs.services import control, decisions, files, replies, seen, unread
 from jobs.services.attachments import save_attachment
@@ -112,6 +113,7 @@ ACTIONS: dict[str, Action] = {
     "revert": _revert,
     "restore-file": _restore_file,
     "restore-artifact": lambda request, pk, by: files.restore_artifact(artifact_id=pk, by=by),
+    "stop-preview": lambda request, pk, by: stop_preview(job_id=pk, by=by),
     "allow": lambda request, pk, by: decisions.allow_and_continue(denial_id=pk, by=by),
     "retry-push": lambda request, pk, by: merging.retry_push(push_id=pk, by=by),
     "pause": lambda request, pk, by: holds.pause_queue(by=by),

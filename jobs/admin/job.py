@@ -15,7 +15,7 @@ from ccbridge.core.actors import OWNER, Actor
 from ccbridge.core.errors import Refusal
 from ccbridge.core.text import shorten
 from ccbridge.ui.cards import CardAdmin
-from jobs.admin import job_form, job_views
+from jobs.admin import job_app_preview, job_form, job_views
 from jobs.models import Job
 from jobs.services import control, deletion, seen, unread
 
@@ -30,6 +30,7 @@ _FRAGMENTS = {
     "files/": job_views.files,
     "outside-files/": job_views.outside_files,
     "diff/": job_views.diff,
+    "preview/": job_app_preview.open_app_preview,
 }
 _CANCEL = {
     "title": _("Cancel these jobs?"),

@@ -15,6 +15,8 @@ from jobs import merging
 from jobs.admin.job_files import OutsideFiles
 from jobs.admin.job_players import PAGE_PLAYERS, Player, Playlist
 from jobs.admin.job_turns import Conversation, Turn
+from jobs.app_previews.process import AppPreview
+from jobs.app_previews.service import obstacle_to_preview, preview_of
 from jobs.merging.snapshots import Snapshot
 from jobs.models import Decision, DecisionKind, DecisionStatus, Denial, Hold, Job, Push, Run, Status
 from jobs.queue.holds import all_holds
@@ -89,6 +91,14 @@ class JobPage:
         return self.job.pushes.last()
 
     @cached_property
+    def app_preview(self) -> AppPreview | None:
+        return preview_of(self.job.pk)
+
+    @cached_property
+    def offers_app_preview(self) -> bool:
+        return obstacle_to_preview(self.job, self.workspace) is None
+
+    @cached_property
     def status_stamp(self) -> str:
         job, holds = self.job, [(hold.reason, hold.until) for hold in self.holds]
         facts = (
@@ -97,6 +107,7 @@ class JobPage:
             job.cancel_requested_by,
             job.cost_usd,
             self.activity,
+            self.app_preview and self.app_preview.state,
             holds,
         )
         return digest(repr(facts))[:12]

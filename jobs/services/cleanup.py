@@ -18,6 +18,7 @@ from ccbridge.core.language import in_owners_language
 from ccbridge.core.text import listing
 from jobs import lifecycle, wakeups
 from jobs.models import AT_REST, EventKind, Job, Status
+from jobs.preview_marks import end_app_preview
 from jobs.queue import terminals
 from jobs.services.branches import BranchOutcome, remove_merged_branches
 from repos.checkpoints.upkeep import Amount, remove_unused_copies
@@ -127,6 +128,7 @@ def _remove(seen: Job, folder: Path, *, discarded: bool) -> list[str]:
     job = lifecycle.get_job(seen.pk)
     if job.status_at != seen.status_at or job.merge_intent is not None:
         return [_("the job has just been taken up again")]
+    end_app_preview(job)
     if reasons := reasons_to_keep(job, folder, discarded=discarded):
         return reasons
     job.workspace().remove()

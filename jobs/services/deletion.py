@@ -10,6 +10,7 @@ from ccbridge.core.errors import Refusal, find
 from ccbridge.core.text import listing
 from jobs import lifecycle
 from jobs.models import ACTIVE, Job, Status
+from jobs.preview_marks import end_app_preview
 from jobs.services.cleanup import CleanupOutcome, exclusive_access, reasons_to_keep
 from jobs.services.decisions import close_open_decisions
 from repos.checkpoints.upkeep import export_only_copies
@@ -28,6 +29,7 @@ def delete_job(*, job_id: int, by: Actor) -> list[CleanupOutcome]:
     _require_idle(job)
     with exclusive_access(job):
         job = lifecycle.get_job(job_id)
+        end_app_preview(job)
         workspace = job.workspace()
         folder, reasons = workspace.context.folder, [*_reasons(job), *_export_checkpoints(job)]
         with transaction.atomic():

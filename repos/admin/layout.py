@@ -27,7 +27,7 @@ SECTIONS = (
     Section(
         "work",
         _("Before and after a job"),
-        ("setup", "copy_files", "inputs", "check_command", "auto_push"),
+        ("setup", "copy_files", "inputs", "check_command", "preview", "auto_push"),
         folded=True,
     ),
     Section(
@@ -84,6 +84,7 @@ HELP = {
         "One path or pattern a line. They are checked before a job starts; a staged job gets copies."
     ),
     "check_command": _("Runs after new commits, such as “npm test”. It must pass before a merge."),
+    "preview": _("Serves a job's folder on 127.0.0.1:$PORT, so that you can open it from the job's page."),
     "auto_push": _("Pushes the base branch after a merge or a note, never by force."),
     "env": _("One NAME=value a line."),
     "env_pass": _("One name a line: variables that jobs take over from the service."),

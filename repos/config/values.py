@@ -231,6 +231,7 @@ PARSERS: dict[str, Callable[[Any], Any]] = {
     "daily_request_limit": _count,
     "setup": _script,
     "check": _script,
+    "preview": _script,
     "copy_files": partial(_list, read=_inside_repo),
     "inputs": partial(_list, read=_without_parent_escape),
     "env": _variables,

@@ -14,6 +14,7 @@ KNOWN = tuple(
     f"CCBRIDGE_{name}"
     for name in (
         *("DATABASE_URL", "URL", "PUBLIC_URL", "HOST", "PORT", "PUBLIC_PORT", "TIME_ZONE", "PING_URL"),
+        *("PREVIEW_PORT", "PREVIEW_URL", "PREVIEW_IDLE_MINUTES"),
         *("MAX_RUNNING", "NOTIFY", "CLAUDE_PATH", "LINGER_MINUTES", "SILENCE_MINUTES"),
     )
 )

@@ -34,6 +34,7 @@ ROUTERS = (
     "repos.api",
     "jobs.api.jobs",
     "jobs.api.files",
+    "jobs.api.app_previews",
     "jobs.api.uploads",
     "jobs.api.decisions",
     "artifacts.api",

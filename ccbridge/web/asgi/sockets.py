@@ -1,4 +1,4 @@
-"""Tells the private socket, which serves everything, from the public one, which serves only chat hosts."""
+"""Tells the sockets apart: the private one, the public one for chat hosts, and the one for app previews."""
 
 from django.conf import settings
 from starlette.types import Scope
@@ -21,3 +21,8 @@ def is_public(scope: Scope) -> bool:
     """
     _host, port = scope.get("server") or (None, None)
     return port == settings.PUBLIC_PORT
+
+
+def is_for_previews(scope: Scope) -> bool:
+    _host, port = scope.get("server") or (None, None)
+    return port == settings.PREVIEW_PORT

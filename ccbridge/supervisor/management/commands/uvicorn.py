@@ -1,8 +1,18 @@
+import asyncio
 import socket
-from typing import Any
+from typing import Any, cast
 
 import uvicorn
 from django.core.management.base import BaseCommand, CommandParser
+
+from jobs.preview_marks import end_all_app_previews
+
+
+def _websocket_protocol(**arguments: Any) -> asyncio.Protocol:
+    """Loads the WebSocket library on the first such connection, since only app previews make them."""
+    from uvicorn.protocols.websockets.websockets_sansio_impl import WebSocketsSansIOProtocol
+
+    return WebSocketsSansIOProtocol(**arguments)
 
 
 class Command(BaseCommand):
@@ -13,12 +23,13 @@ class Command(BaseCommand):
         parser.add_argument("--fd", type=int, action="append", required=True)
 
     def handle(self, *args: Any, fd: list[int], **options: Any) -> None:
+        end_all_app_previews()  # A web server that crashed has left its own unwatched.
         config = uvicorn.Config(
             "ccbridge.web.asgi:application",
             log_config=None,
             access_log=False,  # A login link's secret is in its path.
             server_header=False,
-            ws="none",
+            ws=cast(Any, _websocket_protocol),
             timeout_graceful_shutdown=2,
         )
         uvicorn.Server(config).run([socket.socket(fileno=each) for each in fd])

@@ -1,4 +1,4 @@
-"""The real ASGI application on two sockets, in this process. No cluster runs, so a job stays as it is put."""
+"""The real ASGI application on its sockets, in this process. No cluster runs, so a job stays as it is put."""
 
 import socket
 import threading
@@ -26,7 +26,7 @@ def no_proxy(monkeypatch):
 def ports():
     from ccbridge.web.asgi import application
 
-    sockets = [socket.create_server(("127.0.0.1", 0)) for _ in range(2)]
+    sockets = [socket.create_server(("127.0.0.1", 0)) for _ in range(3)]
     for each in sockets:
         each.setsockopt(socket.IPPROTO_TCP, socket.TCP_NODELAY, 1)
     server = uvicorn.Server(uvicorn.Config(application, lifespan="on", log_config=None, access_log=False))
@@ -40,7 +40,7 @@ def ports():
 
 @pytest.fixture
 def site(ports, transactional_db, settings):
-    private, public = (f"http://127.0.0.1:{port}" for port in ports)
+    private, public = (f"http://127.0.0.1:{port}" for port in ports[:2])
     settings.BASE_URL, settings.PUBLIC_PORT = private, ports[1]
     settings.OAUTH2_PROVIDER = {**settings.OAUTH2_PROVIDER, "OIDC_ISS_ENDPOINT": public}
     return SimpleNamespace(url=private, public_url=public)

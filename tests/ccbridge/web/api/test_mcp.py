@@ -25,7 +25,7 @@ READING = """list_repos read_repo_file list_jobs get_job get_job_events get_job_
     get_artifact get_status list_job_files"""
 ADDING = "save_note close_job"
 DESTRUCTIVE = """submit_job reply_to_job answer_decision run_job_anyway cancel_job merge_job revert_job
-    restore_job_file restore_artifact"""
+    restore_job_file restore_artifact preview_job"""
 
 
 @pytest.mark.parametrize("mode", ["auto", "legacy"])
