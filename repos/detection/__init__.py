@@ -1,4 +1,4 @@
-"""Chooses a repo's presets, `setup` and `check` from its files and from the programs that are installed."""
+"""Chooses a repo's presets and commands from its files and from the programs that are installed."""
 
 from repos.detection.choices import apply_detected
 

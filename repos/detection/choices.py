@@ -11,7 +11,7 @@ from typing import Any
 from django.conf import settings as service
 from django.utils.translation import gettext as _
 
-from repos.detection import node, python
+from repos.detection import node, preview, python
 from repos.detection.project import Commands, Project, chained
 from repos.models import Mode, Repo, Unlisted
 from repos.policy import toolchains_for
@@ -76,6 +76,7 @@ def _choices(
     kind = "check" if setup and settings.setup in ("", setup) else "check_as_is"
     # A Makefile's test target mostly runs the same tests again.
     yield "check", _joined({**found, "make": {}}, kind) or _joined(found, kind)
+    yield "preview", preview.detect(project)
     if settings.mode == Mode.WORKTREE:
         yield "setup", setup
         yield "unlisted", Unlisted.AUTO.value

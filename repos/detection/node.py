@@ -23,15 +23,17 @@ def detect(project: Project) -> dict[str, Commands]:
     return {folder: _commands(project, folder) for folder in project.folders_with("package.json")}
 
 
-def _commands(project: Project, folder: str) -> Commands:
+def install_command(project: Project, folder: str) -> str:
     locked = [command for name, command in LOCK_FILES.items() if folder + name in project.files]
     usable = [command for command in (*locked, *UNLOCKED) if project.has_program(command.split()[0])]
-    if not usable:
+    return usable[0] if usable else ""
+
+
+def _commands(project: Project, folder: str) -> Commands:
+    if not (install := install_command(project, folder)):
         return Commands()
     script = str(table(project.parsed(f"{folder}package.json", json.loads), "scripts").get("test") or "")
     # With CI set, test runners end instead of watching for changes.
-    check = f"CI=true {usable[0].split()[0]} run test" if script and "no test specified" not in script else ""
+    check = f"CI=true {install.split()[0]} run test" if script and "no test specified" not in script else ""
     hide = "mkdir -p node_modules && echo '*' > node_modules/.gitignore"
-    return Commands(
-        chained(usable[0], "" if project.ignores(f"{folder}node_modules") else hide), check, check
-    )
+    return Commands(chained(install, "" if project.ignores(f"{folder}node_modules") else hide), check, check)

@@ -17,11 +17,12 @@ from tests.support.steps import bash
 OWN_ENVIRONMENT = dict(os.environ)  # Before the fixtures replace HOME, which holds npm's settings.
 VITE_APP = {
     ".gitignore": "node_modules\n",
-    "package.json": json.dumps({"type": "module", "devDependencies": {"vite": "8.4.6"}}),
+    "package.json": json.dumps(
+        {"type": "module", "scripts": {"dev": "vite"}, "devDependencies": {"vite": "8.4.6"}}
+    ),
     "index.html": '<!doctype html><title>App</title><h1></h1><script type="module" src="/main.js"></script>',
     "main.js": 'document.querySelector("h1").textContent = "Before";\nimport.meta.hot.accept();\n',
 }
-VITE = "node_modules/.bin/vite --host 127.0.0.1 --port $PORT --strictPort"
 
 # Cookies are shared between ports, so the page can plant a CSRF cookie that matches its token.
 TRY_THE_ADMIN = """async ({admin, job}) => {
@@ -46,7 +47,7 @@ def install_vite(folder):
 
 def test_a_phone_opens_a_vite_app_and_sees_the_jobs_edit(shared_bridge, name, open_phone, tmp_path):  # noqa: F811
     bridge, modules = shared_bridge, install_vite(tmp_path)
-    settings = {"setup": f"cp -a {shlex.quote(str(modules))} .", "allow": ["sed"]}
+    settings = {"setup": f"cp -a {shlex.quote(str(modules))} .", "allow": ["sed"], "unlisted": "deny"}
     bridge.add_repo(name, VITE_APP, preview="echo 'vite: <b>not found</b>'; exit 127", **settings)
     job = bridge.wait(bridge.submit(name, bridge.script(say("Ready."))), "done")
     page = open_phone()
@@ -57,9 +58,9 @@ def test_a_phone_opens_a_vite_app_and_sees_the_jobs_edit(shared_bridge, name, op
     page.click("#open-preview")
     expect(page.locator("#preview-failure")).to_contain_text("vite: <b>not found</b>")
     assert_fits_a_phone(page)
-    page.screenshot(path="/tmp/previews-1.png")
 
-    bridge.configure(name, preview=VITE, **settings)
+    bridge.configure(name, check="true", **settings)
+    bridge.command("add_repo", bridge.root / name, "--detect")
     page.reload()
     with page.expect_websocket() as opened:
         page.click("#open-preview")
@@ -80,7 +81,6 @@ def test_a_phone_opens_a_vite_app_and_sees_the_jobs_edit(shared_bridge, name, op
     page.go_back()
     expect(page.locator("#stop-preview")).to_be_visible()
     assert_fits_a_phone(page)
-    page.screenshot(path="/tmp/previews-2.png")
     assert bridge.processes(".bin/vite")
     page.reload()
     page.click("#stop-preview")

@@ -1,5 +1,6 @@
 """Tests `add_repo --detect`, and the warning about a shared virtualenv."""
 
+import json
 import os
 import shutil
 import sys
@@ -158,3 +159,31 @@ def test_the_commands_and_doctor_give_the_warning(make_repo, tmp_path):
     assert "virtualenv" in run("import_config", tmp_path / "repos.toml")
     assert "virtualenv" in run("add_repo", repo.path)
     assert [finding.level for finding in check_repos() if "virtualenv" in finding.text] == ["warn"]
+
+
+def package_with(**scripts):
+    return json.dumps({"scripts": scripts})
+
+
+@pytest.mark.parametrize(
+    ("files", "preview"),
+    [
+        (
+            {"package.json": package_with(dev="vite"), "index.html": ""},
+            "npm run dev -- --host 127.0.0.1 --port $PORT --strictPort",
+        ),
+        (
+            {"web/package.json": package_with(dev="tsc && A=1 next dev --turbo"), "web/pnpm-lock.yaml": ""},
+            "cd web/ && pnpm run dev --hostname 127.0.0.1 --port $PORT",
+        ),
+        ({"package.json": package_with(start="react-scripts start")}, "HOST=127.0.0.1 npm run start"),
+        ({"package.json": package_with(dev="vite build --watch", start="webpack"), "index.html": ""}, ""),
+        ({"package.json": "[", "a.js": ""}, ""),
+        ({"manage.py": "", "index.html": ""}, "python3 manage.py runserver 127.0.0.1:$PORT"),
+        ({"index.html": ""}, "python3 -m http.server --bind 127.0.0.1 $PORT"),
+    ],
+)
+def test_a_preview_is_chosen_for_a_known_server(installed, detect, files, preview):
+    installed("node", "npm", "pnpm", "python3")
+    settings, output = detect(files)
+    assert (settings.preview, "  preview: " in output) == (preview, bool(preview))
