@@ -30,6 +30,7 @@ EVERY_KEY = {
     "daily_budget_usd": 0,
     "checkpoint_gb": 0.5,
     "setup": "uv sync\nmake",
+    "preview": "serve --port $PORT",
     "check": "uv run pytest",
     "copy_files": [".env"],
     "inputs": ["data/*.csv"],
@@ -66,7 +67,7 @@ def test_a_path_alone_gives_the_documented_defaults(load, in_effect, home, data_
         "human_queue": data_dir / "repos/app/human-queue.md",
         "memory_file": data_dir / "repos/app/memory.md",
         **dict.fromkeys(f"{lists} sandbox_read sandbox_write sandbox_enable".split(), ()),
-        **dict.fromkeys(("base_branch", "model", "setup", "check"), ""),
+        **dict.fromkeys(("base_branch", "model", "setup", "check", "preview"), ""),
         **dict.fromkeys(("auto_push", "sandbox", "web", "trust_repo_settings"), False),
         **dict.fromkeys(("sandbox_profile", "daily_budget_usd")),
     }

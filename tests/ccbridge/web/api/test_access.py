@@ -58,7 +58,7 @@ def test_a_read_only_token_is_refused_every_write(site, connect, operations, rep
         reader.get(f"/jobs/{finished.pk}")
     before = state(repo)
     writes = [path for method, path, _scope in operations if method != "GET"]
-    assert [reader.post(path, json={"text": "x"}).status_code for path in writes] == [403] * 14
+    assert [reader.post(path, json={"text": "x"}).status_code for path in writes] == [403] * 16
 
     values = {
         "repo": "app",
@@ -75,7 +75,7 @@ def test_a_read_only_token_is_refused_every_write(site, connect, operations, rep
         for tool in tools:
             arguments = {name: values[name] for name in tool.input_schema["properties"] if name in values}
             assert f"needs the {TOOLS[tool.name].scope} scope" in chat.refusal(tool.name, **arguments)
-        assert len(tools) == 11
+        assert len(tools) == 12
         assert chat("get_job", job_id=finished.pk)["status"] == "done"
     assert state(repo) == before
 

@@ -6,11 +6,14 @@ import sys
 from pathlib import Path
 
 import pytest
+from django.core.exceptions import ImproperlyConfigured
+from django.test import Client
 from websockets.exceptions import ConnectionClosed, InvalidStatus
 from websockets.sync.client import connect as connect_websocket
 
 from ccbridge.core import processes
 from ccbridge.core.actors import OWNER
+from ccbridge.settings.environment import own_origin
 from jobs import preview_marks
 from jobs.app_previews import admission, process, service
 from jobs.services.cleanup import clean_up
@@ -206,3 +209,25 @@ def test_the_page_opens_one_without_scripts_unless_the_device_cannot(admin_clien
     assert processes_of(finished) == set()
     here = admin_client.post(address, headers={"Host": "localhost"})
     assert here["Refresh"].startswith(f"0; url={settings.PREVIEW_URL}/")
+
+
+def test_a_previews_form_is_refused_where_browsers_send_no_fetch_metadata(admin_client, finished, settings):
+    client, token = Client(enforce_csrf_checks=True, headers={"Host": "127.0.0.1:8000"}), "a" * 32
+    client.cookies.load({"sessionid": admin_client.cookies["sessionid"].value, "csrftoken": token})
+
+    def cancel_from(origin):
+        form = {"csrfmiddlewaretoken": token}
+        return client.post(f"/admin/do/cancel/{finished.pk}/", form, headers={"Origin": origin}).status_code
+
+    assert (cancel_from(settings.PREVIEW_URL), cancel_from("http://127.0.0.1:8000")) == (403, 302)
+
+
+def test_the_address_of_previews_must_be_an_origin_of_its_own(monkeypatch):
+    def read(value):
+        monkeypatch.setenv("CCBRIDGE_PREVIEW_URL", value)
+        return own_origin("CCBRIDGE_PREVIEW_URL", apart_from=("https://mac.example", ""))
+
+    assert (read("https://mac.example:8444/"), read("")) == ("https://mac.example:8444", "")
+    for wrong in ("https://MAC.example:443", "https://mac.example:8444/preview", "mac.example"):
+        with pytest.raises(ImproperlyConfigured, match="Set CCBRIDGE_PREVIEW_URL"):
+            read(wrong)
