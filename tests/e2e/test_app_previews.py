@@ -59,7 +59,7 @@ def test_a_phone_opens_a_vite_app_and_sees_the_jobs_edit(shared_bridge, name, op
     expect(page.locator("#preview-failure")).to_contain_text("vite: <b>not found</b>")
     assert_fits_a_phone(page)
 
-    bridge.configure(name, check="true", **settings)
+    bridge.configure(name, preview="")
     bridge.command("add_repo", bridge.root / name, "--detect")
     page.reload()
     with page.expect_websocket() as opened:
