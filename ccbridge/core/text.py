@@ -55,6 +55,11 @@ def tail(text: str, limit: int) -> str:
     return text if len(text) <= limit else "…" + text[1 - limit :]
 
 
+def quoted_output(text: str) -> str:
+    """Quotes a program's output for the model. Claude Code would attach the file that an `@path` names."""
+    return "\n".join(f"> {line}" for line in re.sub(r"(?<![A-Za-z0-9])@", r"\\@", text).splitlines())
+
+
 def listing(names: Sequence[str], limit: int = 20) -> str:
     first, rest = ", ".join(names[:limit]), len(names) - limit
     return _("%(names)s and %(count)s more") % {"names": first, "count": rest} if rest > 0 else first

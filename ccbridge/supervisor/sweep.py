@@ -46,6 +46,7 @@ class Sweep:
             human_queue.sync_queue_files: _SECOND,
             partial(health.beat, health.SWEEP): _SECOND,
             _wake_due_tasks: 5 * _SECOND,
+            merging.tend_merge_queues: 5 * _SECOND,
             _refresh_unmerged_jobs: 5 * _SECOND,
             self._ping_monitor: _SECOND,
             housekeeping.rotate_logs: _MINUTE,

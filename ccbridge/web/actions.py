@@ -82,7 +82,7 @@ def _cancel(request: HttpRequest, pk: int, by: Actor) -> None:
 
 
 def _merge(request: HttpRequest, pk: int, by: Actor) -> None:
-    merging.merge_job(job_id=pk, expect_head=posted_text(request, "expect_head") or None, by=by)
+    merging.merge_job(job_id=pk, expect_head=posted_text(request, "expect_head") or None, wait=0, by=by)
 
 
 def _revert(request: HttpRequest, pk: int, by: Actor) -> None:

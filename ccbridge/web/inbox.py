@@ -11,7 +11,18 @@ from django.template.response import TemplateResponse
 from django.utils.translation import gettext as _
 from django.utils.translation import gettext_lazy
 
-from jobs.models import Decision, DecisionKind, DecisionStatus, Job, Push, Run, RunStatus, Status, Usage
+from jobs.models import (
+    Decision,
+    DecisionKind,
+    DecisionStatus,
+    Job,
+    Push,
+    QueuedMerge,
+    Run,
+    RunStatus,
+    Status,
+    Usage,
+)
 from jobs.queue.holds import all_holds
 from repos.models import Repo
 
@@ -53,7 +64,8 @@ def live(request: HttpRequest) -> TemplateResponse:
 
 def _contents() -> dict[str, Any]:
     requests = Decision.objects.filter(status=DecisionStatus.OPEN, kind=DecisionKind.REQUEST)
-    unmerged = _jobs(status=Status.DONE, has_unmerged_commits=True)
+    pending = QueuedMerge.objects.pending()
+    unmerged = _jobs(status=Status.DONE, has_unmerged_commits=True).exclude(pk__in=pending.values("job"))
     return {
         "has_repos": Repo.objects.exists(),
         "holds": all_holds(),
@@ -65,6 +77,7 @@ def _contents() -> dict[str, Any]:
         "unread": _unread_reports(),
         "failures": _failures(),
         "failed_pushes": Push.objects.filter(state=Push.State.FAILED).select_related("repo")[:SHOWN],
+        "merging": list(pending.select_related("job__repo").defer("job__brief")[: 2 * SHOWN]),
         "running": _with_activity(_section(_jobs(status=Status.RUNNING))),
         "queued": _section(_jobs(status=Status.QUEUED).order_by("pk")),
     }

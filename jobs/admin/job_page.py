@@ -10,6 +10,7 @@ from django.db.models import Max, Q
 from django.utils.translation import gettext_lazy
 
 from ccbridge.core.errors import Refusal
+from ccbridge.core.text import quoted_output, tail
 from ccbridge.core.tokens import digest
 from jobs import merging
 from jobs.admin.job_files import OutsideFiles
@@ -18,7 +19,18 @@ from jobs.admin.job_turns import Conversation, Turn
 from jobs.app_previews.process import AppPreview
 from jobs.app_previews.service import obstacle_to_preview, preview_of
 from jobs.merging.snapshots import Snapshot
-from jobs.models import Decision, DecisionKind, DecisionStatus, Denial, Hold, Job, Push, Run, Status
+from jobs.models import (
+    Decision,
+    DecisionKind,
+    DecisionStatus,
+    Denial,
+    Hold,
+    Job,
+    Push,
+    QueuedMerge,
+    Run,
+    Status,
+)
 from jobs.queue.holds import all_holds
 from jobs.services import denials
 from repos.workspaces.base import Commit, FileChange, ResetHint, Workspace
@@ -54,6 +66,11 @@ _NEXT_STEPS = {
         gettext_lazy("See that your work is committed on the branch %(branch)s, and report."),
     ),
 }
+_FIX_MERGE = gettext_lazy(
+    "The repo's check fails on the merge of your branch and %(base)s. Merge %(base)s into your branch, make"
+    " the check pass and commit. It printed:"
+)
+_OUTPUT_IN_REPLY = 4000
 _NOTHING_TO_MERGE = {"not_mergeable", "no_commits"}
 
 
@@ -62,6 +79,8 @@ class Blocker:
     refusal: Refusal
     button: str = ""
     reply: str = ""
+    may_retry: bool = False
+    """Merging again may get past it."""
 
 
 class JobPage:
@@ -99,6 +118,10 @@ class JobPage:
         return obstacle_to_preview(self.job, self.workspace) is None
 
     @cached_property
+    def queued_merge(self) -> QueuedMerge | None:
+        return merging.latest_merge(self.job)
+
+    @cached_property
     def status_stamp(self) -> str:
         job, holds = self.job, [(hold.reason, hold.until) for hold in self.holds]
         facts = (
@@ -132,6 +155,7 @@ class JobPage:
             job.denials.aggregate(Max("pk")),
             job.artifacts.filter(preview_tries_left__gt=0).count(),
             self.push and (self.push.pk, self.push.state, self.push.at),
+            self.queued_merge and (self.queued_merge.pk, self.queued_merge.state, self.queued_merge.ahead),
             self.workspace.checkpoints.stamp(),
             job.status == Status.RUNNING and time.time() // _GIT_SECONDS,
         )
@@ -276,8 +300,22 @@ class JobPage:
         refusals = self._refusals if self.finish == "merge" else []
         return [self._blocker(refusal) for refusal in refusals if refusal.code not in _NOTHING_TO_MERGE]
 
+    @property
+    def can_merge(self) -> bool:
+        is_pending = self.queued_merge and self.queued_merge.is_open
+        return not is_pending and all(blocker.may_retry for blocker in self.blockers)
+
+    @property
+    def merge_failure(self) -> bool:
+        """Returns whether a queued merge has failed for a cause that no blocker shows."""
+        return bool(self.queued_merge and self.queued_merge.error and not self.blockers)
+
     def _blocker(self, refusal: Refusal) -> Blocker:
         button, reply = _NEXT_STEPS.get(refusal.code, ("", ""))
+        if refusal.code == "check_failed" and self.job.passed_head == self.head:
+            request = str(_FIX_MERGE) % {"base": self.job.base_branch}
+            output = quoted_output(tail(self.job.check_output, _OUTPUT_IN_REPLY))
+            return Blocker(refusal, str(button), f"{request}\n\n{output}", may_retry=True)
         return Blocker(
             refusal, str(button), str(reply) % {"base": self.job.base_branch, "branch": self.job.branch}
         )

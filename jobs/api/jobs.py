@@ -6,6 +6,7 @@ from typing import Any
 from ninja import Query, Router, Status
 from pydantic import Field
 
+from ccbridge.core.actors import Actor
 from ccbridge.core.api.routes import Request, needs, once
 from ccbridge.core.api.schemas import MAX_PAGE, Input, Page, PageSize, Paging, Position
 from jobs import merging
@@ -120,14 +121,22 @@ def cancel_job(request: Request, id: int, body: schemas.CancelIn = _ANY_STATUS) 
     return _act(request, control.cancel_job, body, job_id=id)
 
 
-@router.post("/jobs/{id}/merge", **needs("merge", JobOut))
+@router.post("/jobs/{id}/merge", **needs("merge", JobOut, 200, 202))
 def merge_job(request: Request, id: int, body: schemas.MergeIn = _ANY_HEAD) -> Any:
     """Merges a job at rest into its base branch, which closes its open questions.
 
     A refusal is a 409 with one of the codes of `merge_blockers`, or `head_changed`, and moves nothing.
-    Merging a merged job again is a success that changes nothing.
+    Merging a merged job again is a success that changes nothing. If the base has moved, the merge is queued
+    until the repo's check has passed on it. A 200 always means merged; past `wait`, the answer is a 202.
     """
-    return _act(request, merging.merge_job, body, job_id=id)
+
+    def merge(by: Actor) -> JobOut:
+        job = merging.merge_job(job_id=id, **body.arguments(), by=by)
+        # Not as it is a moment later, when a merge that has just failed would be answered with a 200.
+        return JobOut.after(job).model_copy(update={"merge_pending": job.merge_pending})
+
+    answer = once(request, body, merge)
+    return Status(202 if answer.get("merge_pending") else 200, answer)
 
 
 @router.post("/jobs/{id}/revert", **needs("merge", JobOut))

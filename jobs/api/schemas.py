@@ -76,6 +76,8 @@ class RevertIn(Input):
 class MergeIn(Input):
     expect_head: str | None = None
     """The `head` that was reviewed. The merge is refused with `head_changed` if the job has moved on."""
+    wait: float | None = Field(default=None, ge=0)
+    """Seconds to wait for a queued merge. Past them, `merge_pending` is true and the merge goes on."""
 
 
 class AnswerIn(Input):
@@ -167,6 +169,15 @@ class PushOut(Output):
     error: OptionalText
 
 
+class QueuedMergeOut(Output):
+    state: str
+    """`waiting`, `setup`, `check` or `failed`."""
+    ahead: int
+    """Counts the merges that come first."""
+    error_code: OptionalText
+    error: OptionalText
+
+
 class JobItem(Output):
     """Describes a job in a list, without its report and what git says."""
 
@@ -202,6 +213,8 @@ class JobItem(Output):
     labels: dict[str, Any]
     result: Any
     """A staged job's result.json."""
+    merge_pending: bool = False
+    """Its merge is queued, or is being checked."""
     last_seq: int
     """The `seq` of the latest event."""
     created_by: str
@@ -235,6 +248,8 @@ class JobOut(JobItem):
     merge_blocker_details: list[BlockerOut]
     check_output: OptionalText
     """What the repo's `check` last printed."""
+    queued_merge: QueuedMergeOut | None
+    """The progress of a pending merge, or why it failed."""
     push: PushOut | None
     """The latest push of the base after this job's merge or revert."""
 

@@ -4,6 +4,7 @@ from jobs.merging.gate import merge_job
 from jobs.merging.intents import settle_interrupted_merges
 from jobs.merging.notes import SavedNote, save_note
 from jobs.merging.pushes import any_push_due, push_due, retry_push
+from jobs.merging.queue import latest_merge, tend_merge_queues
 from jobs.merging.refresh import any_refresh_due, refresh_if_changed, refresh_job, refresh_unmerged_jobs
 from jobs.merging.reverts import can_revert, reset_hint, revert_job
 from jobs.merging.review import merge_blockers
@@ -13,6 +14,7 @@ __all__ = [
     "any_push_due",
     "any_refresh_due",
     "can_revert",
+    "latest_merge",
     "merge_blockers",
     "merge_job",
     "push_due",
@@ -24,4 +26,5 @@ __all__ = [
     "revert_job",
     "save_note",
     "settle_interrupted_merges",
+    "tend_merge_queues",
 ]

@@ -101,7 +101,7 @@ def _settle(job_id: int, *, interrupted: bool) -> None:
             queue_push(job.repo, intent.branch, job)
             wakeups.nudge_runner(job_id)
             wakeups.wake_queue()
-        elif interrupted:
+        elif interrupted and not job.queued_merges.pending().exists():
             lifecycle.log(job_id, EventKind.NOTICE, _interruption(job, intent), by=intent.actor)
         if not job.at_rest:
             wakeups.wake_job(job_id)

@@ -5,6 +5,7 @@ from dataclasses import replace
 from django.utils.translation import gettext as _
 
 from ccbridge.core.errors import Refusal
+from jobs.merging.checking import merge_check_failed
 from jobs.models import Job, Status
 from repos.workspaces.base import MergeReview
 
@@ -17,6 +18,7 @@ _ORDER = (
     "check_failed",
     "conflict",
 )
+_SHORTEST_SHA = 7
 
 
 def not_at_rest() -> Refusal:
@@ -32,7 +34,17 @@ def merge_blockers(job: Job, at_rest: list[Refusal] | None = None) -> list[Refus
         return []
     if not job.at_rest and job.workspace().mergeable:
         return [not_at_rest()]
-    return review_at_rest(job).obstacles if at_rest is None else at_rest
+    return blockers_at_rest(job) if at_rest is None else at_rest
+
+
+def blockers_at_rest(job: Job) -> list[Refusal]:
+    """Adds a failed check of the merge to the review's obstacles. Another merge runs that check again."""
+    review = review_at_rest(job)
+    if review.obstacles or not job.workspace().context.settings.check:
+        return review.obstacles
+    latest = job.queued_merges.last()
+    has_failed = latest and (latest.head, latest.error_code) == (review.head, "check_failed")
+    return [merge_check_failed(job)] if has_failed else []
 
 
 def review_at_rest(job: Job) -> MergeReview:
@@ -49,6 +61,13 @@ def review_at_rest(job: Job) -> MergeReview:
         )
         obstacles.append(Refusal("check_failed", detail % {"head": review.head[:12]}))
     return replace(review, obstacles=sorted(obstacles, key=_rank))
+
+
+def require_head(head: str, expect_head: str | None) -> None:
+    expected = (expect_head or "").strip().lower()
+    if expected and not (len(expected) >= _SHORTEST_SHA and head.startswith(expected)):
+        detail = _("The job is at commit %(head)s, not the one you reviewed; look at it again, then merge.")
+        raise Refusal("head_changed", detail % {"head": head})
 
 
 def _rank(refusal: Refusal) -> int:

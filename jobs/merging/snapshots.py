@@ -7,7 +7,7 @@ from django.db.models import QuerySet
 
 from ccbridge.core.errors import Refusal
 from ccbridge.core.text import storable_json
-from jobs.merging.review import merge_blockers, review_at_rest
+from jobs.merging.review import blockers_at_rest, merge_blockers
 from jobs.models import Job, Run, RunStatus, Status
 from repos.workspaces import Commit, FileChange
 
@@ -118,7 +118,7 @@ def _has_unmerged_work(job: Job, snapshot: Snapshot) -> bool:
 
 def _blockers(job: Job) -> list[Refusal]:
     try:
-        return review_at_rest(job).obstacles
+        return blockers_at_rest(job)
     except Refusal as refusal:  # The gate would raise it too, and a Run must end all the same.
         return [refusal]
 

@@ -3,6 +3,7 @@ from jobs.models.decision import Decision, DecisionKind, DecisionStatus
 from jobs.models.hold import Hold
 from jobs.models.job import ACTIVE, AT_REST, FailType, Job, Status, Wait
 from jobs.models.merge import Merge, Push
+from jobs.models.queued_merge import MergeState, QueuedMerge
 from jobs.models.routine import Routine
 from jobs.models.run import Run, RunStatus, Usage
 
@@ -20,8 +21,10 @@ __all__ = [
     "Hold",
     "Job",
     "Merge",
+    "MergeState",
     "Message",
     "Push",
+    "QueuedMerge",
     "Routine",
     "Run",
     "RunStatus",

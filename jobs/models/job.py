@@ -112,6 +112,9 @@ class Job(models.Model):
 
     objects = JobQuerySet.as_manager()
 
+    merge_pending = False
+    """It is not stored. A service sets it on the job that it returns, if a `QueuedMerge` is pending."""
+
     class Meta:
         verbose_name = _("job")
         verbose_name_plural = _("jobs")

@@ -35,7 +35,7 @@ def cancel_job(*, job_id: int, only_if_active: bool = False, expect_version: str
             # Only the runner can say when the job's processes are gone.
             asked = Job.objects.filter(pk=job_id, cancel_requested_at=None)
             asked.update(cancel_requested_by=by.name, cancel_requested_at=timezone.now())
-        elif job.status != Status.CANCELLED:
+        elif job.status != Status.CANCELLED or job.queued_merges.pending().exists():
             close_open_decisions(job_id, by=by)
             lifecycle.move(job_id, leaving=[job.status], to=Status.CANCELLED, by=by)
             wakeups.wake_queue()
@@ -56,6 +56,8 @@ def close_job(
     job = lifecycle.locked_job(job_id)
     seen.require_job(job, expect_version)
     _require_no_merge(job)
+    if job.queued_merges.pending().exists():
+        raise Refusal("merging", _("The job is queued for merging; wait for that, or cancel the job."))
     if not job.at_rest:
         raise Refusal("not_at_rest", _("The job is still at work; wait for its report, or cancel it."))
     if job.status != Status.MERGED and not job.closed:

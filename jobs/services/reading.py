@@ -13,9 +13,9 @@ from ccbridge.core.errors import Refusal, find, not_found
 from ccbridge.core.paging import Slice, slice_of
 from ccbridge.core.text import shorten, storable
 from jobs.lifecycle import get_job
-from jobs.merging import merge_blockers, refresh_job
+from jobs.merging import latest_merge, merge_blockers, refresh_job
 from jobs.merging.snapshots import Snapshot, known_snapshot
-from jobs.models import ACTIVE, Decision, Event, Hold, Job, Push, Run, RunStatus, Status
+from jobs.models import ACTIVE, Decision, Event, Hold, Job, Push, QueuedMerge, Run, RunStatus, Status
 from jobs.queue.holds import current_hold
 from repos.settings import repo_named
 from repos.workspaces.base import Commit, FileChange
@@ -38,6 +38,7 @@ class JobDetail:
     commits: list[Commit]
     uncommitted: list[str]
     merge_blockers: list[Refusal]
+    queued_merge: QueuedMerge | None
 
 
 @dataclass(frozen=True)
@@ -68,6 +69,8 @@ def detail_of(job_id: int) -> JobDetail:
 
 def _detail(job: Job, snapshot: Snapshot) -> JobDetail:
     run = job.runs.only("job", "report", "activity").last()
+    queued_merge = latest_merge(job)
+    job.merge_pending = bool(queued_merge and queued_merge.is_open)
     return JobDetail(
         job=job,
         report=run.report if run else "",
@@ -79,6 +82,7 @@ def _detail(job: Job, snapshot: Snapshot) -> JobDetail:
         commits=snapshot.commits,
         uncommitted=snapshot.uncommitted,
         merge_blockers=merge_blockers(job, snapshot.blockers),
+        queued_merge=queued_merge,
     )
 
 
@@ -96,12 +100,13 @@ def list_jobs(
         Job.objects.filter(pk__in=ids.items)
         .defer("brief", "check_output", "inputs", "git_watch")
         .annotate(start=Left("brief", BRIEF_IN_LISTS + 1))
+        .annotate(is_merging=_has_pending_merge())
         .select_related("repo")
         .prefetch_related("decisions__repo", "denials", "depends_on", "artifacts")
         .order_by("-pk")
     )
     for job in page:
-        job.brief = shorten(job.start, BRIEF_IN_LISTS)
+        job.brief, job.merge_pending = shorten(job.start, BRIEF_IN_LISTS), job.is_merging
     return Slice(list(page), ids.count)
 
 
@@ -164,7 +169,13 @@ def queue_status() -> QueueStatus:
 
 
 def still_active(job_ids: list[int]) -> set[int]:
-    return set(Job.objects.filter(pk__in=job_ids, status__in=ACTIVE).values_list("pk", flat=True))
+    """Returns the ids of the jobs that are queued, running or being merged."""
+    active = Job.objects.filter(Q(status__in=ACTIVE) | _has_pending_merge(), pk__in=job_ids)
+    return set(active.values_list("pk", flat=True))
+
+
+def _has_pending_merge() -> Exists:
+    return Exists(QueuedMerge.objects.pending().filter(job=OuterRef("pk")))
 
 
 def ended_runs(job_id: int) -> int:

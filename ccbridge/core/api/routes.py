@@ -43,11 +43,11 @@ class BearerToken(HttpBearer):
         return actor
 
 
-def needs(scope: str, returns: Any, status: int = 200) -> dict[str, Any]:
+def needs(scope: str, returns: Any, *statuses: int) -> dict[str, Any]:
     """Returns the options of a route that requires `scope` and answers with the schema `returns`."""
     return {
         "auth": BearerToken(scope, returns),
-        "response": {status: returns, _ERRORS: Error},
+        "response": {**dict.fromkeys(statuses or [200], returns), _ERRORS: Error},
         "openapi_extra": {"x-scope": scope},
     }
 

@@ -23,6 +23,7 @@ _STATE_FIELDS = frozenset(
         "waiting_on",
         "fail_type",
         "merge_blockers",
+        "merge_pending",
         "last_seq",
     }
 )

@@ -9,6 +9,7 @@ from jobs.models import ACTIVE
 _STATE = (
     *("id", "repo", "title", "mode", "status", "waiting_on", "waiting_detail", "fail_type", "error"),
     *("activity", "branch", "head", "push", "last_seq", "url"),
+    *("merge_pending", "queued_merge"),
 )
 _OUTCOME = (
     *("report", "decisions", "artifacts", "commits", "uncommitted", "denials", "merge_blockers"),
@@ -20,6 +21,7 @@ _MAX_CHARACTERS = {
     "waiting_detail": 400,
     "activity": 400,
     "push": 400,
+    "queued_merge": 600,
     "error": 1200,
     "artifacts": 900,
     "commits": 500,
@@ -39,7 +41,7 @@ def state(job: JobOut) -> dict[str, Any]:
 
 
 def summary(job: JobOut) -> dict[str, Any]:
-    if job.status in ACTIVE:
+    if job.status in ACTIVE or job.merge_pending:
         return state(job)
     fields = _fields(job)
     if "check_failed" not in job.merge_blockers:
@@ -79,6 +81,8 @@ def _fields(job: JobOut) -> dict[str, Any]:
     ]
     open_first = sorted(job.decisions, key=lambda each: each.status != "open")
     fields["decisions"] = [decision(each, in_job=True) for each in open_first]
+    if not job.merge_pending:
+        fields.pop("merge_pending", None)
     fields["cost_usd"] = round(job.cost_usd, 4)
     return {name: value for name, value in fields.items() if value != {}}
 

@@ -14,6 +14,7 @@ from jobs.models import Job
 from jobs.services import control, decisions, reading, replies, submit
 
 _REPEAT = "This repeats an earlier call, so nothing was done again. To do it anyway, give a new request_id."
+_MERGE_WAIT_SECONDS = 30  # This leaves time for the gate within the limit of a tool call.
 
 
 class OnJob(Input):
@@ -99,8 +100,10 @@ class Merge(schemas.MergeIn, OnJob):
 
 @tool("merge", Effect.ENDS)
 def merge_job(given: Merge, by: Actor) -> Any:
-    """Merges a job at rest into its base branch, when the owner has said so. A refusal moves nothing."""
-    return _act(merging.merge_job, given, by)
+    """Merges a job at rest into its base branch, when the owner has said so. A refusal moves nothing.
+    With `merge_pending` it is not merged yet: follow it with get_job."""
+    wait = _MERGE_WAIT_SECONDS if given.wait is None else min(given.wait, _MERGE_WAIT_SECONDS)
+    return _act(merging.merge_job, given.model_copy(update={"wait": wait}), by)
 
 
 class Revert(schemas.RevertIn, OnJob):

@@ -1,0 +1,38 @@
+"""Provides the steps that every merge takes, whether it lands at once or from the queue."""
+
+import os
+
+from jobs.merging.intents import MergeSession
+from jobs.merging.review import require_head, review_at_rest
+from jobs.models import Job
+from repos.git.landing import Landing, make_commit
+from repos.settings import settings_of
+from repos.workspaces.base import MergeReview
+from repos.workspaces.merge_check import needs_check
+
+
+def require_mergeable(job: Job, expect_head: str | None) -> MergeReview:
+    review = review_at_rest(job)
+    if review.obstacles:
+        raise review.obstacles[0]
+    require_head(review.head, expect_head)
+    return review
+
+
+def must_be_checked(session: MergeSession, review: MergeReview) -> bool:
+    has_check = bool(settings_of(session.job.repo).check)
+    return has_check and needs_check(session.git, head=review.head, base=review.base, tree=review.tree)
+
+
+def land_merge(session: MergeSession, review: MergeReview) -> None:
+    job = session.job
+    message = f"Merge job {job.pk}: {' '.join(job.title.split())}"
+    commit = make_commit(session.git, review.tree, [review.base, review.head], message)
+    session.land(Landing(job.base_branch, review.base, commit, _only_untracked(job)), head=review.head)
+
+
+def _only_untracked(job: Job) -> set[str]:
+    """Returns the files that the job took out of git and left in its folder."""
+    workspace = job.workspace()
+    gone = (each.path if each.status == "deleted" else each.old_path for each in workspace.changes())
+    return {name for name in gone if name and os.path.isfile(workspace.path / name)}  # noqa: PTH113 (never raises)
