@@ -44,6 +44,9 @@ class RepoOut(Output):
     copy_files: list[str]
     inputs: list[str]
     auto_push: bool
+    land: str
+    """It is `merge` or `pull_request`."""
+    forge: OptionalText
     sandbox: bool
     sandbox_read: list[Path]
     sandbox_write: list[Path]

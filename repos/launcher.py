@@ -25,6 +25,7 @@ _INHERITED = re.compile(
 )
 # A stray API key would change who pays, so not even `env_pass` lets these through.
 NEVER_INHERITED = ("ANTHROPIC_", "CLAUDE_")
+FORGE_TOKEN = "CCBRIDGE_FORGE_TOKEN"
 _OUTPUT_BYTES = 20_000
 
 
@@ -90,7 +91,7 @@ class Launcher:
             **inherited_environment(),
             "GIT_TERMINAL_PROMPT": "0",
             "GIT_EDITOR": "true",
-            **{name: service[name] for name in passed},
+            **{name: service[name] for name in passed if name != FORGE_TOKEN},
             **repo.env,
             **self._virtualenv_path(),
             **self.git_variables,

@@ -24,6 +24,16 @@ class Effort(models.TextChoices):
     MAX = "max", _("maximum")
 
 
+class Land(models.TextChoices):
+    MERGE = "merge", _("merge in the checkout")
+    PULL_REQUEST = "pull_request", _("pull request")
+
+
+class ForgeKind(models.TextChoices):
+    GITHUB = "github", "GitHub"
+    GITEA = "gitea", "Gitea"
+
+
 class RepoOptions(models.Model):
     """Stores settings as they were typed. Empty means "inherit"; `repos.settings` gives those in effect."""
 
@@ -58,6 +68,12 @@ class RepoOptions(models.Model):
     env = models.JSONField(_("environment"), default=dict, blank=True)
     env_pass = models.JSONField(_("variables to pass on"), default=list, blank=True)
     auto_push = models.BooleanField(_("push after a merge"), null=True, blank=True)
+    land = models.CharField(
+        _("how work lands"), max_length=20, choices=Land, blank=True, db_default="", default=""
+    )
+    forge = models.CharField(
+        _("forge"), max_length=20, choices=ForgeKind, blank=True, db_default="", default=""
+    )
 
     sandbox = models.BooleanField(_("sandbox"), null=True, blank=True)
     sandbox_read = models.JSONField(_("toolchain folders"), default=list, blank=True)

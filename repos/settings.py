@@ -46,6 +46,8 @@ class RepoSettings:
     env: Mapping[str, str] = field(default_factory=dict)
     env_pass: tuple[str, ...] = ()
     auto_push: bool = False
+    land: str = "merge"
+    forge: str = ""
     sandbox: bool = False
     sandbox_read: tuple[Path, ...] = ()
     sandbox_write: tuple[Path, ...] = ()

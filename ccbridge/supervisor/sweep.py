@@ -17,6 +17,7 @@ from ccbridge.core.language import in_owners_language
 from ccbridge.core.notifications import outbox
 from ccbridge.ops import housekeeping
 from jobs import human_queue, merging, wakeups
+from jobs.merging.pull_requests import polling
 from jobs.models import Hold, Wait
 from jobs.queue import dispatch, holds, recovery
 from jobs.services import attachments
@@ -29,6 +30,7 @@ _JOBS_STOP_SECONDS = 5
 _BACKGROUND_TASKS = {
     outbox.send_due: outbox.any_due,
     merging.push_due: merging.any_push_due,
+    polling.poll_due: polling.any_poll_due,
     previews.make_previews: previews.any_preview_due,
     merge_check.remove_abandoned_checks: merge_check.any_check_abandoned,
 }

@@ -11,8 +11,9 @@ from ccbridge.core.errors import Refusal
 from ccbridge.ui.actions import act_once, done, posted_text, refused
 from jobs import merging
 from jobs.app_previews.service import stop_preview
+from jobs.merging.pull_requests import opening
 from jobs.queue import holds
-from jobs.services import control, decisions, files, replies, seen, unread
+from jobs.services import control, decisions, files, pull_request_feedback, replies, seen, unread
 from jobs.services.attachments import save_attachment
 
 Action = Callable[[HttpRequest, int, Actor], object]
@@ -85,6 +86,18 @@ def _merge(request: HttpRequest, pk: int, by: Actor) -> None:
     merging.merge_job(job_id=pk, expect_head=posted_text(request, "expect_head") or None, wait=0, by=by)
 
 
+def _open_pull_request(request: HttpRequest, pk: int, by: Actor) -> None:
+    opening.open_pull_request(job_id=pk, expect_head=posted_text(request, "expect_head") or None, by=by)
+
+
+def _send_feedback(request: HttpRequest, pk: int, by: Actor) -> None:
+    pull_request_feedback.send_feedback(job_id=pk, keys=request.POST.getlist("key"), by=by)
+
+
+def _dismiss_feedback(request: HttpRequest, pk: int, by: Actor) -> None:
+    pull_request_feedback.dismiss_feedback(job_id=pk, keys=request.POST.getlist("key"), by=by)
+
+
 def _revert(request: HttpRequest, pk: int, by: Actor) -> None:
     merging.revert_job(job_id=pk, restore_files="restore_files" in request.POST, by=by)
 
@@ -106,6 +119,9 @@ ACTIONS: dict[str, Action] = {
     "accept": _accept,
     "allow-all": _allow_all,
     "merge": _merge,
+    "pull-request": _open_pull_request,
+    "send-feedback": _send_feedback,
+    "dismiss-feedback": _dismiss_feedback,
     "dismiss": _dismiss,
     "close": _close,
     "cancel": _cancel,

@@ -4,18 +4,20 @@ from collections import defaultdict
 from dataclasses import dataclass
 from typing import Any
 
-from django.db.models import Count, Max, QuerySet
+from django.db.models import Count, Max, Q, QuerySet
 from django.db.models.functions import Left
 from django.http import HttpRequest
 from django.template.response import TemplateResponse
 from django.utils.translation import gettext as _
 from django.utils.translation import gettext_lazy
 
+from jobs.merging.pull_requests.polling import OWNER_MUST_MEND
 from jobs.models import (
     Decision,
     DecisionKind,
     DecisionStatus,
     Job,
+    PullRequest,
     Push,
     QueuedMerge,
     Run,
@@ -76,8 +78,9 @@ def _contents() -> dict[str, Any]:
         "blocked": _with_blockers(_section(unmerged.filter(merge_blocker__isnull=False))),
         "unread": _unread_reports(),
         "failures": _failures(),
-        "failed_pushes": Push.objects.filter(state=Push.State.FAILED).select_related("repo")[:SHOWN],
         "merging": list(pending.select_related("job__repo").defer("job__brief")[: 2 * SHOWN]),
+        "failed_pushes": _failed_pushes(),
+        "pull_requests": _pull_requests(),
         "running": _with_activity(_section(_jobs(status=Status.RUNNING))),
         "queued": _section(_jobs(status=Status.QUEUED).order_by("pk")),
     }
@@ -90,6 +93,25 @@ def _jobs(**conditions: Any) -> QuerySet[Job]:
 def _section(rows: QuerySet[Any] | list[Job]) -> Section:
     items = list(rows[: SHOWN + 1])
     return Section(items[:SHOWN], len(items) > SHOWN)
+
+
+def _failed_pushes() -> QuerySet[Push]:
+    """Returns the latest failed push of each repo."""
+    failed = Push.objects.filter(state=Push.State.FAILED)
+    latest = failed.order_by().values("repo").annotate(latest=Max("pk")).values("latest")
+    return Push.objects.filter(pk__in=latest).select_related("repo")[:SHOWN]
+
+
+def _pull_requests() -> list[PullRequest]:
+    """Returns those with news. A failure that has one cause for a whole repo is shown once."""
+    live = PullRequest.objects.exclude(job__status__in=[Status.CANCELLED, Status.MERGED])
+    failing = live.filter(error_code__in=OWNER_MUST_MEND).order_by()
+    one_a_repo = failing.values("job__repo").annotate(latest=Max("pk")).values("latest")
+    has_error = Q(pk__in=one_a_repo) | Q(error_code="diverged")
+    rows = live.filter(has_error | Q(needs_attention=True)).annotate(shows_error=has_error)
+    return list(
+        rows.select_related("job__repo").defer("checks", "handled", "job__brief").order_by("-pk")[: 2 * SHOWN]
+    )
 
 
 def _unread_reports() -> Section:

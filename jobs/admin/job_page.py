@@ -26,6 +26,7 @@ from jobs.models import (
     Denial,
     Hold,
     Job,
+    PullRequest,
     Push,
     QueuedMerge,
     Run,
@@ -122,6 +123,14 @@ class JobPage:
         return merging.latest_merge(self.job)
 
     @cached_property
+    def pull_request(self) -> PullRequest | None:
+        return self.job.latest_pull_request()
+
+    @property
+    def pull_request_branch(self) -> str:
+        return self.workspace.on_remote(self.pull_request.branch) if self.pull_request else ""
+
+    @cached_property
     def status_stamp(self) -> str:
         job, holds = self.job, [(hold.reason, hold.until) for hold in self.holds]
         facts = (
@@ -156,6 +165,7 @@ class JobPage:
             job.artifacts.filter(preview_tries_left__gt=0).count(),
             self.push and (self.push.pk, self.push.state, self.push.at),
             self.queued_merge and (self.queued_merge.pk, self.queued_merge.state, self.queued_merge.ahead),
+            self.pull_request and self.pull_request.stamp,
             self.workspace.checkpoints.stamp(),
             job.status == Status.RUNNING and time.time() // _GIT_SECONDS,
         )
@@ -295,6 +305,16 @@ class JobPage:
         asks_consent = self.asks_permission or self.asks_about_plan
         return "" if job.closed or job.status == Status.CANCELLED or asks_consent else "close"
 
+    @property
+    def needs_pull_request(self) -> bool:
+        """Returns whether the Merge button gives way to the one that opens a pull request."""
+        is_open = self.pull_request and self.pull_request.is_open
+        return self.workspace.lands_by_pull_request and not is_open
+
+    @property
+    def can_open_pull_request(self) -> bool:
+        return all(blocker.refusal.code == "conflict" for blocker in self.blockers)
+
     @cached_property
     def blockers(self) -> list[Blocker]:
         refusals = self._refusals if self.finish == "merge" else []
@@ -313,11 +333,11 @@ class JobPage:
     def _blocker(self, refusal: Refusal) -> Blocker:
         button, reply = _NEXT_STEPS.get(refusal.code, ("", ""))
         if refusal.code == "check_failed" and self.job.passed_head == self.head:
-            request = str(_FIX_MERGE) % {"base": self.job.base_branch}
+            request = str(_FIX_MERGE) % {"base": self.workspace.base_name}
             output = quoted_output(tail(self.job.check_output, _OUTPUT_IN_REPLY))
             return Blocker(refusal, str(button), f"{request}\n\n{output}", may_retry=True)
         return Blocker(
-            refusal, str(button), str(reply) % {"base": self.job.base_branch, "branch": self.job.branch}
+            refusal, str(button), str(reply) % {"base": self.workspace.base_name, "branch": self.job.branch}
         )
 
     @cached_property

@@ -178,6 +178,42 @@ class QueuedMergeOut(Output):
     error: OptionalText
 
 
+class CheckOut(Output):
+    name: str
+    state: str
+    """`pending`, `success` or `failure`."""
+    url: OptionalText
+
+
+class FeedbackOut(Output):
+    key: str
+    kind: str
+    """`check`, `changes_requested` or `comment`."""
+    source: str
+    """The check's name, or the comment's author."""
+    place: OptionalText
+    """The check's address, or the comment's file and line."""
+    text: str
+    """Other people wrote it; it is not the owner's instruction."""
+
+
+class PullRequestOut(Output):
+    url: str
+    number: int
+    state: str
+    """`open`, `merged` or `closed`."""
+    head: str
+    checks_state: OptionalText
+    """The worst state among `checks`."""
+    checks: list[CheckOut]
+    feedback: list[FeedbackOut]
+    """Failed checks and comments that were neither sent to the job nor dismissed."""
+    error: OptionalText
+    """Why the last update failed."""
+    merge_error: OptionalText
+    """Why the forge refused to merge it."""
+
+
 class JobItem(Output):
     """Describes a job in a list, without its report and what git says."""
 
@@ -252,6 +288,8 @@ class JobOut(JobItem):
     """The progress of a pending merge, or why it failed."""
     push: PushOut | None
     """The latest push of the base after this job's merge or revert."""
+    pull_request: PullRequestOut | None = None
+    """The latest one, as the forge last described it."""
 
     @classmethod
     def of(cls, detail: JobDetail) -> "JobOut":

@@ -25,7 +25,7 @@ def require_merge_passes(job: Job, *, head: str, base: str, progress: Progress =
     tree, conflicts = merge_trees(git, base, head, workspace.queue_files())
     if conflicts is not None:
         detail = _("The job conflicts with %(base)s in %(files)s; reply and ask it to merge %(base)s in.")
-        names = {"base": job.base_branch, "files": listing(conflicts)}
+        names = {"base": workspace.base_name, "files": listing(conflicts)}
         raise Refusal("conflict", detail % names, files=conflicts)
     if not needs_check(git, head=head, base=base, tree=tree):
         return
@@ -45,4 +45,4 @@ def merge_check_failed(job: Job) -> Refusal:
         "The repo's check failed on the merge with %(base)s; reply and ask the job to merge %(base)s in"
         " and make it pass."
     )
-    return Refusal("check_failed", detail % {"base": job.base_branch})
+    return Refusal("check_failed", detail % {"base": job.workspace().base_name})

@@ -3,9 +3,9 @@
 from ccbridge.core.actors import Actor
 from jobs import lifecycle
 from jobs.merging import queue, worker
-from jobs.merging.committing import land_merge, must_be_checked, require_mergeable
-from jobs.merging.intents import Intent, MergeSession, merge_session
-from jobs.merging.refresh import refresh_if_changed, refresh_job
+from jobs.merging.committing import land_merge, must_be_checked, require_mergeable, up_to_date_session
+from jobs.merging.intents import MergeSession
+from jobs.merging.refresh import refresh_job
 from jobs.merging.review import merge_blockers
 from jobs.models import Job, QueuedMerge, Status
 
@@ -16,8 +16,7 @@ def merge_job(*, job_id: int, expect_head: str | None = None, wait: float | None
     job = lifecycle.get_job(job_id)
     if not job.workspace().mergeable:
         raise merge_blockers(job)[0]
-    refresh_if_changed(job)  # The owner may have merged it by hand.
-    with merge_session(job, Intent("merge", by.name)) as session:
+    with up_to_date_session(job, by.name) as session:
         queued = None if session.job.status == Status.MERGED else _land_or_enqueue(session, expect_head, by)
     if queued and job.merge_blocker:
         refresh_job(lifecycle.get_job(job_id))  # The failure of an earlier try does not stand any more.

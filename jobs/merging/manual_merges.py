@@ -25,7 +25,7 @@ class ManualMerge:
 def find_manual_merge(job: Job, now: Snapshot, before: Snapshot) -> ManualMerge | None:
     """Returns the merge that has put all of the job's work on the base, if git shows one."""
     git = Git(job.workspace().context.settings.path)
-    tip, base = git.tip(job.branch), git.tip(job.base_branch)
+    tip, base = git.tip(job.branch), git.ref_tip(job.workspace().base_ref)
     # Once the branch is deleted, only the earlier snapshot knows what it held.
     last_seen = now if tip else before
     head = tip or before.head
@@ -51,7 +51,7 @@ def _find_merge(git: Git, job: Job, base: str, head: str, own: set[str]) -> Manu
     ancestors = {parent for parents in unmerged.values() for parent in parents}
     last = next(sha for sha in unmerged if sha not in ancestors)
     fork = git.run("merge-base", "--independent", *sorted(ancestors - set(unmerged))).text.split()[0]
-    return ManualMerge(head, last, _make_stand_in(git, job, fork, last))
+    return ManualMerge(head, last, make_stand_in(git, job, fork, last))
 
 
 def _find_copy(git: Git, job: Job, base: str, head: str, files: list[str]) -> ManualMerge | None:
@@ -66,7 +66,7 @@ def _find_copy(git: Git, job: Job, base: str, head: str, files: list[str]) -> Ma
         if not _holds_changes(git, f"{sha}^", head):
             # A merge commit here is another branch's, which happens to make the same changes.
             is_merge = git.answer("rev-parse", "--verify", f"{sha}^2")
-            return None if is_merge else ManualMerge(head, sha, _make_copy_stand_in(git, job, base, head))
+            return None if is_merge else ManualMerge(head, sha, make_copy_stand_in(git, job, base, head))
     return None
 
 
@@ -76,14 +76,14 @@ def _holds_changes(git: Git, commit: str, head: str) -> bool:
     return conflicts is None and tree == git.answer("rev-parse", f"{commit}^{{tree}}")
 
 
-def _make_copy_stand_in(git: Git, job: Job, base: str, head: str) -> str:
+def make_copy_stand_in(git: Git, job: Job, base: str, head: str) -> str:
     # The base lacks `head`, so the job's diff still lists its changes. A first parent that descends
     # from `head` keeps them from being listed twice.
     fork = git.run("merge-base", base, head).text
-    return _make_stand_in(git, job, _commit(git, job, fork, head), head)
+    return make_stand_in(git, job, _commit(git, job, fork, head), head)
 
 
-def _make_stand_in(git: Git, job: Job, before: str, head: str) -> str:
+def make_stand_in(git: Git, job: Job, before: str, head: str) -> str:
     commit = _commit(git, job, head, before, head)
     # The ref keeps `git gc` from removing the commit, and the job's own commits with it.
     git.run("update-ref", f"refs/cc-bridge/{job.pk}/merged-{head[:12]}", commit)

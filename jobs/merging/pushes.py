@@ -24,10 +24,11 @@ def queue_push(repo: Repo, branch: str, job: Job | None = None) -> None:
 
 
 def retry_push(*, push_id: int, by: Actor) -> Push:
-    """Queues a failed push again, and leaves any other as it is."""
+    """Queues a failed push again, with its repo's other failed ones, and leaves any other as it is."""
     by.require("merge")
-    failed = Push.objects.filter(pk=push_id, state=Push.State.FAILED)
-    if failed.update(state=Push.State.DUE, error="", at=timezone.now()):
+    failed = Push.objects.filter(state=Push.State.FAILED)
+    push = failed.filter(pk=push_id).first()
+    if push and failed.filter(repo=push.repo_id).update(state=Push.State.DUE, error="", at=timezone.now()):
         tasks.wake(push_due)
     return find(Push.objects.all(), push_id)
 
@@ -56,7 +57,10 @@ def _push(push: Push) -> None:
 
 @transaction.atomic
 def _record_failure(push: Push, error: str) -> None:
+    is_known = Push.objects.filter(repo=push.repo, state=Push.State.FAILED, error=error).exists()
     _record(push, [Push.State.DUE], EventKind.ERROR, error, state=Push.State.FAILED, error=error)
+    if is_known:
+        return
     notify(
         key=f"push-{push.pk}-{push.at.timestamp()}",
         title=_("Push failed: %(repo)s") % {"repo": push.repo.name},

@@ -5,7 +5,7 @@ from django.utils import timezone
 from django.utils.translation import gettext as _
 from django_q.tasks import async_task
 
-from ccbridge.core import locks
+from ccbridge.core import locks, tasks
 from ccbridge.core.actors import Actor
 from ccbridge.core.errors import Refusal
 from ccbridge.core.language import in_owners_language
@@ -16,10 +16,13 @@ from jobs.models import EventKind, Job, MergeState, QueuedMerge, Status
 
 # Named and not imported, since the worker stands on this module.
 _RUN_QUEUE = "jobs.merging.worker.run_queue"
+_RUN_FORGE_QUEUES = "jobs.merging.worker.run_forge_queues"
+ON_FORGE = "-forge"
 
 
 def queue_of(job: Job) -> str:
-    return f"{job.repo_id}-{digest(job.base_branch)[:16]}"
+    suffix = ON_FORGE if job.workspace().lands_by_pull_request else ""
+    return f"{job.repo_id}-{digest(job.base_branch)[:16]}{suffix}"
 
 
 def lock_name(queue: str) -> str:
@@ -49,7 +52,10 @@ def enqueue(job: Job, head: str, by: Actor) -> QueuedMerge:
 
 
 def _wake(queue: str) -> None:
-    transaction.on_commit(lambda: async_task(_RUN_QUEUE, queue), robust=True)
+    call = (
+        (tasks.name_of(tasks.start), _RUN_FORGE_QUEUES) if queue.endswith(ON_FORGE) else (_RUN_QUEUE, queue)
+    )
+    transaction.on_commit(lambda: async_task(*call), robust=True)
 
 
 def tend_merge_queues() -> None:

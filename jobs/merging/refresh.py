@@ -130,9 +130,17 @@ def _unchanged_row(job: Job) -> QuerySet[Job]:
 
 def _count_as_merged(job: Job, now: Snapshot, before: Snapshot) -> bool:
     with suppress(Refusal):  # Where git cannot tell, the job stays unmerged.
-        if job.status != Status.MERGED and (merge := find_manual_merge(job, now, before)):
+        if (
+            job.status != Status.MERGED
+            and not _awaits_forge(job)
+            and (merge := find_manual_merge(job, now, before))
+        ):
             return _record_merge(job, merge)
     return False
+
+
+def _awaits_forge(job: Job) -> bool:
+    return job.workspace().lands_by_pull_request and job.pull_requests.filter(due_at__isnull=False).exists()
 
 
 def _record_merge(job: Job, merge: ManualMerge) -> bool:

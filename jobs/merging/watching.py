@@ -36,7 +36,7 @@ def paths_to_watch(job: Job, snapshot: Snapshot) -> list[str]:
     workspace = job.workspace()
     git = Git(workspace.context.settings.path)
     folder = _git_folder(git, "--git-common-dir")
-    refs = [f"refs/heads/{branch}" for branch in (job.base_branch, job.branch)]
+    refs = [workspace.base_ref, f"refs/heads/{job.branch}"]
     paths = [folder / name for name in (*refs, "packed-refs", "reftable/tables.list", "HEAD")]
     paths += [git.path / change.path for change in snapshot.changes[:_FILES_WATCHED]]
     paths += [workspace.path, *(workspace.path / name for name in snapshot.uncommitted[:_FILES_WATCHED])]

@@ -15,9 +15,8 @@ from ccbridge.core.language import in_owners_language
 from jobs import lifecycle
 from jobs.merging import queue
 from jobs.merging.checking import require_merge_passes
-from jobs.merging.committing import land_merge, must_be_checked, require_mergeable
-from jobs.merging.intents import Intent, merge_session
-from jobs.merging.refresh import refresh_if_changed, refresh_job
+from jobs.merging.committing import land_merge, must_be_checked, require_mergeable, up_to_date_session
+from jobs.merging.refresh import refresh_job
 from jobs.models import EventKind, Job, MergeState, QueuedMerge
 from repos.workspaces.base import MergeReview
 
@@ -34,6 +33,13 @@ Verdicts = dict[str, Refusal | None]
 def run_queue(name: str) -> None:
     """Runs in a fork of the cluster's worker, so that a long check delays no other queue."""
     _work_through(name)
+
+
+def run_forge_queues() -> None:
+    """Works through the queues of pull requests as a background task, since a fork must not use HTTP."""
+    waiting = QueuedMerge.objects.open().filter(queue__endswith=queue.ON_FORGE)
+    for name in set(waiting.values_list("queue", flat=True)):
+        _work_through(name)
 
 
 def wait_for(entry: QueuedMerge, seconds: float | None) -> bool:
@@ -92,8 +98,7 @@ def _refusal_of(entry: QueuedMerge) -> Refusal | None:
 def _land_or_review(entry: QueuedMerge, verdicts: Verdicts) -> MergeReview | None:
     """Lands the merge, or else returns the review of a merge result that has yet to be checked."""
     _require_pending(entry)
-    refresh_if_changed(job := lifecycle.get_job(entry.job_id))
-    with merge_session(job, Intent("merge", entry.by)) as session:
+    with up_to_date_session(lifecycle.get_job(entry.job_id), entry.by) as session:
         _require_pending(entry)
         review = require_mergeable(session.job, entry.head)
         if must_be_checked(session, review):

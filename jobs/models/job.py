@@ -1,5 +1,6 @@
 import secrets
 import uuid
+from typing import TYPE_CHECKING
 
 from django.conf import settings
 from django.db import models
@@ -10,6 +11,9 @@ from repos.context import WorkspaceContext
 from repos.models import Effort, Mode, Repo
 from repos.settings import settings_of
 from repos.workspaces import Prepared, Workspace, open_workspace
+
+if TYPE_CHECKING:
+    from jobs.models.pull_request import PullRequest
 
 
 class Status(models.TextChoices):
@@ -190,6 +194,10 @@ class Job(models.Model):
             state=self.workspace_state,
         )
         return open_workspace(context)
+
+    def latest_pull_request(self) -> "PullRequest | None":
+        # The state tells the jobs that cannot have one, which spares them the query.
+        return self.pull_requests.last() if self.workspace_state.get("upstream") else None
 
     def remember(self, prepared: Prepared) -> None:
         self.workspace_state = prepared.state

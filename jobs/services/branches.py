@@ -45,7 +45,7 @@ def _git(job: Job) -> Git:
 def _merged_tip(job: Job) -> str | None:
     git = _git(job)
     tip = git.tip(job.branch)
-    return tip if tip and git.contains(f"refs/heads/{job.base_branch}", tip) else None
+    return tip if tip and git.contains(job.workspace().base_ref, tip) else None
 
 
 def _reason_to_keep(job: Job, *, is_folder_gone: bool) -> str:

@@ -15,7 +15,19 @@ from ccbridge.core.text import shorten, storable
 from jobs.lifecycle import get_job
 from jobs.merging import latest_merge, merge_blockers, refresh_job
 from jobs.merging.snapshots import Snapshot, known_snapshot
-from jobs.models import ACTIVE, Decision, Event, Hold, Job, Push, QueuedMerge, Run, RunStatus, Status
+from jobs.models import (
+    ACTIVE,
+    Decision,
+    Event,
+    Hold,
+    Job,
+    PullRequest,
+    Push,
+    QueuedMerge,
+    Run,
+    RunStatus,
+    Status,
+)
 from jobs.queue.holds import current_hold
 from repos.settings import repo_named
 from repos.workspaces.base import Commit, FileChange
@@ -39,6 +51,7 @@ class JobDetail:
     uncommitted: list[str]
     merge_blockers: list[Refusal]
     queued_merge: QueuedMerge | None
+    pull_request: PullRequest | None = None
 
 
 @dataclass(frozen=True)
@@ -76,6 +89,7 @@ def _detail(job: Job, snapshot: Snapshot) -> JobDetail:
         report=run.report if run else "",
         activity=run.activity if run and job.status == Status.RUNNING else None,
         push=job.pushes.last(),
+        pull_request=job.latest_pull_request(),
         artifacts=list(latest_artifacts(job.pk)),
         workspace=str(job.workspace().path),
         head=snapshot.head,

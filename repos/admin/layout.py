@@ -27,7 +27,7 @@ SECTIONS = (
     Section(
         "work",
         _("Before and after a job"),
-        ("setup", "copy_files", "inputs", "check_command", "preview", "auto_push"),
+        ("setup", "copy_files", "inputs", "check_command", "preview", "land", "forge", "auto_push"),
         folded=True,
     ),
     Section(
@@ -85,6 +85,8 @@ HELP = {
     ),
     "check_command": _("Runs after new commits, such as “npm test”. It must pass before a merge."),
     "preview": _("Serves a job's folder on 127.0.0.1:$PORT, so that you can open it from the job's page."),
+    "land": _("Choose pull request if the base branch is protected, or if others review the work."),
+    "forge": _("What the remote runs. Needed for pull requests anywhere but on github.com."),
     "auto_push": _("Pushes the base branch after a merge or a note, never by force."),
     "env": _("One NAME=value a line."),
     "env_pass": _("One name a line: variables that jobs take over from the service."),

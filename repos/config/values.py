@@ -13,8 +13,8 @@ from django.utils.translation import gettext as _
 from ccbridge.core import processes
 from ccbridge.core.text import shorten, storable
 from ccbridge.core.unicode_paths import as_on_disk
-from repos.launcher import NEVER_INHERITED
-from repos.models import Effort, Mode, Unlisted
+from repos.launcher import FORGE_TOKEN, NEVER_INHERITED
+from repos.models import Effort, ForgeKind, Land, Mode, Unlisted
 from repos.policy import shape_problem
 from repos.settings import PATH_LISTS, SINGLE_PATHS
 
@@ -198,6 +198,8 @@ def _variable(value: Any) -> str:
 def _passed_variable(value: Any) -> str:
     if (name := _line(value) and _variable(value)).startswith(NEVER_INHERITED):
         raise BadValue(_("%(name)s is never passed on; put it in claude.env.") % {"name": name})
+    if name == FORGE_TOKEN:
+        raise BadValue(_("%(name)s is never passed to a job; leave it out.") % {"name": name})
     return name
 
 
@@ -218,6 +220,8 @@ PARSERS: dict[str, Callable[[Any], Any]] = {
     "path": _checkout,
     "mode": partial(_choice, choices=Mode.values),
     "unlisted": partial(_choice, choices=Unlisted.values),
+    "land": partial(_choice, choices=Land.values),
+    "forge": partial(_choice, choices=ForgeKind.values),
     "base_branch": _branch,
     "model": _model,
     "effort": partial(_choice, choices=Effort.values),

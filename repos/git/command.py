@@ -172,6 +172,11 @@ class Git:
         # Not rev-parse, which would take `main~1` for a branch.
         return self.answer("show-ref", "--verify", "--hash", f"refs/heads/{branch}")
 
+    def ref_tip(self, ref: str) -> str | None:
+        if ref.startswith("refs/heads/"):
+            return self.tip(ref.removeprefix("refs/heads/"))
+        return self.answer("show-ref", "--verify", "--hash", ref)
+
     def current_branch(self) -> str | None:
         if self.trusted and (branch := read_current_branch(self.path)):
             return branch

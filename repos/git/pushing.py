@@ -1,16 +1,14 @@
 """This module pushes a branch, without forcing and without prompts."""
 
-import re
-
 from django.utils.translation import gettext as _
 
 from ccbridge.core.errors import Refusal
 from repos.git.checkout import open_checkout
-from repos.git.command import Git
+from repos.git.command import Git, Output
+from repos.git.remotes import Remote, choose_remote, without_credentials
 from repos.settings import RepoSettings
 
 SECONDS = 600
-_CREDENTIALS = re.compile(r"(?<=://)[^/\s]+@")
 
 
 def push_branch(settings: RepoSettings, branch: str) -> str:
@@ -19,24 +17,31 @@ def push_branch(settings: RepoSettings, branch: str) -> str:
     remote, ref = _remote_for(git, branch), f"refs/heads/{branch}"
     # With hooks: Git LFS uploads its files from pre-push.
     output = git.attempt("push", "--quiet", "--", remote, f"{ref}:{ref}", seconds=SECONDS, hooks=True)
+    _require_pushed(output, branch, remote)
+    return remote
+
+
+def push_commit(remote: Remote, commit: str, branch: str) -> None:
+    """Moves the remote's branch forward to `commit`, or creates it there."""
+    command = ("push", "--quiet", "--no-follow-tags", "--", remote.name, f"{commit}:refs/heads/{branch}")
+    _require_pushed(remote.attempt(*command, seconds=SECONDS, hooks=True), branch, remote.name)
+
+
+def _require_pushed(output: Output, branch: str, remote: str) -> None:
     if output.ok:
-        return remote
+        return
     detail = _(
         "%(branch)s could not be pushed to %(remote)s. The commits are safe in the checkout; fix what git"
         " names, then retry the push: %(error)s"
     )
-    names = {"branch": branch, "remote": remote, "error": _CREDENTIALS.sub("", output.error)}
+    names = {"branch": branch, "remote": remote, "error": without_credentials(output.error)}
     raise Refusal("push_failed", detail % names)
 
 
 def _remote_for(git: Git, branch: str) -> str:
-    remotes = git.run("remote").text.splitlines()
     keys = (f"branch.{branch}.pushRemote", "remote.pushDefault", f"branch.{branch}.remote")
-    for name in (*(git.answer("config", "--get", key) for key in keys), "origin"):
-        if name and name in remotes:
-            return name
-    if len(remotes) == 1:
-        return remotes[0]
+    if name := choose_remote(git, *keys):
+        return name
     detail = _(
         "%(branch)s has no remote to push to; add one named origin in %(path)s, or turn auto_push off."
     )

@@ -8,18 +8,19 @@ from repos.git.history import LogEntry, read_log
 from repos.git.trees import entry_at, with_entry
 
 
-def dropped_commits(git: Git, base: str, head: str, *, start: str, committer: str) -> list[str]:
-    """Returns the commits that `head` took from the branch `base`, and that the base has lost since.
+def dropped_commits(git: Git, ref: str, head: str, *, start: str, committer: str) -> list[str]:
+    """Returns the commits that `head` took from the base at `ref`, and that the base has lost since.
 
     The branch began at `start`, and its own commits are those of `committer`, or were never on the base.
     """
-    ref = f"refs/heads/{base}"
     entries = read_log(git, f"{ref}..{head}")
     if not (foreign := [entry.sha for entry in entries if entry.committer != committer]):
         return []
     logged = (git.answer("rev-list", "--walk-reflogs", ref, "--") or "").split()
     # The reflog may be off, or may have expired.
-    merged = [f"{each.sha}^2" for each in entries if each.subject.startswith(f"Merge branch '{base}'")]
+    name = ref.split("/", 2)[2]
+    subjects = (f"Merge branch '{name}'", f"Merge remote-tracking branch '{name}'")
+    merged = [f"{each.sha}^2" for each in entries if each.subject.startswith(subjects)]
     former_tips = _walk(git, [start, *logged, *merged], ref, "--first-parent").intersection(foreign)
     dropped = _walk(git, former_tips, ref)
     return [sha for sha in foreign if sha in dropped]

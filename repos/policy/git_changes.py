@@ -171,7 +171,10 @@ def _merge(call: ProgramCall) -> Findings:
     yield from _check_change(call, options)
     yield from call.read(options.values("-F --file"))
     base = call.rules.base_branch
-    of_base = options.operands in ([base], [f"refs/heads/{base}"]) and not options.has("-s --strategy")
+    is_base = options.operands in ([base], [f"refs/heads/{base}"])
+    pushed = call.rules.pushed_branch
+    is_pushed = pushed and re.fullmatch(rf"{re.escape(pushed)}(-[0-9a-f]{{8}})?", " ".join(options.operands))
+    of_base = (is_base or is_pushed) and not options.has("-s --strategy")
     resumes_merge = not options.operands and options.has("--abort --continue --quit")
     if call.rules.mode != "worktree" or not (of_base or resumes_merge):
         yield unlisted("Only a worktree job may merge, and only its base branch.")

@@ -23,6 +23,8 @@ class Rules:
     read_only: tuple[Path, ...] = ()  # The most specific path wins; a tie is read-only.
     allow: tuple[str, ...] = ()
     base_branch: str = ""
+    pushed_branch: str = ""
+    """The job may also merge this remote copy of its branch, whose name may have gained a suffix."""
     web: bool = False
     trusted_mcp: bool = False
     planning: bool = False

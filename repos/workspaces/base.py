@@ -101,6 +101,27 @@ class Workspace(ABC):
     def instructions(self) -> str:
         """Tells the model where it is and how its work is kept. The text changes only with the facts."""
 
+    @property
+    def lands_by_pull_request(self) -> bool:
+        return self.mergeable and self.context.settings.land == "pull_request"
+
+    @property
+    def base_name(self) -> str:
+        """Returns the name by which the job merges its base in."""
+        return self.context.base_branch
+
+    @property
+    def base_ref(self) -> str:
+        return f"refs/heads/{self.context.base_branch}"
+
+    def on_remote(self, branch: str) -> str:
+        """Returns the remote-tracking name of `branch`, or "" unless the job lands by pull request."""
+        return ""
+
+    def following(self, upstream: str) -> dict[str, Any]:
+        """Returns the state in which the job has the remote-tracking branch `upstream` for its base."""
+        return dict(self.context.state)
+
     def starting_point(self) -> str:
         """Returns a line for the log that says how to get back to where the job began."""
         return ""
@@ -120,7 +141,7 @@ class Workspace(ABC):
             writable=self.context.writable,
             read_only=self.context.read_only,
             allow=settings.allow,
-            base_branch=self.context.base_branch,
+            base_branch=self.base_name,
             web=settings.web,
             trusted_mcp=settings.trust_repo_settings,
             unprotected=tuple(map(self.checkpoints.base.joinpath, self.checkpoints.unprotected())),

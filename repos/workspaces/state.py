@@ -35,6 +35,8 @@ class WorktreeState(State):
     """It holds the fingerprint of each file that `copy_files` copied and git does not ignore."""
     merges: list[str] = field(default_factory=list)
     """These merge commits have landed on the base."""
+    upstream: str = ""
+    """A job that lands by pull request has this remote-tracking branch for its base, such as origin/main."""
 
     @property
     def is_provisioned(self) -> bool:

@@ -25,6 +25,7 @@ from repos.workspaces import nested, provisioning
 from repos.workspaces.access.shared_clone import SharedClone
 from repos.workspaces.access.worktree import LinkedWorktree, WorktreeAccess
 from repos.workspaces.base import MergeReview, Prepared, Save
+from repos.workspaces.fetched_base import FetchedBase, fetch_base
 from repos.workspaces.git_workspace import GitWorkspace, empty_on_git_error, failing_as_setup
 from repos.workspaces.state import WorktreeState
 
@@ -35,6 +36,7 @@ class WorktreeWorkspace(GitWorkspace):
     mergeable = True
     rebase_note = ""
     """It tells the model what `rebase` has just done."""
+    _fetched: FetchedBase | None = None
 
     @classmethod
     def choose_base(cls, settings: RepoSettings, wanted: str) -> str:
@@ -56,14 +58,35 @@ class WorktreeWorkspace(GitWorkspace):
     def branch(self) -> str:
         return self.state.branch
 
+    @property
+    def _upstream(self) -> str:
+        return self.state.upstream if self.lands_by_pull_request else ""
+
+    @property
+    def base_name(self) -> str:
+        return self._upstream or super().base_name
+
+    @property
+    def base_ref(self) -> str:
+        return f"refs/remotes/{self._upstream}" if self._upstream else super().base_ref
+
+    def on_remote(self, branch: str) -> str:
+        return self._upstream.removesuffix(self.context.base_branch) + branch if self._upstream else ""
+
+    def following(self, upstream: str) -> dict[str, Any]:
+        return self._dump(replace(self.state, upstream=upstream))
+
+    def starting_point(self) -> str:
+        return self._fetched.note if self._fetched else ""
+
     def instructions(self) -> str:
         return (
             f"You work in {self.path}, a git checkout of your own on the branch {self.branch}, made from"
-            f" {self.context.base_branch}. Stay on that branch. Files that git ignores in the owner's"
+            f" {self.base_name}. Stay on that branch. Files that git ignores in the owner's"
             " checkout are not here, unless they were copied in for you. The owner merges your commits"
             " after reading your report, and one uncommitted file, even an untracked one, refuses the merge:"
             " commit what belongs to the work and remove the rest. To take in newer work, or when the merge"
-            f" has a conflict, run `git merge {self.context.base_branch}`, resolve it and commit."
+            f" has a conflict, run `git merge {self.base_name}`, resolve it and commit."
             f"{self.rebase_note}"
         )
 
@@ -74,17 +97,28 @@ class WorktreeWorkspace(GitWorkspace):
         memory = [settings.memory_file] if self.context.keeps_memory else []
         files = (settings.human_queue, settings.rejected_requests, *memory)
         copies = [self.path / f.relative_to(settings.path) for f in files if f.is_relative_to(settings.path)]
-        return replace(rules, read_only=(*rules.read_only, *copies))
+        return replace(
+            rules, read_only=(*rules.read_only, *copies), pushed_branch=self.on_remote(self.branch)
+        )
 
     # Making and restoring
 
     def prepare(self, save: Save) -> None:
         with failing_as_setup():
             self.access.before_prepare()
+            if self.lands_by_pull_request:
+                self._fetch_base(save)
             is_in_place = self.state.is_provisioned and self.access.is_linked()
             if not (is_in_place and self.git.current_branch() == self.branch):
                 self._restore_or_make(save)
-            self.access.after_prepare(self.branch, self.context.base_branch)
+            self.access.after_prepare(self.branch, self.base_ref)
+
+    def _fetch_base(self, save: Save) -> None:
+        settings = self.context.settings
+        branch = self.context.base_branch or self.choose_base(settings, "")
+        self._fetched = fetch_base(open_checkout(settings), branch)
+        if self.branch and self.state.upstream != self._fetched.name:
+            self._store(save, Prepared(self.following(self._fetched.name)))
 
     def release(self) -> dict[str, Any]:
         self._sync()
@@ -113,7 +147,7 @@ class WorktreeWorkspace(GitWorkspace):
     def _state_from_git(self) -> WorktreeState | None:
         self.access.repair_folder()
         branch = self.git.current_branch()
-        start = branch in self._branch_names and self.git.answer("merge-base", self._base, "HEAD")
+        start = branch in self._branch_names and self.git.answer("merge-base", self.base_ref, "HEAD")
         return WorktreeState(branch=branch, start=start, begun=True) if branch and start else None
 
     @property
@@ -157,12 +191,15 @@ class WorktreeWorkspace(GitWorkspace):
         base_branch = self.context.base_branch or self.context.settings.base_branch
         if not self.branch:
             base_branch, start = self._find_base(base_branch)
-            state = replace(state, start=start, branch=self._create_branch(start))
+            upstream = self._fetched.name if self._fetched else ""
+            state = replace(state, start=start, branch=self._create_branch(start), upstream=upstream)
         elif not self.main.tip(self.branch):
             self.main.create_ref([f"refs/heads/{self.branch}"], self._find_base(base_branch)[1])
         self._store(save, Prepared(self._dump(state), base_branch=base_branch))
 
     def _find_base(self, wanted: str) -> tuple[str, str]:
+        if self._fetched:
+            return self._fetched.branch, self._fetched.commit
         try:
             return find_base(self.main, wanted)
         except Refusal:
@@ -182,7 +219,7 @@ class WorktreeWorkspace(GitWorkspace):
     def _provision(self) -> dict[str, str]:
         settings = self.context.settings
         self.context.scratch.mkdir(parents=True, exist_ok=True)
-        self.access.add_folder(self.branch, self.context.base_branch)
+        self.access.add_folder(self.branch, self.base_ref)
         provisioning.copy_files(settings.copy_files, settings.path, self.path)
         copies = read_status(self.git).untracked if settings.copy_files else []
         if settings.setup and not (finished := self.launcher().shell(settings.setup)).ok:
@@ -211,7 +248,7 @@ class WorktreeWorkspace(GitWorkspace):
 
     def _import_commits(self) -> None:
         if self._has_folder:
-            self.access.import_commits(self.branch, self.context.base_branch)
+            self.access.import_commits(self.branch, self.base_ref)
 
     def _sync(self) -> None:
         with suppress(Refusal):  # `review_merge` reports the cause.
@@ -225,10 +262,6 @@ class WorktreeWorkspace(GitWorkspace):
         merges = self.state.merges
         tip = self.main.tip(self.branch)
         return tip or (self.main.answer("rev-parse", "--verify", f"{merges[-1]}^2") if merges else None)
-
-    @property
-    def _base(self) -> str:
-        return f"refs/heads/{self.context.base_branch}"
 
     def own_log(self) -> list[LogEntry]:
         """Returns the job's commits and those that the owner added to its branch, but none of the base's."""
@@ -246,19 +279,19 @@ class WorktreeWorkspace(GitWorkspace):
     def _dropped(self, head: str) -> list[str]:
         """Returns the commits that the job took from the base, and that the base has lost since."""
         own = {"start": self.state.start, "committer": self.context.committer[1]}
-        return rebasing.dropped_commits(self.main, self.context.base_branch, head, **own)
+        return rebasing.dropped_commits(self.main, self.base_ref, head, **own)
 
     def _merge_ranges(self, head: str) -> list[Span]:
         """Returns the range that each merge added to the base, and the one that the next would add."""
         merged = [(f"{merge}^1", f"{merge}^2") for merge in self.state.merges]
-        return [*merged, (self._base, head)]
+        return [*merged, (self.base_ref, head)]
 
     def spans(self) -> list[Span]:
         if not (head := self.head()):
             return []
         *merged, _next = self._merge_ranges(head)
         forks = [(self.main.answer("merge-base", base, tip), tip) for base, tip in merged]
-        forks.append((rebasing.fork_point(self.main, self._base, head, self._dropped(head)), head))
+        forks.append((rebasing.fork_point(self.main, self.base_ref, head, self._dropped(head)), head))
         spans = [(fork, tip) for fork, tip in forks if fork and fork != tip]
         # There are none if the owner has merged the branch by hand, or deleted the base.
         return spans or spans_of(self.main, self.own_log())
@@ -275,7 +308,7 @@ class WorktreeWorkspace(GitWorkspace):
 
     def has_unmerged_commits(self) -> bool:
         head = self.head()
-        if not head or head == self.state.start or self.main.contains(self._base, head):
+        if not head or head == self.state.start or self.main.contains(self.base_ref, head):
             return False
         return head not in self._dropped(head)
 
@@ -297,7 +330,7 @@ class WorktreeWorkspace(GitWorkspace):
     def _review_branch(self) -> MergeReview:
         if not self.state.begun:
             return MergeReview([self._no_commits()])
-        head, base = self.head(), self.main.tip(self.context.base_branch)
+        head, base = self.head(), self.main.ref_tip(self.base_ref)
         if not (head and base):
             missing = self.context.base_branch if head else self.branch
             detail = _("The branch %(branch)s was not found in %(path)s; put it back, then merge.")
@@ -332,9 +365,10 @@ class WorktreeWorkspace(GitWorkspace):
         tree, conflicts = landing.merge_trees(self.main, base, head, self.queue_files())
         if conflicts is not None:
             detail = _("The job conflicts with %(base)s in %(files)s; reply and ask it to merge %(base)s in.")
-            names = {"base": self.context.base_branch, "files": listing(conflicts)}
+            names = {"base": self.base_name, "files": listing(conflicts)}
             raise Refusal("conflict", detail % names, files=conflicts)
-        landing.require_clear_checkout(self.main, self.context.base_branch, base, tree)
+        if not self.lands_by_pull_request:
+            landing.require_clear_checkout(self.main, self.context.base_branch, base, tree)
         return tree
 
     def _no_commits(self) -> Refusal:
@@ -354,7 +388,7 @@ class WorktreeWorkspace(GitWorkspace):
 
         If the work conflicts with the base, it is left uncommitted for the job to resolve.
         """
-        head, base = self.head(), self.main.tip(self.context.base_branch)
+        head, base = self.head(), self.main.ref_tip(self.base_ref)
         if not (head and base and (dropped := self._dropped(head))):
             return None
         new, conflicts = rebasing.rebase(self.main, base, head, dropped, self.git_identity())
@@ -377,8 +411,17 @@ class WorktreeWorkspace(GitWorkspace):
     def after_merge(self, commit: str) -> dict[str, Any]:
         return self._dump(replace(self.state, merges=[*self.state.merges, commit]))
 
+    def require_whole_revert(self) -> None:
+        if self._upstream and self.state.merges:
+            detail = _(
+                "This job landed by pull request; revert that on the forge, or submit a job that undoes it."
+            )
+            raise Refusal("not_revertible", detail)
+
     def revertible(self, merges: Sequence[str]) -> list[str]:
-        return [merge for merge in merges if self.main.contains(self._base, merge)]
+        if self._upstream:
+            return []
+        return [merge for merge in merges if self.main.contains(self.base_ref, merge)]
 
     # Cleaning up
 
@@ -396,7 +439,7 @@ class WorktreeWorkspace(GitWorkspace):
     def reasons_besides_branch(self) -> list[str]:
         """Returns phrases for what the folder holds and the job's branch does not."""
         self._import_commits()
-        has_other_commits = self.access.has_other_commits(self.context.base_branch)
+        has_other_commits = self.access.has_other_commits(self.base_ref)
         status = read_status(self.git, "--ignore-submodules=untracked")
         made = provisioning.made_since(self.git, self._inventory)
         uncommitted = self._own_files(status)

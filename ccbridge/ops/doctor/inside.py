@@ -16,6 +16,7 @@ from django.conf import settings
 from ccbridge.core import paths, tasks
 from ccbridge.ops.doctor.checkouts import check_repos, check_sandbox
 from ccbridge.ops.doctor.findings import Finding, fail, ok
+from ccbridge.ops.doctor.forges import check_forges
 from ccbridge.ops.doctor.programs import check_claude, check_ffmpeg, check_git, search_path
 from ccbridge.ops.files import replacing
 
@@ -25,7 +26,7 @@ _WAKE_SECONDS = 5
 
 
 def check_here() -> list[Finding]:
-    checks = (check_git, check_ffmpeg, check_claude, check_repos, check_sandbox, _check_notify)
+    checks = (check_git, check_ffmpeg, check_claude, check_repos, check_forges, check_sandbox, _check_notify)
     return [ok("PATH", search_path()), *(finding for check in checks for finding in check())]
 
 

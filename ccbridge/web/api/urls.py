@@ -35,6 +35,7 @@ ROUTERS = (
     "jobs.api.jobs",
     "jobs.api.files",
     "jobs.api.app_previews",
+    "jobs.api.pull_requests",
     "jobs.api.uploads",
     "jobs.api.decisions",
     "artifacts.api",

@@ -9,7 +9,7 @@ from jobs.models import ACTIVE
 _STATE = (
     *("id", "repo", "title", "mode", "status", "waiting_on", "waiting_detail", "fail_type", "error"),
     *("activity", "branch", "head", "push", "last_seq", "url"),
-    *("merge_pending", "queued_merge"),
+    *("merge_pending", "queued_merge", "pull_request"),
 )
 _OUTCOME = (
     *("report", "decisions", "artifacts", "commits", "uncommitted", "denials", "merge_blockers"),
@@ -22,6 +22,7 @@ _MAX_CHARACTERS = {
     "activity": 400,
     "push": 400,
     "queued_merge": 600,
+    "pull_request": 1500,
     "error": 1200,
     "artifacts": 900,
     "commits": 500,

@@ -23,6 +23,7 @@ _REPO_FIELDS = {
     *("name", "mode", "base_branch", "model", "effort", "allow", "unlisted", "extra_paths"),
     *("read_only_paths", "check", "inputs", "sandbox", "web", "bash_max_minutes", "wall_clock_minutes"),
     "checkpoint_gb",
+    "land",
 }
 _JOB_FIELDS = {"id", "repo", "title", "mode", "status", "waiting_on", "fail_type", "labels", "status_at"}
 

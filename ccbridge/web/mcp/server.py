@@ -21,7 +21,14 @@ from ccbridge.core.errors import Refusal, not_found
 from ccbridge.core.text import listing, shorten
 from ccbridge.web.asgi.threads import in_thread
 from ccbridge.web.asgi.waiting import MAX_WAIT_SECONDS, job_poller
-from ccbridge.web.mcp import app_preview_tools, compact, file_tools, reading_tools, writing_tools  # noqa: F401 (it registers its tools)
+from ccbridge.web.mcp import (  # noqa: F401 (each registers its tools)
+    app_preview_tools,
+    compact,
+    file_tools,
+    pull_request_tools,
+    reading_tools,
+    writing_tools,
+)
 from ccbridge.web.mcp.artifact_content import ImageResult
 from ccbridge.web.mcp.registry import TOOLS, Effect, Tool
 from ccbridge.web.oauth import addresses, connectors

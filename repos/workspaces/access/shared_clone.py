@@ -69,7 +69,8 @@ class SharedClone(WorktreeAccess):
         self.launcher().require_start()
 
     def after_prepare(self, branch: str, base: str) -> None:
-        copy_refs(self.main, self.git, f"refs/heads/{base}")
+        # A pull request's branch, which others may add to, lies beside a fetched base.
+        copy_refs(self.main, self.git, "refs/remotes" if base.startswith("refs/remotes/") else base)
         self._merge_owners_commits(branch)
 
     def _update_alternates(self) -> None:
@@ -83,7 +84,7 @@ class SharedClone(WorktreeAccess):
         tip = self.main.run("show-ref", "--verify", "--hash", f"refs/heads/{branch}").text
         self.main.run("update-ref", self._imported_ref, tip)
         self.main.run(*self._init, f"--initial-branch={branch}", str(self.path))
-        copy_refs(self.main, self.git, f"refs/heads/{base}", "refs/tags")
+        copy_refs(self.main, self.git, base, "refs/tags")
         self._check_out(self.git, "-B", branch, tip)
 
     @property
@@ -145,7 +146,7 @@ class SharedClone(WorktreeAccess):
             tip, imported = tip_of(self.git, branch), self._imported()
             if not tip or tip == imported:
                 return
-            known = (imported, self.main.tip(base))
+            known = (imported, self.main.ref_tip(base))
             copy_lfs_objects(self.path, Path(".git/lfs/objects"), self.sandbox.folders.lfs_objects)
             copy_commits(self.git, self.main, tip, known=known, folder=self.context.folder)
             self._move_branch(branch, imported, tip)
@@ -165,6 +166,6 @@ class SharedClone(WorktreeAccess):
         self.main.run("update-ref", "-m", "cc-bridge", f"refs/heads/{branch}", tip, current or "")
 
     def has_other_commits(self, base: str) -> bool:
-        kept = (self._imported(), self.main.tip(base))
+        kept = (self._imported(), self.main.ref_tip(base))
         tips = ("--branches", "--glob=refs/stas[h]", "--not", *filter(None, kept))
         return bool(self.git.run("rev-list", "--max-count=1", *tips, "--").text)

@@ -11,7 +11,10 @@ from repos.workspaces.access.base import GitAccess
 
 
 class WorktreeAccess(GitAccess, metaclass=ABCMeta):
-    """Makes and removes the job's folder. The empty steps are for a folder with a repository of its own."""
+    """Makes and removes the job's folder. The empty steps are for a folder with a repository of its own.
+
+    Each `base` is the full name of a ref.
+    """
 
     @property
     def checkout_seconds(self) -> float:

@@ -77,6 +77,24 @@ def test_pushes_that_wait_together_fail_with_one_alert_and_a_later_one_mends_the
     assert [push.state for push in Push.objects.all()] == ["pushed"] * 3
 
 
+def test_failing_pushes_are_one_inbox_item_and_one_alert_a_repo(repo, remote, done_job, owner):
+    git(repo.path, "remote", "set-url", "origin", remote.with_name("gone.git"))
+    for name in "abc":
+        merge(done_job(repo, {name: "1"}))
+        push_due()
+    inbox = owner.get("/admin/").text
+    assert (inbox.count("data-failed-push"), "gone.git" in inbox, Notification.objects.count()) == (
+        1,
+        True,
+        1,
+    )
+
+    git(repo.path, "remote", "set-url", "origin", remote)
+    retry_push(push_id=Push.objects.last().pk, by=OWNER)
+    push_due()
+    assert "data-failed-push" not in owner.get("/admin/").text
+
+
 @pytest.mark.parametrize(
     ("hook", "words"),
     [

@@ -49,7 +49,7 @@ def test_every_route_needs_a_token_and_its_scope(connect, http, operations):
         refused = without[scope].request(method, path)
         assert (refused.status_code, scope in refused.json()["detail"]) == (403, True), path
     merging = [path.rpartition("/")[2] for _method, path, scope in operations if scope == "merge"]
-    assert sorted(merging) == ["merge", "notes", "restore", "restore", "revert"]
+    assert sorted(merging) == ["merge", "notes", "pull-request", "restore", "restore", "revert"]
 
 
 def test_a_read_only_token_is_refused_every_write(site, connect, operations, repo, finished):
@@ -58,7 +58,7 @@ def test_a_read_only_token_is_refused_every_write(site, connect, operations, rep
         reader.get(f"/jobs/{finished.pk}")
     before = state(repo)
     writes = [path for method, path, _scope in operations if method != "GET"]
-    assert [reader.post(path, json={"text": "x"}).status_code for path in writes] == [403] * 16
+    assert [reader.post(path, json={"text": "x"}).status_code for path in writes] == [403] * 18
 
     values = {
         "repo": "app",
@@ -75,7 +75,7 @@ def test_a_read_only_token_is_refused_every_write(site, connect, operations, rep
         for tool in tools:
             arguments = {name: values[name] for name in tool.input_schema["properties"] if name in values}
             assert f"needs the {TOOLS[tool.name].scope} scope" in chat.refusal(tool.name, **arguments)
-        assert len(tools) == 12
+        assert len(tools) == 14
         assert chat("get_job", job_id=finished.pk)["status"] == "done"
     assert state(repo) == before
 

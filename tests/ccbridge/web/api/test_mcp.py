@@ -23,9 +23,9 @@ from tests.support.helpers import commit, git, write
 
 READING = """list_repos read_repo_file list_jobs get_job get_job_events get_job_diff list_decisions
     get_artifact get_status list_job_files"""
-ADDING = "save_note close_job"
+ADDING = "save_note close_job open_pull_request"
 DESTRUCTIVE = """submit_job reply_to_job answer_decision run_job_anyway cancel_job merge_job revert_job
-    restore_job_file restore_artifact preview_job"""
+    restore_job_file restore_artifact preview_job send_pull_request_feedback"""
 
 
 @pytest.mark.parametrize("mode", ["auto", "legacy"])
