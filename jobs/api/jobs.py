@@ -13,7 +13,7 @@ from jobs import merging
 from jobs.api import schemas
 from jobs.api.schemas import DiffOut, EventOut, JobItem, JobOut
 from jobs.models import Job
-from jobs.services import control, reading, replies, submit
+from jobs.services import control, reading, replies, submit, terminal_sessions
 
 router = Router(tags=["jobs"])
 
@@ -48,6 +48,13 @@ def _act(request: Request, service: Callable[..., Job], body: Input, **target: i
 def submit_job(request: Request, body: schemas.JobIn) -> Status:
     """Queues a brief for Claude Code and returns at once. Follow it with `GET /jobs/{id}?wait=40`."""
     return Status(201, _act(request, submit.submit_job, body))
+
+
+@router.get("/repos/{name}/sessions", **needs("read", Page[schemas.TerminalSessionOut]))
+def list_terminal_sessions(request: Request, name: str) -> Any:
+    """Lists the owner's ten latest Claude Code sessions in the repo, which a job may carry on."""
+    sessions = terminal_sessions.list_terminal_sessions(repo=name, by=request.auth)
+    return {"items": sessions, "count": len(sessions)}
 
 
 @router.get("/jobs", **needs("read", Page[JobItem]))

@@ -346,6 +346,13 @@ class DiffOut(Output):
         return cls(**asdict(diff.change), patch=diff.patch)
 
 
+class TerminalSessionOut(Output):
+    session_id: str
+    """Give it as a new job's `from_session`."""
+    first_prompt: str
+    changed_at: datetime
+
+
 class HoldOut(Output):
     shown_without_read = ("reason", "until")
 

@@ -49,6 +49,9 @@ class Attempt:
                 ending = self._work()
             except Refusal as refusal:
                 ending = failure(refusal.code if refusal.code in FailType else FailType.SETUP, refusal.detail)
+            except UnreadableTranscript:  # Even a fresh session has one if it carries on the owner's.
+                reason = _("Claude Code cannot read the session to carry on; submit the job without it.")
+                ending = failure(FailType.AGENT_ERROR, reason)
             except Interrupted as interruption:
                 if not self.watchdog.ending:
                     raise Interrupted(self.log.mask(str(interruption))) from None

@@ -9,6 +9,7 @@ from pathlib import Path
 from typing import BinaryIO
 
 from django.conf import settings
+from django.db import connection
 from django.utils.translation import gettext as _
 
 from ccbridge.core import locks, processes
@@ -41,6 +42,7 @@ def attach(*, job_id: int, by: Actor) -> int:
     with _take_session(job) as lock:
         with in_owners_language():
             lifecycle.log(job_id, EventKind.NOTICE, _("The session was opened in a terminal."), by=by)
+        connection.close()  # The terminal may stay open for days.
         # With the lock, Claude Code keeps the job waiting if we are killed. A sandbox dies with us.
         status = _run(command, keep=[] if job.sandboxed else [lock.fileno()])
         with in_owners_language():

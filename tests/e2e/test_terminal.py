@@ -8,8 +8,8 @@ import requests
 
 from ccbridge.demo.model import say
 from repos.launcher import claude_program
-from tests.support.helpers import git, write
-from tests.support.steps import bash, commit_file
+from tests.support.helpers import eventually, git, write
+from tests.support.steps import WAITING, bash, commit_file, wait_for_file
 from tests.support.terminal import Terminal, skip_first_run_questions
 
 
@@ -44,6 +44,24 @@ def test_an_attached_job_waits_and_then_knows_what_was_said(shared_bridge, name)
 
     assert bridge.wait(job, "done")["session_id"] == job["session_id"]
     assert bridge.requests_of(later)[0].mentions("AtTheDesk")
+
+
+def test_recovery_and_cancel_of_a_job_run_anyway_spare_the_terminal(shared_bridge, name, tmp_path):
+    bridge, starts = shared_bridge, tmp_path / "go.log"
+    bridge.add_repo(name, **WAITING)
+    job = bridge.wait(bridge.submit(name, bridge.script(say("FromTheJob"))), "done")
+
+    with attach(bridge, job) as terminal:
+        terminal.wait_for("FromTheJob")
+        waiting = wait_for_file(tmp_path / "go")
+        bridge.wait_until(bridge.reply(job, bridge.script(*[waiting] * 3)), waiting_on="terminal")
+        bridge.act(job, "run-anyway")
+        eventually(starts.exists, 150)
+        bridge.runner_of(job).kill()
+        eventually(lambda: starts.read_text().count("started") == 2, 150, lambda: bridge.story(job))
+        bridge.wait(bridge.act(job, "cancel"), "cancelled")
+        talk(bridge, terminal, "StillHere")
+        assert terminal.quit() == 0
 
 
 def test_a_session_resumed_by_hand_is_not_forked_by_the_lingering_runner(shared_bridge, name):
@@ -141,7 +159,8 @@ def test_a_terminal_session_is_carried_on_as_a_job_and_left_untouched(shared_bri
         browser.trust_env = False
         page = browser.get(f"{bridge.url}/admin/jobs/job/add/", cookies={"sessionid": bridge.log_in()}).text
     assert f'<option value="{session}">' in page and "Plan &lt;b&gt;this" in page
-    assert job["session_id"] not in page
+    listed = bridge.get(f"/repos/{name}/sessions")["items"]
+    assert [(each["session_id"], each["first_prompt"]) for each in listed] == [(session, prompt)]
     bridge.add_repo(f"{name}-2")
     for given, reason in ((session, "did not begin"), (str(uuid.uuid4()), "no session"), ("../*", "/status")):
         assert (

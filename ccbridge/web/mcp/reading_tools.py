@@ -10,7 +10,7 @@ from ccbridge.web.mcp import artifact_content, compact, job_summary
 from ccbridge.web.mcp.registry import Arguments, Effect, RepoName, tool
 from jobs.api import schemas
 from jobs.api.schemas import DecisionOut, DiffOut, EventOut, JobItem, JobOut, StatusOut
-from jobs.services import reading
+from jobs.services import reading, terminal_sessions
 from repos.api import FileOut, RepoOut
 from repos.git import files
 from repos.services import reading as repo_reading
@@ -45,6 +45,18 @@ def list_repos(given: Paged, by: Actor) -> Any:
         compact.without_empty(compact.dump(RepoOut.of(repo), include=_REPO_FIELDS)) for repo in page.items
     )
     return compact.page(items, page.count, given.offset)
+
+
+class ListTerminalSessions(Arguments):
+    repo: RepoName
+
+
+@reads
+def list_terminal_sessions(given: ListTerminalSessions, by: Actor) -> Any:
+    """Lists the owner's ten latest Claude Code sessions in a repo, for submit_job's `from_session`."""
+    sessions = terminal_sessions.list_terminal_sessions(repo=given.repo, by=by)
+    shown = (schemas.TerminalSessionOut.model_validate(each, from_attributes=True) for each in sessions)
+    return compact.page(map(compact.dump, shown), len(sessions), 0)
 
 
 class ReadRepoFile(Arguments):

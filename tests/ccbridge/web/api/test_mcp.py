@@ -21,7 +21,8 @@ from jobs.services import reading
 from tests.ccbridge.web.api.helpers import open_chat, report_files
 from tests.support.helpers import commit, git, write
 
-READING = """list_repos read_repo_file list_jobs get_job get_job_events get_job_diff list_decisions
+READING = """list_terminal_sessions
+    list_repos read_repo_file list_jobs get_job get_job_events get_job_diff list_decisions
     get_artifact get_status list_job_files"""
 ADDING = "save_note close_job open_pull_request"
 DESTRUCTIVE = """submit_job reply_to_job answer_decision run_job_anyway cancel_job merge_job revert_job
@@ -48,6 +49,7 @@ def test_the_tools_say_what_they_do(site, api, mode):
 
 def test_a_chat_reads_a_repo_and_merges_a_job(chat, repo, finished):
     assert chat("list_repos")["items"][0]["mode"] == "worktree"
+    assert chat("list_terminal_sessions", repo="app")["count"] == 0
     assert chat("read_repo_file", repo="app")["items"] == [".gitignore", "README.md", "docs/"]
     assert chat("read_repo_file", name="app", path="docs/計画.md")["text"] == "計画\n"
     assert [job["id"] for job in chat("list_jobs", status="done", q=None)["items"]] == [finished.pk]
