@@ -140,6 +140,7 @@ class JobPage:
             job.cost_usd,
             self.activity,
             self.app_preview and self.app_preview.state,
+            self.run and self.run.background_commands,
             holds,
         )
         return digest(repr(facts))[:12]

@@ -273,6 +273,8 @@ class JobOut(JobItem):
     """The latest Run's Markdown."""
     activity: ActivityOut | None
     """The command that is running now."""
+    background_commands: list[ActivityOut] = []
+    """Commands that are running in the background. They end with the Run."""
     workspace: str
     head: str | None
     commits: list[CommitOut]

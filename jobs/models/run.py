@@ -42,6 +42,7 @@ class Run(models.Model):
     activity = models.JSONField(
         null=True, blank=True, help_text="The command now running: text, started_at (ISO), limit_seconds."
     )
+    background_commands = models.JSONField(null=True, blank=True, help_text="Each has text and started_at.")
     snapshot = models.JSONField(null=True, blank=True, help_text="What git said about the job after it.")
 
     objects = RunManager()

@@ -58,7 +58,9 @@ def timed_out() -> Ending:
 @reconnecting.atomic
 def _record_resumption(run: Run, cause: str) -> None:
     number, time_limit = run.recoveries + 1, wall_clock.fields_for(wall_clock.seconds_left(run))
-    Run.objects.filter(pk=run.pk).update(recoveries=number, activity=None, **time_limit)
+    Run.objects.filter(pk=run.pk).update(
+        recoveries=number, activity=None, background_commands=None, **time_limit
+    )
     text = _("The job was interrupted. %(cause)s Resuming it (try %(number)s of %(limit)s).")
     facts = {"cause": cause, "number": number, "limit": MAX_RECOVERIES}
     lifecycle.log(run.job_id, EventKind.NOTICE, text % facts)

@@ -58,7 +58,8 @@ class Attempt:
                 ending = self.watchdog.ending
         ending = self.watchdog.ending or ending
         # A repo's own hooks and servers could go on working, unwatched, in a Claude Code left open.
-        if ending.status in _MAY_LINGER and not self.workspace.context.settings.trust_repo_settings:
+        may_linger = ending.status in _MAY_LINGER and not self.session.may_start_a_turn
+        if may_linger and not self.workspace.context.settings.trust_repo_settings:
             self.session.end_commands()
         else:
             self.session.close()

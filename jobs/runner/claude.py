@@ -28,6 +28,7 @@ from claude_agent_sdk import (
 from jobs.runner.launch import Launch
 
 _CLOSING_SECONDS = 1.5
+_TIMED_OUT = "The command timed out and was stopped. Pass a longer `timeout`, or use run_in_background."
 _REQUEST_HELP = (
     "Ask the owner for something that only a person can do, such as signing a contract or passing an SMS"
     " check. It does not stop your work. Few are accepted a day. Questions belong in your report."
@@ -54,6 +55,20 @@ class Callback:
     answer: Future[Any] = field(default_factory=Future)
 
 
+@dataclass(frozen=True)
+class Backgrounded:
+    """A command goes on in the background, although its call has returned."""
+
+    task_id: str
+    command: str
+    output: str
+
+
+@dataclass(frozen=True)
+class _StopCommand:
+    task_id: str
+
+
 class Connected:
     pass
 
@@ -70,10 +85,13 @@ class Claude:
         self.inbox: SimpleQueue[object] = SimpleQueue()
         self.processes: set[psutil.Process] = set()
         """These are Claude Code itself and what wraps it, as opposed to the commands it runs."""
+        self.has_used_background = False
         self.last_result_at = 0
         """The latest tool result arrived at this time, however long it then waits in the inbox."""
         self._stderr: deque[str] = deque(maxlen=20)
-        self._outbox: asyncio.Queue[dict[str, Any] | Literal["interrupt", "close"]] = asyncio.Queue()
+        self._outbox: asyncio.Queue[dict[str, Any] | _StopCommand | Literal["interrupt", "close"]] = (
+            asyncio.Queue()
+        )
         self._loop = asyncio.new_event_loop()
         options = self._with_callbacks(launch.options(session_id, resume=resume))
         if fork_of:
@@ -94,6 +112,9 @@ class Claude:
 
     def interrupt(self) -> None:
         self._post("interrupt")
+
+    def stop_command(self, task_id: str) -> None:
+        self._post(_StopCommand(task_id))
 
     def close(self) -> None:
         """Gives Claude Code a moment to save its transcript. The caller ends what is left."""
@@ -137,6 +158,8 @@ class Claude:
             with suppress(Exception):  # The reader learns why.
                 if isinstance(item, dict):
                     await client.query(_stream_of(item))
+                elif isinstance(item, _StopCommand):
+                    await asyncio.wait_for(client.stop_task(item.task_id), _CLOSING_SECONDS)
                 else:
                     await asyncio.wait_for(client.interrupt(), _CLOSING_SECONDS)
 
@@ -145,6 +168,7 @@ class Claude:
         timeout = self.launch.max_seconds + 3600
         options.hooks = {
             "PreToolUse": [HookMatcher(hooks=[self._before_tool], timeout=timeout, on_failure="block")],
+            "PostToolUse": [HookMatcher(matcher="Bash", hooks=[self._after_command], timeout=timeout)],
             "Stop": [HookMatcher(hooks=[self._before_stop], timeout=timeout)],
         }
         if self.launch.auto_mode:  # The SDK's types leave this hook out.
@@ -171,7 +195,23 @@ class Claude:
             output["additionalContext" if decided.allows else "permissionDecisionReason"] = decided.message
         if decided.tool_input:
             output["updatedInput"] = decided.tool_input
+        elif decided.allows and data["tool_name"] == "Agent":
+            # In the background, a subagent could go on after the report.
+            output["updatedInput"] = {**data["tool_input"], "run_in_background": False}
         return {"hookSpecificOutput": output}
+
+    async def _after_command(self, data: Any, _id: str | None, _context: Any) -> Any:
+        response, call = data.get("tool_response"), data["tool_input"]
+        if not isinstance(response, dict) or not (task_id := response.get("backgroundTaskId")):
+            return {}
+        self.has_used_background = True
+        if call.get("run_in_background"):
+            self.inbox.put(Backgrounded(task_id, call["command"], response.get("backgroundOutputPath") or ""))
+            return {}
+        # At its timeout Claude Code moves a command to the background, which would lift the repo's limit.
+        self.stop_command(task_id)
+        result = {"stdout": response.get("stdout") or "", "stderr": _TIMED_OUT, "interrupted": False}
+        return {"hookSpecificOutput": {"hookEventName": "PostToolUse", "updatedToolOutput": result}}
 
     async def _confirm_tool(
         self, name: str, tool_input: dict[str, Any], context: ToolPermissionContext

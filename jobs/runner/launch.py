@@ -13,12 +13,11 @@ from jobs.runner.prompt import system_prompt, unlisted_setting
 from repos.launcher import ClaudeStart, inherited_environment
 from repos.workspaces import Workspace
 
-_TOOLS = ("Bash", "Read", "Write", "Edit", "NotebookEdit", "Glob", "Grep", "TodoWrite", "Agent")
+_TOOLS = ("Bash", "Read", "Write", "Edit", "NotebookEdit", "Glob", "Grep", "TodoWrite", "Agent", "TaskStop")
 _WEB_TOOLS = ("WebFetch", "WebSearch")
 # Its own git advice is to branch first and to commit only when asked; its memory is shared by worktrees.
 _SETTINGS = {"includeGitInstructions": False, "autoMemoryEnabled": False}
 _SWITCHES = {
-    "CLAUDE_CODE_DISABLE_BACKGROUND_TASKS": "1",
     "CLAUDE_CODE_ADDITIONAL_DIRECTORIES_CLAUDE_MD": "1",
     "ENABLE_CLAUDEAI_MCP_SERVERS": "false",
 }

@@ -51,6 +51,8 @@ class ToolPermissions:
         """Maps the id of each deferred call to the unsaved permission that it asks for."""
         self.stopped_at: str | None = None
         """This is the id of the call among them that ended the turn instead of waiting in the session."""
+        self.background_outputs: list[Path] = []
+        """The model is told to read these files, which background commands write to."""
         self._allowed: set[str] = set()
         self._left_to_auto_mode: dict[str, tuple[Mapping[str, Any], Verdict]] = {}
         self._to_rewrite: set[str] = set()
@@ -184,7 +186,7 @@ class ToolPermissions:
             return self.rules
         # Claude Code saves long output beside the transcript, and tells the model to read it there.
         spilled = Path(call["transcript_path"]).with_suffix("") / "tool-results"
-        return replace(self.rules, read_only=(*self.rules.read_only, spilled))
+        return replace(self.rules, read_only=(*self.rules.read_only, spilled, *self.background_outputs))
 
     def _use_answer(self, call: Mapping[str, Any]) -> Decision | None:
         """Finds the answer for this call and uses it up first, so that not even a crash lets it run twice."""

@@ -28,7 +28,9 @@ no options, and the button stands beside it.
 ## Time
 One command may take {default:g} minutes, or up to {most:g} if you pass a `timeout`. All you do before your \
 next report may take {wall:g} minutes. Pass a `timeout` for a long command, and never split one to fit. Run \
-everything, tests included, in the foreground: what is still running when you end is killed.
+tests and renders in the foreground. Start a server with `run_in_background`, and end it with TaskStop. \
+If you end your turn while a background command is at work, you are called again when it finishes. One that \
+only listens on a port is killed, as is all else that you leave running.
 
 ## Deciding
 Decide what you can yourself, and say what you decided. Ask only what the owner alone can settle. When they \

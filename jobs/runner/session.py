@@ -23,6 +23,11 @@ class Session:
     def is_open(self) -> bool:
         return self.claude is not None and self.claude.is_open
 
+    @property
+    def may_start_a_turn(self) -> bool:
+        """Says whether the end of a background command could set Claude Code going between Runs."""
+        return self.claude is not None and self.claude.has_used_background
+
     def open(self, job: Job, launch: Launch) -> tuple[Claude, bool]:
         """Returns a Claude Code for the job, and whether that has the job's earlier turns."""
         transcript = launch.transcript(str(job.session_id))

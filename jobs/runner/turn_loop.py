@@ -1,5 +1,6 @@
 """The turn loop follows Claude Code from the first message of an attempt to its last result."""
 
+from pathlib import Path
 from queue import Empty
 from typing import Any
 
@@ -13,7 +14,8 @@ from jobs.models import FailType, Job, RunStatus
 from jobs.queue import holds
 from jobs.queue.endings import Ending, failure
 from jobs.runner import api_errors, prompt
-from jobs.runner.claude import Callback, Connected, Exited
+from jobs.runner.background import BackgroundCommands, BackgroundWait
+from jobs.runner.claude import Backgrounded, Callback, Connected, Exited
 from jobs.runner.delivery import MessageDelivery
 from jobs.runner.permissions import ToolPermissions
 from jobs.runner.stop_hook import StopHook
@@ -22,7 +24,7 @@ from jobs.services import usage
 
 _START_SECONDS = 90
 # A subagent's own calls come to us one by one.
-_CHANGE_NO_FILES = ("Read", "Glob", "Grep", "TodoWrite", "Agent", "WebFetch", "WebSearch")
+_CHANGE_NO_FILES = ("Read", "Glob", "Grep", "TodoWrite", "Agent", "TaskStop", "WebFetch", "WebSearch")
 
 
 class Interrupted(Exception):
@@ -50,8 +52,12 @@ class TurnLoop:
             watchdog,
         )
         self.claude, self.log, self.run = delivery.claude, stop_hook.log, stop_hook.run
+        self.background = BackgroundCommands(self.claude, self.log)
+        self._wait: BackgroundWait | None = None
+        """It is set between turns, while background commands keep the Run open."""
+        self._checks_are_due = False
         self._has_started = False
-        self._model_has_answered = False
+        self.model_has_answered = False
         self._api_error: str | None = None
         self._limit_resets_at: int | None = None
         self._pauses = list(api_errors.RETRY_PAUSES_SECONDS)
@@ -64,6 +70,11 @@ class TurnLoop:
         return self.watchdog.ending or ending
 
     def _next(self) -> object:
+        if self._wait:
+            try:
+                return get_within(self.claude.inbox, 1)
+            except Empty:
+                return self._wait
         timeout = (
             settings.SILENCE_SECONDS if self._has_started else min(settings.SILENCE_SECONDS, _START_SECONDS)
         )
@@ -83,11 +94,18 @@ class TurnLoop:
             case Callback():
                 self._has_started = True
                 self._answer(item)
+            case Backgrounded():
+                self.background.begin(item)
+                self.permissions.background_outputs += [Path(item.output)] if item.output else []
+            case BackgroundWait():
+                return self.watchdog.ending or self._check_background(item)
             case AssistantMessage():
                 self._on_assistant(item)
             case UserMessage(uuid=str(key)) if key in self.delivery.in_flight:
                 self.delivery.echoed.add(key)
             case UserMessage():
+                if not item.parent_tool_use_id:  # The model hears of ended commands with a result.
+                    self.background.is_news_due = False
                 self.log.record_results(item, self.claude.last_result_at)
             case SystemMessage():
                 self._has_started = True
@@ -103,7 +121,7 @@ class TurnLoop:
     def _answer(self, call: Callback) -> None:
         if call.kind == "stop":
             last_message = call.data.get("last_assistant_message") or ""
-            call.answer.set_result(self.stop_hook.reason_to_continue(last_message, self.watchdog.stopping))
+            call.answer.set_result(self._reason_to_continue(last_message))
         elif call.kind == "request":
             masked = {name: self._masked(value) for name, value in call.data.items()}
             call.answer.set_result(file_request(self.job, masked))
@@ -114,6 +132,32 @@ class TurnLoop:
             call.answer.set_result(decided)
             if decided.may_run and call.data["tool_name"] == "Bash":
                 self._note_command(call.data["tool_use_id"], call.data["tool_input"])
+
+    def _reason_to_continue(self, last_message: str) -> str:
+        self._checks_are_due = self._has_background_work
+        if self._checks_are_due:  # Its files may be yet to come.
+            self.stop_hook.save_draft(last_message)
+            return ""
+        return self.stop_hook.reason_to_continue(last_message, self.watchdog.stopping)
+
+    @property
+    def _has_background_work(self) -> bool:
+        return bool(self.background.running) or self.background.is_news_due
+
+    def _check_background(self, wait: BackgroundWait) -> Ending | None:
+        """Ends the wait if it is over, with the checks that the Stop hook put off."""
+        if self.delivery.in_flight:
+            self._wait = None
+            return None
+        if not (overrun := wait.overrun()) and not wait.is_over():
+            return None
+        self._wait = None
+        self.background.stop_all()
+        self.background.is_news_due = False
+        if reason := overrun or self._reason_to_continue(""):
+            self.delivery.send(reason)
+            return None
+        return self.stop_hook.outcome()
 
     def _masked(self, value: Any) -> Any:
         if isinstance(value, list):
@@ -134,12 +178,15 @@ class TurnLoop:
         self.log.record_reply(message)
         self.permissions.note_reply(message)
         self._api_error, self._pauses = None, list(api_errors.RETRY_PAUSES_SECONDS)
-        if not self._model_has_answered:
-            self._model_has_answered = True
+        if not self.model_has_answered:
+            self.model_has_answered = True
             holds.note_model_answered(self.run.started_at)
 
     def _on_system(self, subtype: str, data: dict[str, Any]) -> None:
-        if subtype == "compact_boundary":
+        self.background.note_message(subtype, data)
+        if subtype == "init":
+            self._wait = None
+        elif subtype == "compact_boundary":
             self.log.notice(_("Claude Code has summarised the conversation to make room."))
         elif subtype == "api_retry":
             error, attempt = data.get("error"), data.get("attempt", 1)
@@ -165,10 +212,17 @@ class TurnLoop:
             raise Interrupted(_("Claude Code stopped: %(cause)s") % {"cause": result.terminal_reason})
         if result.is_error and not self._only_lacked_a_verdict(result):
             return self._after_error(result.result or "; ".join(result.errors or ()) or result.subtype)
+        # A resumed session first notes the background commands that it lost, in a turn with no model call.
+        if not (listed or result.result or self.delivery.in_flight or self.model_has_answered):
+            self._has_started = False
+            return None
         self.permissions.forget_answers()
         self.stop_hook.save_draft(result.result or "")
         if self.delivery.in_flight:  # It came during the last reply, and starts another turn.
             self.stop_hook.send_backs, self._has_started = 0, False
+            return None
+        if self._has_background_work or self._checks_are_due:
+            self._wait = BackgroundWait(self.background)
             return None
         return self.stop_hook.outcome()
 

@@ -1,6 +1,6 @@
 """Reads jobs, their logs and decisions. A page costs the same however long the list is."""
 
-from dataclasses import dataclass
+from dataclasses import dataclass, field
 from typing import Any
 
 from django.db.models import Exists, OuterRef, Q
@@ -52,6 +52,7 @@ class JobDetail:
     merge_blockers: list[Refusal]
     queued_merge: QueuedMerge | None
     pull_request: PullRequest | None = None
+    background_commands: list[dict[str, Any]] = field(default_factory=list)
 
 
 @dataclass(frozen=True)
@@ -81,13 +82,14 @@ def detail_of(job_id: int) -> JobDetail:
 
 
 def _detail(job: Job, snapshot: Snapshot) -> JobDetail:
-    run = job.runs.only("job", "report", "activity").last()
+    run = job.runs.only("job", "report", "activity", "background_commands").last()
     queued_merge = latest_merge(job)
     job.merge_pending = bool(queued_merge and queued_merge.is_open)
     return JobDetail(
         job=job,
         report=run.report if run else "",
         activity=run.activity if run and job.status == Status.RUNNING else None,
+        background_commands=(run.background_commands or []) if run and job.status == Status.RUNNING else [],
         push=job.pushes.last(),
         pull_request=job.latest_pull_request(),
         artifacts=list(latest_artifacts(job.pk)),

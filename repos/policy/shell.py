@@ -33,7 +33,7 @@ MAX_FOLDERS = 8
 MAX_NESTING = 16
 LOOPS = frozenset({"for_statement", "c_style_for_statement", "while_statement"})
 BRANCHES = frozenset({"if_statement", "elif_clause", "else_clause", "case_statement", "case_item", "ERROR"})
-BACKGROUND = never("`&` leaves a process behind; run the command in the foreground with a timeout.")
+BACKGROUND = never("`&` leaves a process behind; run it in the foreground, or with run_in_background.")
 
 Folders = frozenset[str]  # Where the shell may be. UNKNOWN is among them after `cd "$x"`.
 Outcome = tuple[Folders, Folders]  # After success, and after failure.

@@ -31,8 +31,6 @@ WRITING = {
 
 def judge_tool(name: str, tool_input: Mapping[str, Any], rules: Rules, cwd: Path | None = None) -> Verdict:
     if name == "Bash" and isinstance(line := tool_input.get("command"), str):
-        if tool_input.get("run_in_background"):
-            return never("Background commands are off; run it in the foreground with a timeout.")
         return judge_command(line, rules, cwd)
     folder = os.path.abspath(os.path.join(rules.workspace, cwd or ""))
     return strictest(_findings(name, tool_input, PathPolicy(rules), folder), rules)
@@ -55,7 +53,11 @@ def _findings(name: str, tool_input: Mapping[str, Any], paths: PathPolicy, cwd: 
             yield PLAN_FIRST
     elif name == "Bash":
         yield opaque("The call has no command")
-    elif name not in ("TodoWrite", "SubagentHandback"):  # In auto mode, a subagent reports by a tool.
+    elif name not in (
+        "TodoWrite",
+        "TaskStop",
+        "SubagentHandback",
+    ):  # In auto mode, a subagent reports by a tool.
         yield unlisted(f"The tool {quoted(name)} is not among those a job may use.")
 
 

@@ -34,7 +34,9 @@ def test_file_tools_keep_to_the_roots(machine, path, reading, writing):
     ("tool", "tool_input", "settings", "expected"),
     [
         ("Bash", {"command": "git push"}, {}, "never"),
-        ("Bash", {"command": "ls", "run_in_background": True}, {}, "never"),
+        ("Bash", {"command": "ls", "run_in_background": True}, {}, "allow"),
+        ("Bash", {"command": "git push", "run_in_background": True}, {}, "never"),
+        ("Bash", {"command": "./serve", "run_in_background": True}, {}, "unlisted"),
         ("Bash", {"command": 3}, {}, "unlisted"),
         ("Glob", {"pattern": "**/*.py"}, {}, "allow"),
         ("Glob", {"pattern": "{data}/**"}, {}, "never"),
