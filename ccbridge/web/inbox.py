@@ -68,6 +68,8 @@ def _contents() -> dict[str, Any]:
     requests = Decision.objects.filter(status=DecisionStatus.OPEN, kind=DecisionKind.REQUEST)
     pending = QueuedMerge.objects.pending()
     unmerged = _jobs(status=Status.DONE, has_unmerged_commits=True).exclude(pk__in=pending.values("job"))
+    if pull_requests := _pull_requests():
+        unmerged = unmerged.exclude(pk__in=[pull.job_id for pull in pull_requests if pull.feedback])
     return {
         "has_repos": Repo.objects.exists(),
         "holds": all_holds(),
@@ -80,7 +82,7 @@ def _contents() -> dict[str, Any]:
         "failures": _failures(),
         "merging": list(pending.select_related("job__repo").defer("job__brief")[: 2 * SHOWN]),
         "failed_pushes": _failed_pushes(),
-        "pull_requests": _pull_requests(),
+        "pull_requests": pull_requests,
         "running": _with_activity(_section(_jobs(status=Status.RUNNING))),
         "queued": _section(_jobs(status=Status.QUEUED).order_by("pk")),
     }

@@ -65,7 +65,7 @@ def test_opening_is_gated_and_repeatable_and_later_runs_update_it(forge, job, jo
     assert (forge.tip(job.branch), forge.pulls()[0]["body"]) == (head, "In my own words")
 
 
-def test_feedback_is_paged_told_once_and_quoted(forge, job):
+def test_feedback_is_paged_told_once_and_quoted(forge, job, owner):
     pull = open_pull(job)
     for name in ("a", "b", "c"):
         forge.post_status(pull.head, "success", name)
@@ -80,6 +80,7 @@ def test_feedback_is_paged_told_once_and_quoted(forge, job):
     ]
     assert [item["kind"] for item in pull.feedback] == ["check", "changes_requested", *["comment"] * 4]
     assert (pull.checks_state, Notification.objects.count()) == ("failure", 1)
+    assert "Ready to review and merge" not in owner.get("/admin/").text
 
     *shown, later = (item["key"] for item in pull.feedback)
     assert send_feedback(job_id=job.pk, keys=shown, by=OWNER).status == "queued"
@@ -90,6 +91,8 @@ def test_feedback_is_paged_told_once_and_quoted(forge, job):
     assert [item["key"] for item in poll(job).feedback] == [later]
     dismiss_feedback(job_id=job.pk, by=OWNER)
     assert not poll(job).needs_attention
+    set_status(job, "done")
+    assert "Ready to review and merge" in owner.get("/admin/").text
 
 
 def test_the_forges_refusals_are_shown_with_their_cause(forge, job):
