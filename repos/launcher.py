@@ -112,7 +112,8 @@ class Launcher:
     def wrap(self, command: Sequence[str]) -> list[str]:
         return list(command)
 
-    def claude(self) -> ClaudeStart:
+    def claude(self, *readable: Path) -> ClaudeStart:
+        """Returns how to start Claude Code, which must be able to read the paths in `readable`."""
         environment = {**self.environment(), **claude_variables(), processes.MARK: self.context.key}
         return ClaudeStart(claude_program(), environment)
 

@@ -1,5 +1,6 @@
-"""An error from the model's API either fails the job or holds the queue."""
+"""An error from the model's API fails the job, holds the queue or calls for a fresh session."""
 
+import re
 import sys
 from datetime import UTC, datetime
 
@@ -13,6 +14,22 @@ from jobs.queue.endings import Ending, HoldRequest, failure
 LOGIN_ERRORS = ("authentication_failed", "billing_error")
 TRANSIENT_ERROR = "server_error"
 RETRY_PAUSES_SECONDS = (3, 15)
+_ABOUT_HISTORY = re.compile(
+    r"tool[_ ](use|result)|thinking|\bmessages\b|content block|\bimages?\b|\bpdf\b|too (long|large)"
+    r"|context (window|limit)|compact|not valid json|surrogate|/rewind|/clear",
+    re.IGNORECASE,
+)
+
+
+def is_dead_end(error: str | None, said: str, *, is_resumed: bool, has_answered: bool) -> bool:
+    """Tells whether the API rejects the session's history, which every later request would repeat.
+
+    The wording of an error is not always known. A resumed session whose very first request is rejected counts
+    whatever it says, so that no two replies fail in the same way.
+    """
+    if error in (*LOGIN_ERRORS, TRANSIENT_ERROR, "rate_limit"):
+        return False
+    return bool(_ABOUT_HISTORY.search(said)) if has_answered else is_resumed
 
 
 def ending_for(error: str | None, said: str, resets_at: int | None = None) -> Ending:

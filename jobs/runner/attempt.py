@@ -6,6 +6,7 @@ from django.utils.translation import gettext as _
 
 from ccbridge.core import disk
 from ccbridge.core.errors import Refusal
+from ccbridge.core.text import shorten
 from ccbridge.core.wakeup_pipe import WakeupPipe
 from jobs import lifecycle, transcripts
 from jobs.merging.rewritten_base import rebase_if_blocked
@@ -18,7 +19,7 @@ from jobs.runner.launch import Launch
 from jobs.runner.permissions import ToolPermissions
 from jobs.runner.session import Session
 from jobs.runner.stop_hook import StopHook
-from jobs.runner.turn_loop import Interrupted, TurnLoop, UnreadableTranscript
+from jobs.runner.turn_loop import DeadEnd, Interrupted, TurnLoop, UnreadableTranscript
 from jobs.runner.watchdog import Watchdog
 from jobs.services import routines
 from repos.checkpoints import unprotected
@@ -35,6 +36,7 @@ class Attempt:
         self.log = EventLog(run, Mask(self.workspace.context.settings))
         self.stop_hook = StopHook(self.job, self.workspace, self.log)
         self.watchdog = Watchdog(run, session, wakeup)
+        self._loop: TurnLoop | None = None
 
     def execute(self) -> Ending:
         """Returns how the Run ended, once its commands have. Raises Interrupted to have it tried again."""
@@ -57,9 +59,10 @@ class Attempt:
                     raise Interrupted(self.log.mask(str(interruption))) from None
                 ending = self.watchdog.ending
         ending = self.watchdog.ending or ending
-        # A repo's own hooks and servers could go on working, unwatched, in a Claude Code left open.
+        repo = self.workspace.context.settings
+        # A repo's own hooks, and MCP servers, could go on working, unwatched, in a Claude Code left open.
         may_linger = ending.status in _MAY_LINGER and not self.session.may_start_a_turn
-        if may_linger and not self.workspace.context.settings.trust_repo_settings:
+        if may_linger and not (repo.trust_repo_settings or repo.mcp_servers):
             self.session.end_commands()
         else:
             self.session.close()
@@ -74,7 +77,31 @@ class Attempt:
         except UnreadableTranscript:
             self.session.close()
             self.session.abandon(self.job)
-            return self._run_session(launch)
+            return self._run_fresh_session(launch)
+        except DeadEnd as dead_end:
+            return self._leave_dead_end(launch, shorten(str(dead_end), 500))
+
+    def _leave_dead_end(self, launch: Launch, said: str) -> Ending:
+        notice = _(
+            "The session cannot go on (%(said)s). A fresh one is given the brief, reports and answers."
+        )
+        self.log.notice(notice % {"said": said})
+        earlier = self.job.session_id
+        self.session.close()
+        self.session.abandon(self.job)
+        ending = self._run_fresh_session(launch, prompt.DEAD_END.format(said=said))
+        if ending.status == RunStatus.FAILED and not (self._loop and self._loop.model_has_answered):
+            # The history was not to blame, so it is kept for the next reply.
+            self.job.session_id = earlier
+            self.job.save(update_fields=["session_id"])
+        return ending
+
+    def _run_fresh_session(self, launch: Launch, cause: str = "") -> Ending:
+        """Runs the attempt's last session, so that a fault which comes back cannot make a loop."""
+        try:
+            return self._run_session(launch, cause)
+        except DeadEnd as dead_end:
+            return dead_end.ending
 
     def _prepare(self) -> None:
         if disk.is_full():
@@ -108,12 +135,14 @@ class Attempt:
         self.job.save(update_fields=["sandboxed"])
         self.workspace = self.stop_hook.workspace = self.job.workspace()
 
-    def _run_session(self, launch: Launch) -> Ending:
+    def _run_session(self, launch: Launch, cause: str = "") -> Ending:
         if self.watchdog.ending:
             return self.watchdog.ending
         claude, has_history = self.session.open(self.job, launch)
-        delivery = MessageDelivery(self.job, claude, self.workspace.context.attachments)
-        notes = [] if has_history else self._preamble(delivery)
+        delivery = MessageDelivery(
+            self.job, claude, self.workspace.context.attachments, has_history=has_history
+        )
+        notes = [] if has_history else self._preamble(delivery, cause)
         has_sent = delivery.send(*notes, prompt.INTERRUPTED if self.run.recoveries else "")
         permissions = ToolPermissions(self.job.pk, self.log)
         # A session that stopped at a call takes it up again by itself.
@@ -121,18 +150,19 @@ class Attempt:
             delivery.send(prompt.CONTINUE)
         elif not has_sent and self._ends_in_terminal(launch):
             delivery.send(prompt.CALL_AGAIN)
-        return TurnLoop(self.job, delivery, permissions, self.stop_hook, self.watchdog).follow()
+        self._loop = TurnLoop(self.job, delivery, permissions, self.stop_hook, self.watchdog)
+        return self._loop.follow()
 
     def _ends_in_terminal(self, launch: Launch) -> bool:
         transcript = launch.transcript(str(self.job.session_id))
         return transcript is not None and transcripts.ends_in_terminal(transcript)
 
-    def _preamble(self, delivery: MessageDelivery) -> list[str]:
-        if recap := delivery.recap():
+    def _preamble(self, delivery: MessageDelivery, cause: str) -> list[str]:
+        if (recap := delivery.recap()) and not cause:
             self.log.notice(
                 _("The transcript was lost. This is a fresh session, given the brief and reports.")
             )
-        return [routines.tick_preamble(self.job), *recap]
+        return [routines.tick_preamble(self.job), *recap, cause]
 
     def _with_full_reason(self, ending: Ending) -> Ending:
         reason = ending.reason

@@ -26,6 +26,7 @@ from claude_agent_sdk import (
 )
 
 from jobs.runner.launch import Launch
+from repos.claude_setup.instructions import NestedInstructions
 
 _CLOSING_SECONDS = 1.5
 _TIMED_OUT = "The command timed out and was stopped. Pass a longer `timeout`, or use run_in_background."
@@ -88,6 +89,7 @@ class Claude:
         self.has_used_background = False
         self.last_result_at = 0
         """The latest tool result arrived at this time, however long it then waits in the inbox."""
+        self.nested = NestedInstructions(launch.setup.instructions)
         self._stderr: deque[str] = deque(maxlen=20)
         self._outbox: asyncio.Queue[dict[str, Any] | _StopCommand | Literal["interrupt", "close"]] = (
             asyncio.Queue()
@@ -191,8 +193,9 @@ class Claude:
         if decided.decision == "auto":
             return {}
         output = {"hookEventName": "PreToolUse", "permissionDecision": decided.decision}
-        if decided.message:
-            output["additionalContext" if decided.allows else "permissionDecisionReason"] = decided.message
+        nested = self.nested.for_call(data) if decided.allows else ""
+        if message := "\n\n".join(filter(None, [decided.message, nested])):
+            output["additionalContext" if decided.allows else "permissionDecisionReason"] = message
         if decided.tool_input:
             output["updatedInput"] = decided.tool_input
         elif decided.allows and data["tool_name"] == "Agent":

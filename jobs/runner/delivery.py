@@ -12,15 +12,18 @@ from jobs.models import Job, Message
 from jobs.runner import prompt
 from jobs.runner.claude import Claude
 from jobs.services.attachments import copy_to_job
+from repos.claude_setup.plugins import expand_command
 
 _RECAP_CHARACTERS = 100_000
 
 
 class MessageDelivery:
-    def __init__(self, job: Job, claude: Claude, attachments: Path) -> None:
+    def __init__(self, job: Job, claude: Claude, attachments: Path, *, has_history: bool) -> None:
         self.job = job
         self.claude = claude
         self.attachments = attachments
+        self.has_history = has_history
+        """It is true if the session began with the job's earlier turns."""
         self.in_flight: dict[str, list[int]] = {}
         """Maps a uuid to its messages until a result lists it. Using one twice could double the text."""
         self.echoed: set[str] = set()
@@ -79,5 +82,7 @@ class MessageDelivery:
 
     def _content(self, message: Message) -> Iterator[str]:
         yield message.text
+        if command := expand_command(message.text, self.claude.launch.setup.entries):
+            yield command
         for attachment in message.attachments.all():
             yield f"[cc-bridge] The owner attached {copy_to_job(attachment, self.attachments)}"

@@ -7,9 +7,12 @@ from pathlib import Path
 from typing import cast
 
 from claude_agent_sdk import ClaudeAgentOptions, EffortLevel
+from claude_agent_sdk.types import SystemPromptPreset
 
 from jobs.models import Job
 from jobs.runner.prompt import system_prompt, unlisted_setting
+from repos.claude_setup.job import ClaudeSetup
+from repos.claude_setup.sources import write_private
 from repos.launcher import ClaudeStart, inherited_environment
 from repos.workspaces import Workspace
 
@@ -39,9 +42,12 @@ class Launch:
     """A Claude Code that is still open may serve another Run only if that Run's launch is equal."""
 
     start: ClaudeStart
+    setup: ClaudeSetup
     cwd: Path
     cwd_inode: int
     prompt: str
+    prompt_file: Path | None
+    """If set, it holds the prompt with instruction files added, which may not fit on a command line."""
     model: str
     effort: str
     web: bool
@@ -53,11 +59,16 @@ class Launch:
     @classmethod
     def of(cls, job: Job, workspace: Workspace) -> "Launch":
         repo = workspace.context.settings
+        setup = ClaudeSetup.prepare(workspace.context, workspace.path)
+        prompt, extra = system_prompt(job, workspace), setup.instructions.at_start()
+        prompt_file = write_private(workspace.context, "prompt", f"{prompt}\n\n{extra}") if extra else None
         return cls(
-            start=workspace.launcher().claude(),
+            start=workspace.launcher().claude(*setup.readable, *filter(None, [prompt_file])),
+            setup=setup,
             cwd=workspace.path,
             cwd_inode=workspace.path.stat().st_ino,
-            prompt=system_prompt(job, workspace),
+            prompt=prompt,
+            prompt_file=prompt_file,
             model=job.model or repo.model,
             effort=job.effort or repo.effort,
             web=repo.web,
@@ -71,10 +82,6 @@ class Launch:
         return next(self.start.config_folder.glob(f"projects/*/{session_id}.jsonl"), None)
 
     def options(self, session_id: str, *, resume: bool) -> ClaudeAgentOptions:
-        # The echo of a message is the only early sign that a turn has taken it in.
-        flags: dict[str, str | None] = {"replay-user-messages": None}
-        if self.trusts_repo and (servers := self.cwd / ".mcp.json").is_file():
-            flags["mcp-config"] = str(servers)
         return ClaudeAgentOptions(
             cli_path=self.start.executable,
             cwd=self.cwd,
@@ -83,24 +90,51 @@ class Launch:
             resume=session_id if resume else None,
             model=self.model or None,
             effort=cast(EffortLevel, self.effort) or None,
-            system_prompt={
-                "type": "preset",
-                "preset": "claude_code",
-                "append": self.prompt,
-                "snapshot": False,  # Or a resumed session keeps the rules that it began with.
-            },
+            system_prompt=self._system_prompt(),
             verbatim_prompts=True,
-            tools=[*_TOOLS, *(_WEB_TOOLS if self.web else ())],
+            tools=self._tools(),
+            plugins=[{"type": "local", "path": str(folder)} for folder in self.setup.plugin_folders],
             permission_mode="auto" if self.auto_mode else "default",
             ask_when_auto_mode_cannot_check=self.auto_mode,
-            settings=json.dumps(_SETTINGS),
+            settings=json.dumps(self._settings()),
             setting_sources=["project"] if self.trusts_repo else [],
             # With no setting sources, this is what brings CLAUDE.md back.
             add_dirs=[] if self.trusts_repo else [self.cwd],
             strict_mcp_config=True,
-            extra_args=flags,
+            extra_args=self._flags(),
             max_buffer_size=_READ_BUFFER_BYTES,
         )
+
+    def _flags(self) -> dict[str, str | None]:
+        # The echo of a message is the only early sign that a turn has taken it in.
+        flags: dict[str, str | None] = {"replay-user-messages": None}
+        if self.trusts_repo and (servers := self.cwd / ".mcp.json").is_file():
+            flags["mcp-config"] = str(servers)
+        if self.setup.servers_file:
+            flags[f"mcp-config={self.setup.servers_file}"] = None
+        if self.prompt_file:
+            flags["append-system-prompt-file"] = str(self.prompt_file)
+        return flags
+
+    def _system_prompt(self) -> SystemPromptPreset:
+        # With a snapshot, a resumed session would keep the rules that it began with.
+        preset: SystemPromptPreset = {"type": "preset", "preset": "claude_code", "snapshot": False}
+        return preset if self.prompt_file else {**preset, "append": self.prompt}
+
+    def _tools(self) -> list[str]:
+        web = [name for name in _WEB_TOOLS if self.web or self.setup.allow.covers([name])]
+        has_skills = any(entry.kind != "agents" for entry in self.setup.entries)
+        return [*_TOOLS, *web, *(["Skill"] if has_skills else [])]
+
+    def _settings(self) -> dict[str, object]:
+        return {
+            **_SETTINGS,
+            # A skill's inline shell and a file's hooks would run unseen by the policy. Ours are not affected.
+            "disableSkillShellExecution": True,
+            **({} if self.trusts_repo else {"disableAllHooks": True}),
+            # With these, Grep and Glob leave the denied files out of what they find.
+            "permissions": {"deny": self.setup.deny.absolute_read_rules()},
+        }
 
     def _environment(self) -> dict[str, str]:
         return {

@@ -73,8 +73,12 @@ CALL_AGAIN = (
     " If that call is still needed, make it again to learn the answer. Then continue."
 )
 CONTINUE = "[cc-bridge] Your last turn was cut short. Continue with what the owner last asked."
+DEAD_END = (
+    "[cc-bridge] The earlier session ended with this error, so avoid what may have caused it: {said}\n"
+    "Check what is already done, then continue with what the owner last asked."
+)
 LOST_TRANSCRIPT = (
-    "[cc-bridge] The transcript of this job's earlier session was lost, so this is a fresh session. Your"
+    "[cc-bridge] This job's earlier session was lost or could not go on, so this is a fresh session. Your"
     " files and commits are as you left them. The conversation so far follows, then what is new."
 )
 

@@ -35,6 +35,14 @@ class UnreadableTranscript(Exception):
     pass
 
 
+class DeadEnd(Exception):
+    """The session cannot go on. `ending` is how the Run ends if no fresh one takes over."""
+
+    def __init__(self, said: str, ending: Ending) -> None:
+        super().__init__(said)
+        self.ending = ending
+
+
 class TurnLoop:
     def __init__(
         self,
@@ -187,6 +195,7 @@ class TurnLoop:
         if subtype == "init":
             self._wait = None
         elif subtype == "compact_boundary":
+            self.claude.nested.forget()
             self.log.notice(_("Claude Code has summarised the conversation to make room."))
         elif subtype == "api_retry":
             error, attempt = data.get("error"), data.get("attempt", 1)
@@ -237,6 +246,9 @@ class TurnLoop:
 
     def _after_error(self, said: str) -> Ending | None:
         _check_transcript(said)
+        is_resumed, has_answered = self.delivery.has_history, self.model_has_answered
+        if api_errors.is_dead_end(self._api_error, said, is_resumed=is_resumed, has_answered=has_answered):
+            raise DeadEnd(said, api_errors.ending_for(self._api_error, said))
         if self._api_error != api_errors.TRANSIENT_ERROR or not self._pauses:
             return api_errors.ending_for(self._api_error, said, self._limit_resets_at)
         pause = self._pauses.pop(0)
@@ -250,9 +262,10 @@ class TurnLoop:
         if self._has_started or exited.was_killed:
             raise Interrupted(_("Claude Code stopped: %(cause)s") % {"cause": exited.cause})
         _check_transcript(exited.cause)
-        return failure(
-            FailType.AGENT_ERROR, _("Claude Code did not start: %(cause)s") % {"cause": exited.cause}
-        )
+        reason = _("Claude Code did not start: %(cause)s") % {"cause": exited.cause}
+        if self.delivery.has_history:  # It may have choked on the transcript.
+            raise DeadEnd(exited.cause, failure(FailType.AGENT_ERROR, reason))
+        return failure(FailType.AGENT_ERROR, reason)
 
 
 def _check_transcript(error: str) -> None:

@@ -4,7 +4,7 @@ import os
 import re
 from dataclasses import replace
 
-from repos.policy import files, filters, git, readers, toolchains, utilities
+from repos.policy import denied, files, filters, git, readers, toolchains, utilities
 from repos.policy.calls import Judge, ProgramCall
 from repos.policy.options import Options
 from repos.policy.presets import is_among
@@ -78,6 +78,8 @@ def judge_call(call: ProgramCall) -> Findings:
         yield opaque("A command's name is not known until the line runs")
         return
     folder, name = os.path.split(call.name)
+    if call.rules.deny:
+        yield from denied.judge(call, is_known=name in PROGRAMS)
     if _runs_unseen_text(call):
         yield UNSEEN
     if folder in SYSTEM_FOLDERS and name == name.lower():

@@ -3,7 +3,7 @@
 import os
 from collections.abc import Callable
 
-from repos.policy import git_changes
+from repos.policy import denied, git_changes
 from repos.policy.calls import ProgramCall
 from repos.policy.options import Options
 from repos.policy.shapes import apply_allow_shapes, not_listed
@@ -64,6 +64,7 @@ def judge(call: ProgramCall) -> Findings:
         yield opaque("A git command is not known until the line runs")
         return
     call = call.running(["git", *options.operands], cwd)
+    yield from denied.judge_git(call)
     yield from apply_allow_shapes(call, _subcommand(call))
     yield from call.read(["."])
     if call.rules.mode == "staged":

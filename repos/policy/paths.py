@@ -12,6 +12,7 @@ from enum import IntEnum
 from functools import cached_property
 from pathlib import Path
 
+from repos.policy.repo_rules import EDIT, READ
 from repos.policy.verdicts import (
     FOUND,
     PLAN_FIRST,
@@ -20,6 +21,7 @@ from repos.policy.verdicts import (
     Findings,
     OutsideRead,
     Rules,
+    denied,
     never,
     only_never,
     opaque,
@@ -121,9 +123,13 @@ class PathPolicy:
         path = self.resolve(word, cwd)
         if path is None:
             yield opaque("A path is not known until the line runs")
+        elif rule := self._deny_rule(READ, path, word, cwd):
+            yield denied(path, rule)
+        elif any(within(path, self._real(str(folder))) for folder in self.rules.skill_folders):
+            return
         elif (zone := self.zone(path)) is Zone.DATA:
             yield never(f"{quoted(path)} is in cc-bridge's data folder, which is closed to jobs.")
-        elif zone is Zone.OUTSIDE:
+        elif zone is Zone.OUTSIDE and not self.rules.repo_allow.path_rule(READ + EDIT, path):
             reason = f"{quoted(path)} is outside the folders this job may read."
             yield OutsideRead("unlisted", reason, folder=self._folder_to_grant(path))
 
@@ -142,6 +148,8 @@ class PathPolicy:
             if folder := word.partition(UNKNOWN)[0].rpartition("/")[0][: MAX_PATH // 2]:
                 yield from only_never(self._write_resolved(self.resolve(folder, cwd) or self.workspace))
             return
+        if rule := self._deny_rule(READ + EDIT, path, word, cwd):
+            yield denied(path, rule)
         yield from self._write_resolved(path)
         yield from self.unprotected(path, tree=tree)
         if follow and os.path.islink(link := os.path.join(cwd, word)):
@@ -190,6 +198,14 @@ class PathPolicy:
         if os.path.lexists(folder) and (takes_all or not is_safe):
             yield opaque("The files are not known until the line runs")
 
+    def _deny_rule(self, tools: tuple[str, ...], path: str, word: str, cwd: str) -> str:
+        """Returns the repo's rule that denies the real path, or the link by which it was named."""
+        if not (deny := self.rules.deny):
+            return ""
+        return deny.path_rule(tools, path) or deny.path_rule(
+            tools, self.resolve(word, cwd, follow=False) or ""
+        )
+
     def _write_resolved(self, path: str) -> Findings:
         yield from self._protected_name(path)
         zone = self.zone(path)
@@ -197,7 +213,7 @@ class PathPolicy:
             yield never(f"{quoted(path)} is in cc-bridge's data folder, which is closed to jobs.")
         elif zone is Zone.READ_ONLY:
             yield never(f"{quoted(path)} is read-only; work on a copy in a folder you may write.")
-        elif zone is Zone.OUTSIDE:
+        elif zone is Zone.OUTSIDE and not self.rules.repo_allow.path_rule(EDIT, path):
             yield unlisted(f"{quoted(path)} is outside the folders this job may write.")
 
     def _protected_name(self, path: str) -> Findings:

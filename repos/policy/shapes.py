@@ -78,10 +78,17 @@ def apply_allow_shapes(call: ProgramCall, findings: Findings) -> Findings:
     for finding in findings:
         if finding.kind == "unlisted" and not isinstance(finding, Opaque):
             if allowed is None:
-                allowed = not call.rules.planning and any(_matches(s, call) for s in call.rules.allow)
+                allowed = not call.rules.planning and _is_allowed(call)
             if allowed:
                 continue
         yield finding
+
+
+def _is_allowed(call: ProgramCall) -> bool:
+    rules = call.rules
+    return any(_matches(shape, call) for shape in rules.allow) or bool(
+        rules.repo_allow.command_rule(call.argv)
+    )
 
 
 def _matches(shape: str, call: ProgramCall) -> bool:

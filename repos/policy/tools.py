@@ -14,6 +14,7 @@ from repos.policy.verdicts import (
     OutsideRead,
     Rules,
     Verdict,
+    denied,
     never,
     opaque,
     quoted,
@@ -27,9 +28,13 @@ WRITING = {
     "MultiEdit": "file_path",
     "NotebookEdit": "notebook_path",
 }
+# In auto mode, a subagent reports through the last of these.
+HARMLESS = ("TodoWrite", "TaskStop", "Skill", "SubagentHandback")
 
 
 def judge_tool(name: str, tool_input: Mapping[str, Any], rules: Rules, cwd: Path | None = None) -> Verdict:
+    if rule := rules.deny.tool_rule(name, tool_input):
+        return denied(name, rule)
     if name == "Bash" and isinstance(line := tool_input.get("command"), str):
         return judge_command(line, rules, cwd)
     folder = os.path.abspath(os.path.join(rules.workspace, cwd or ""))
@@ -43,22 +48,22 @@ def _findings(name: str, tool_input: Mapping[str, Any], paths: PathPolicy, cwd: 
     elif name in ("Glob", "Grep"):
         yield from _search(name, tool_input, paths, cwd)
     elif name in ("WebFetch", "WebSearch"):
-        if not rules.web:
+        if not (rules.web or rules.repo_allow.tool_rule(name, tool_input)):
             yield OutsideRead("unlisted", "This repo's `web` setting is off.")
     elif name in ("Task", "Agent"):  # A subagent's own calls are judged one by one.
         if tool_input.get("isolation"):
             yield never("A subagent works in this job's workspace; leave `isolation` out.")
-    elif name.startswith("mcp__ccbridge__") or (name.startswith("mcp__") and rules.trusted_mcp):
+    elif name.startswith("mcp__") and (rules.trusted_mcp or name.startswith(_server_prefixes(rules))):
         if rules.planning:
             yield PLAN_FIRST
     elif name == "Bash":
         yield opaque("The call has no command")
-    elif name not in (
-        "TodoWrite",
-        "TaskStop",
-        "SubagentHandback",
-    ):  # In auto mode, a subagent reports by a tool.
+    elif name not in HARMLESS:
         yield unlisted(f"The tool {quoted(name)} is not among those a job may use.")
+
+
+def _server_prefixes(rules: Rules) -> tuple[str, ...]:
+    return tuple(f"mcp__{name.replace('.', '_')}__" for name in ("ccbridge", *rules.mcp_servers))
 
 
 def _file(path: object, paths: PathPolicy, cwd: str, writes: bool) -> Findings:

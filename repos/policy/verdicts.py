@@ -1,11 +1,13 @@
 """Defines the policy's rules and verdicts, and combines many findings into one verdict."""
 
-from collections.abc import Callable, Collection, Iterable, Iterator
+from collections.abc import Callable, Collection, Iterable, Iterator, Sequence
 from dataclasses import dataclass
 from pathlib import Path
 from typing import Any, Literal
 
 from repos.policy.presets import tables_in
+
+from repos.policy.repo_rules import NO_RULES, RuleList
 
 # Stands for text that is known only when the line runs. No real argument can hold a NUL.
 UNKNOWN = "\0"
@@ -27,6 +29,11 @@ class Rules:
     """The job may also merge this remote copy of its branch, whose name may have gained a suffix."""
     web: bool = False
     trusted_mcp: bool = False
+    mcp_servers: tuple[str, ...] = ()
+    skill_folders: tuple[Path, ...] = ()  # They may be read, wherever they lie.
+    deny: RuleList = NO_RULES  # These two come from the repo's own Claude Code settings.
+    repo_allow: RuleList = NO_RULES
+    git_names: Callable[[str, Sequence[str]], list[str]] = lambda cwd, arguments: []  # Runs a git listing.
     planning: bool = False
     # Direct mode. These ask git, so they are called only when a command needs the answer.
     owner_dirty: Callable[[], Collection[str]] = tuple
@@ -80,6 +87,10 @@ SKIPS_HOOKS = Verdict("never", "This would skip the repo's git hooks; fix what t
 
 def never(reason: str) -> Verdict:
     return Verdict("never", reason)
+
+
+def denied(what: str, rule: str) -> Verdict:
+    return never(f"{quoted(what)} is denied by {quoted(rule)} in the repo's Claude Code settings.")
 
 
 def unlisted(reason: str, shape: str = "") -> Verdict:

@@ -72,10 +72,10 @@ class SandboxLauncher(Launcher):
         command = [*self.backend.prefix(self.grants(), self.context.scratch), *PROBE_COMMAND]
         require_start(self.backend, command, self.context.scratch, self.environment())
 
-    def claude(self) -> ClaudeStart:
+    def claude(self, *readable: Path) -> ClaudeStart:
         self.require_start()
         bare, program = super().claude(), real(claude_program())
-        script = f'#!/bin/sh\nexec {shlex.join(self.wrap([str(program)], program))} "$@"\n'
+        script = f'#!/bin/sh\nexec {shlex.join(self.wrap([str(program)], program, *readable))} "$@"\n'
         # Named for its content, so that a Claude Code left open with other grants is not used again.
         wrapper = write_atomically(self.backend.folder / f"claude-{digest(script)}", script, 0o700)
         return ClaudeStart(wrapper, {**bare.environment, "CLAUDE_CONFIG_DIR": str(self.config_folder)})

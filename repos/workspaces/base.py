@@ -12,6 +12,7 @@ from django.utils.translation import gettext as _
 from ccbridge.core import paths
 from ccbridge.core.errors import Refusal
 from repos.checkpoints import JobCheckpoints
+from repos.claude_setup import permissions, plugins
 from repos.context import WorkspaceContext
 from repos.git.history import Commit, FileChange
 from repos.launcher import Launcher, inherited_environment
@@ -132,7 +133,7 @@ class Workspace(ABC):
 
     def rules(self, *, reported: Collection[Path] = ()) -> Rules:
         """Returns the policy's rules. `reported` are the files that the job's reports have listed."""
-        settings = self.context.settings
+        settings, skills = self.context.settings, plugins.find_entries(self.context, self.path)
         return Rules(
             mode=self.context.mode,
             workspace=self.path,
@@ -144,9 +145,18 @@ class Workspace(ABC):
             base_branch=self.base_name,
             web=settings.web,
             trusted_mcp=settings.trust_repo_settings,
+            mcp_servers=settings.mcp_servers,
+            skill_folders=plugins.readable_folders(self.context, self.path, skills),
+            deny=permissions.deny_rules(self.context, self.path),
+            repo_allow=permissions.allow_rules(self.context, self.path),
+            git_names=self.git_names,
             unprotected=tuple(map(self.checkpoints.base.joinpath, self.checkpoints.unprotected())),
             made_by_job=self.checkpoints.made,
         )
+
+    def git_names(self, cwd: str, arguments: Sequence[str]) -> list[str]:
+        """Returns the names that a git command lists in the folder `cwd`, or none if it fails."""
+        return []
 
     # History and results
 

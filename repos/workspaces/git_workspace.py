@@ -2,7 +2,7 @@
 
 import os
 from abc import abstractmethod
-from collections.abc import Callable, Iterable, Iterator
+from collections.abc import Callable, Iterable, Iterator, Sequence
 from contextlib import contextmanager
 from functools import cached_property, wraps
 from typing import Any, ParamSpec, TypeVar
@@ -68,6 +68,11 @@ class GitWorkspace(Workspace):
 
     def launcher(self) -> Launcher:
         return self.access.launcher()
+
+    def git_names(self, cwd: str, arguments: Sequence[str]) -> list[str]:
+        folder = cwd if os.path.isdir(cwd) else str(self.path)  # noqa: PTH112 (never raises)
+        listed = self.git.attempt("--no-literal-pathspecs", "-C", folder, *arguments)
+        return [name.strip("\n") for name in listed.fields]
 
     @abstractmethod
     def own_log(self) -> list[LogEntry]:
