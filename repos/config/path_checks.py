@@ -1,6 +1,7 @@
 """Checks whether the folders and files that a repo's settings name may be used."""
 
 import os
+import re
 from collections.abc import Iterator
 from pathlib import Path
 
@@ -38,6 +39,8 @@ def checkout_problem(settings: RepoSettings) -> str | None:
     try:
         if not path.is_dir():
             return _("There is no folder %(path)s; check the path.") % names
+        if settings.mode != Mode.STAGED and _is_bare(path):
+            return _("%(path)s is a bare repository, with no files; register one of its worktrees.") % names
         if settings.mode == Mode.STAGED or _is_repo_root(path):
             return None
         if top := next(filter(_is_repo_root, path.parents), None):
@@ -47,6 +50,16 @@ def checkout_problem(settings: RepoSettings) -> str | None:
         sentence = _("%(path)s cannot be read (%(cause)s); check the path and its permissions.")
         return sentence % {**names, "cause": error.strerror}
     return _("%(path)s is not a git repository; run `git init` there, or use the staged mode.") % names
+
+
+def _is_bare(folder: Path) -> bool:
+    """Tells whether the folder is a bare repository, or has a `.git` that is one or points at one."""
+    own = folder / ".git"
+    if own.is_file():
+        own = folder / os.fsdecode(own.read_bytes()).removeprefix("gitdir: ").strip().replace("\0", "")
+    config = (own if own.is_dir() else folder) / "config"
+    is_repository = config.with_name("HEAD").is_file() and config.is_file()
+    return is_repository and bool(re.search(rb"(?mi)^\s*bare\s*=\s*true", config.read_bytes()))
 
 
 def _is_repo_root(folder: Path) -> bool:

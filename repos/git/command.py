@@ -197,9 +197,9 @@ class Git:
         entries = self.attempt("config", *source, "-z", "--get-regexp", pattern).fields
         return {key: value for key, _newline, value in (entry.partition("\n") for entry in entries)}
 
-    def identity(self) -> tuple[str, str]:
-        """Returns the owner's name and address, or ours where none is configured."""
-        user = self.config(r"^user\.(name|email)$")
+    def identity(self, user: Mapping[str, str] | None = None) -> tuple[str, str]:
+        """Returns the owner's name and address, or else ours. `user` holds settings already read."""
+        user = self.config(r"^user\.(name|email)$") if user is None else user
         return user.get("user.name") or "cc-bridge", user.get("user.email") or "cc-bridge@cc-bridge.invalid"
 
 

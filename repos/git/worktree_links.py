@@ -5,11 +5,13 @@
 
 import os
 import re
+import shutil
 from contextlib import suppress
 from pathlib import Path
 
 from repos.git.command import Git
 
+GIT_CRYPT_KEYS = Path("git-crypt/keys")
 _PREFIX = "gitdir: "
 # A job's worktree is known by the end of its path, `<job's folder>/work/.git`, wherever the data folder is.
 _KNOWN_PARTS = 3
@@ -38,6 +40,17 @@ def relink(main: Git, worktree: Path) -> None:
                 _relink_submodule(main, Path(parent), record)
         _write(worktree / ".git", f"{_PREFIX}{record}")
         _write(record / "gitdir", str(_real(worktree) / ".git"))
+
+
+def git_crypt_keys(checkout: Path) -> Path | None:
+    """Returns the folder with an unlocked checkout's keys, which git-crypt keeps for each worktree."""
+    keys = (_target(checkout / ".git", _PREFIX) or checkout / ".git") / GIT_CRYPT_KEYS
+    return keys if keys.is_dir() else None
+
+
+def copy_git_crypt_keys(keys: Path, worktree: Path) -> None:
+    if record := _target(worktree / ".git", _PREFIX):
+        shutil.copytree(keys, record / GIT_CRYPT_KEYS, dirs_exist_ok=True)
 
 
 def _relink_submodule(main: Git, folder: Path, record: Path) -> None:

@@ -22,6 +22,7 @@ _GIT_VALUED = (
     "-n -e -f -m -o -A -B -C --max-count --skip --grep --author --since --until --output --prefix"
     " --diff-filter"
 )
+_OWN_VALUED = {"commit": "-m -F --message --file", **dict.fromkeys(["add", "mv", "blame", "annotate"], "")}
 _GIT_SUMMARIES = "-s --stat --numstat --shortstat --name-only --name-status --summary --no-patch --quiet"
 _GIT_PATCHES = "-p -u -U -c --cc --patch --unified --patch-with-stat --word-diff --color-words"
 _GIT_SELECTORS = (
@@ -57,9 +58,7 @@ def judge_git(call: ProgramCall) -> Findings:
     if not call.rules.deny.covers(READ):
         return
     command = call.args[0]
-    options = Options(
-        call.args[1:], _GIT_VALUED + " -F --file" * (command == "commit"), attached="-S -G -L -U"
-    )
+    options = Options(call.args[1:], _OWN_VALUED.get(command, _GIT_VALUED), attached="-S -G -L -U")
     if command in ("blame", "annotate", "hash-object", "mv", "add", "commit"):
         yield from _named(call, options.operands + options.values("-F --file"))
     elif options.has("--no-index --untracked") and command in ("diff", "grep"):

@@ -51,7 +51,12 @@ class Options:
 
     def values(self, names: str) -> list[str]:
         wanted = names.split()
-        return [value for given, value in self.given if value is not None and _matches_option(given, wanted)]
+        # `--exclude` is an option of its own, and no abbreviation of `--exclude-from`.
+        others = set(self._valued).difference(wanted)
+        named = (
+            value for given, value in self.given if given not in others and _matches_option(given, wanted)
+        )
+        return [value for value in named if value is not None]
 
     def _long(self, word: str, rest: deque[str]) -> None:
         name, equals, value = word.partition("=")

@@ -1,6 +1,7 @@
 """This module shares the owner's git objects, and the settings that shape files, with a sandboxed job."""
 
 import os
+import re
 import secrets
 from collections.abc import Iterator
 from contextlib import suppress
@@ -8,8 +9,10 @@ from dataclasses import dataclass
 from pathlib import Path
 
 from repos.git.command import Git
+from repos.git.worktree_links import GIT_CRYPT_KEYS
 from repos.sandbox.backend import write_atomically
 from repos.sandbox.grants import home, real
+from repos.sandbox.hooks import lend_hooks
 
 # Other settings can hold tokens. Without these, git would see changes where the owner's sees none.
 _SETTINGS = (
@@ -63,7 +66,7 @@ class Alternates:
         self.lfs_objects = folder / "lfs" / "objects"
         """Git LFS looks here, beside an alternate store."""
 
-    def update(self, main: Git, repositories: list[GitFolders]) -> None:
+    def update(self, main: Git, repositories: list[GitFolders], workspace: Path, hooks_path: str) -> None:
         """Writes the folder's files. `repositories` are that of `main`, then those of its submodules."""
         settings = main.config(_SETTINGS)
         for key, (name, local_name) in _PATTERN_FILES.items():
@@ -71,6 +74,9 @@ class Alternates:
             settings[key] = str(
                 write_atomically(self.folder / name, os.fsdecode(b"\n".join(map(_content, sources))))
             )
+        settings |= self._hook_settings(main, repositories[0], workspace, hooks_path)
+        for key_file in (repositories[0].own / GIT_CRYPT_KEYS).glob("*"):
+            write_atomically(self.template / GIT_CRYPT_KEYS / key_file.name, os.fsdecode(_content(key_file)))
         write_atomically(self.config, "".join(_config_lines(settings)))
         stores = [store for repository in repositories for store in repository.object_stores()]
         write_atomically(self.objects / "info" / "alternates", "".join(f"{store}\n" for store in stores))
@@ -80,6 +86,19 @@ class Alternates:
         write_atomically(self.template / _ALTERNATES, os.fsdecode(self._own_line))
         if shallow := b"".join(_content(repository.common / "shallow") for repository in repositories):
             write_atomically(self.template / "shallow", shallow.decode())
+
+    def _hook_settings(self, main: Git, folders: GitFolders, workspace: Path, setting: str) -> dict[str, str]:
+        """Returns settings that apply the hooks to the job's repository, and not to one that a test makes."""
+        if not (
+            path := lend_hooks(main.path, setting, folders.common / "hooks", workspace, self.folder / "hooks")
+        ):
+            return {}
+        file = write_atomically(
+            self.folder / "hooks-config", "".join(_config_lines({"core.hooksPath": path}))
+        )
+        places = (real(workspace) / ".git", real(self.folder.parent) / "git", folders.own)
+        patterns = (re.sub(r"[\\*?\[]", r"\\\g<0>", str(place)) for place in places)
+        return {f"includeIf.gitdir:{pattern}.path": str(file) for pattern in patterns}
 
     def has_moved(self, repository: GitFolders) -> bool:
         """Tells whether this folder or the owner's repository has moved since `update`."""

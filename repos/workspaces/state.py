@@ -32,7 +32,7 @@ class WorktreeState(State):
     begun: bool = False
     """It is true once a `prepare` has succeeded."""
     copies: dict[str, str] = field(default_factory=dict)
-    """It holds the fingerprint of each file that `copy_files` copied and git does not ignore."""
+    """It holds the fingerprint of each file that `copy_files` or `setup` left and git does not ignore."""
     merges: list[str] = field(default_factory=list)
     """These merge commits have landed on the base."""
     upstream: str = ""

@@ -15,13 +15,13 @@ from django.utils.translation import gettext as _
 from ccbridge.core.errors import Refusal
 from ccbridge.core.text import listing
 from repos.checkpoints.scan import is_finder_file
-from repos.git import landing, rebasing
+from repos.git import hooks, landing, rebasing
 from repos.git.checkout import CheckoutStatus, find_base, fingerprint, open_checkout, read_status
 from repos.git.history import LogEntry, Span, read_log, spans_of
 from repos.policy import Rules
 from repos.sandbox.backend import write_atomically
 from repos.settings import RepoSettings
-from repos.workspaces import nested, provisioning
+from repos.workspaces import leftovers, nested, provisioning
 from repos.workspaces.access.shared_clone import SharedClone
 from repos.workspaces.access.worktree import LinkedWorktree, WorktreeAccess
 from repos.workspaces.base import MergeReview, Prepared, Save
@@ -220,16 +220,23 @@ class WorktreeWorkspace(GitWorkspace):
         settings = self.context.settings
         self.context.scratch.mkdir(parents=True, exist_ok=True)
         self.access.add_folder(self.branch, self.base_ref)
-        provisioning.copy_files(settings.copy_files, settings.path, self.path)
-        copies = read_status(self.git).untracked if settings.copy_files else []
+        copied = [*settings.copy_files, *hooks.untracked_hooks(self.main, self.access.hooks_path)]
+        provisioning.copy_files(copied, settings.path, self.path)
         if settings.setup and not (finished := self.launcher().shell(settings.setup)).ok:
             detail = _("The setup command failed; fix it and reply to try again. Its output:\n%(output)s")
             raise Refusal("setup", detail % {"output": finished.output})
         if not self.state.begun:
             self.verify_inputs()
-        if settings.setup or settings.copy_files:
-            provisioning.take_inventory(self.git, self._inventory)
-        return {name: fingerprint(self.path / name) for name in copies}
+        return self._note_leftovers() if settings.setup or copied else {}
+
+    def _note_leftovers(self) -> dict[str, str]:
+        """Records what provisioning has left, and returns the fingerprints of the files that git lists."""
+        provisioning.take_inventory(self.git, self._inventory)
+        status = read_status(self.git)
+        leftovers.record(self.path, status, self._leftovers)
+        if leftovers.ignore_links(self.main, self.path, status.untracked):
+            self.access.before_prepare()  # A sandbox has its own copy of what is ignored.
+        return {name: fingerprint(self.path / name) for name in status.untracked}
 
     def _discard(self, save: Save) -> None:
         """Clears away this attempt's folder, and the branch if the job never ran and it has no commit."""
@@ -304,7 +311,10 @@ class WorktreeWorkspace(GitWorkspace):
         copies = self.state.copies
         untouched = {name for name in status.untracked if copies.get(name) == fingerprint(self.path / name)}
         untouched.update(filter(is_finder_file, status.untracked))
-        return self.without_bridge_files(name for name in status.dirty if name not in untouched)
+        names = set(self.without_bridge_files(status.dirty)) - untouched
+        names -= leftovers.unchanged(self.path, names, self._leftovers)
+        edited = names.difference(status.untracked, status.staged)
+        return sorted(names - leftovers.as_checked_out(self.git, edited, self.context.scratch))
 
     def has_unmerged_commits(self) -> bool:
         head = self.head()
@@ -429,6 +439,10 @@ class WorktreeWorkspace(GitWorkspace):
     def _inventory(self) -> Path:
         return self.context.folder / "furnished.json"
 
+    @property
+    def _leftovers(self) -> Path:
+        return self.context.folder / "leftovers.json"
+
     def removable(self) -> Path | None:
         return self.path if os.path.lexists(self.path) else None
 
@@ -463,3 +477,4 @@ class WorktreeWorkspace(GitWorkspace):
         self._record.unlink(missing_ok=True)
         self.access.remove_folder()
         self._inventory.unlink(missing_ok=True)
+        self._leftovers.unlink(missing_ok=True)

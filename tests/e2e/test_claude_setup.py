@@ -32,8 +32,8 @@ def times_seen(request, text):
     return json.dumps(request.body).count(text)
 
 
-@pytest.mark.parametrize("settings", [{}, {"sandbox": True}, {"trust_repo_settings": True}])
-def test_each_instruction_file_arrives_once_when_it_applies(shared_bridge, name, settings):
+@pytest.mark.parametrize("options", [{}, {"sandbox": True}, {"trust_repo_settings": True}])
+def test_each_instruction_file_arrives_once(shared_bridge, name, options):
     bridge = shared_bridge
     files = {
         ".gitignore": "CLAUDE.local.md\n",
@@ -49,7 +49,7 @@ def test_each_instruction_file_arrives_once_when_it_applies(shared_bridge, name,
         "音源/list.txt": "",
         "other/CLAUDE.md": "unused-text",
     }
-    write(bridge.add_repo(name, files, **settings), {"CLAUDE.local.md": "local-text"})
+    write(bridge.add_repo(name, files, **options), {"CLAUDE.local.md": "local-text"})
     read = call("Read", file_path="src/a.py")
     script = bridge.script(read, bash("cat 音源/list.txt"), bash("cat src/a.py"), say("Read."))
 
@@ -112,7 +112,7 @@ def test_skills_and_subagents_work_and_run_nothing_unseen(shared_bridge, name, s
         call("Skill", skill="repo:mix"),
         read_the_skills_file,
         call("Agent", subagent_type="repo:critic", description="Review", prompt=inner),
-        bash("ls"),
+        bash("echo *-ran"),
         say("Done."),
     )
 
@@ -121,7 +121,7 @@ def test_skills_and_subagents_work_and_run_nothing_unseen(shared_bridge, name, s
     last = bridge.requests_of(script)[-1]
     assert all(last.mentions(text) for text in ("skill-text", "mix-text", "eq-text"))
     assert bridge.requests_of(inner)[0].mentions("critic-text")
-    assert (job["denials"], job["uncommitted"], bridge.results_of(script)[-1].text) == ([], [], "README.md")
+    assert (job["denials"], job["uncommitted"], bridge.results_of(script)[-1].text) == ([], [], "*-ran")
 
 
 def test_a_brief_may_begin_with_a_command_and_no_path_in_it_expands(shared_bridge, name, tmp_path):
@@ -129,7 +129,7 @@ def test_a_brief_may_begin_with_a_command_and_no_path_in_it_expands(shared_bridg
     outside.write_text("outside-text")
     files = {".claude/commands/git/fix.md": skill("Fixes", "Fix <$0> of <$ARGUMENTS>. !`touch shell-ran`")}
     bridge.add_repo(name, files)
-    script, unknown = bridge.script(say("Fixed.")), bridge.script(say("What?"))
+    script, unknown = bridge.script(say("Fixed.")), bridge.script(say("Unknown."))
 
     job = bridge.wait(bridge.submit(name, f"/fix 12 @{outside} {script}"), "done")
     job = bridge.wait(bridge.reply(job, f"/mend {unknown}"), "done")
@@ -163,7 +163,7 @@ def test_the_owners_setup_and_servers_arrive_only_when_asked_for(bridge, sandbox
     bridge.configure("app", use_my_setup=True, mcp_servers=["tuner"])
     script, staged = bridge.script(call("mcp__tuner__pitch"), say("Tuned.")), bridge.script(say("Staged."))
     bridge.wait(bridge.reply(job, script), "done")
-    bridge.wait(bridge.submit("app", staged, staged=True, effort="high"), "done")
+    bridge.wait(bridge.submit("app", staged, staged=True, inputs=["CLAUDE.md"], effort="high"), "done")
 
     before, after, in_staged = (bridge.requests_of(each)[-1] for each in (plain, script, staged))
     words = ("owner-text", "notes-text", "master-text", "mcp__tuner__", "mcp__mail__", "repo-text")
@@ -181,7 +181,7 @@ def test_the_owners_setup_and_servers_arrive_only_when_asked_for(bridge, sandbox
 
 
 @pytest.mark.parametrize(("mode", "sandbox"), [("worktree", False), ("worktree", True), ("direct", False)])
-def test_a_denied_file_stays_unread_whatever_the_job_does_to_the_settings(shared_bridge, name, mode, sandbox):
+def test_a_job_cannot_lift_a_deny_rule(shared_bridge, name, mode, sandbox):
     bridge = shared_bridge
     files = {
         ".claude/settings.json": json.dumps({"permissions": {"deny": ["Read(./.env)", "Read(./keys/**)"]}}),

@@ -30,7 +30,7 @@ def fresh_starts(bridge, job):
 
 
 @pytest.mark.parametrize("kind", [*REJECTIONS, "unknown"])
-def test_a_reply_goes_on_with_the_brief_the_reports_and_the_answers(shared_bridge, name, monkeypatch, kind):
+def test_a_fresh_session_gets_the_conversation(shared_bridge, name, monkeypatch, kind):
     bridge = shared_bridge
     bridge.add_repo(name)
     asking = bridge.script(say("Drafted.\n\n## Decisions needed\n1. Which key?"))

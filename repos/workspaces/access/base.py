@@ -24,10 +24,22 @@ class GitAccess:
         return Git(self.path, trusted=True)
 
     @cached_property
+    def _owners_config(self) -> dict[str, str]:
+        return self.main.config(r"^(user\.(name|email)|core\.hookspath)$")
+
+    @property
+    def hooks_path(self) -> str:
+        """Returns the owner's `core.hooksPath`, or "" if it is not set."""
+        return self._owners_config.get("core.hookspath", "")
+
+    @cached_property
     def identity(self) -> dict[str, str]:
         """Returns the variables that make the owner the author of a commit, and the job its committer."""
         unsigned = {} if "GIT_CONFIG_COUNT" in self.context.settings.env else _UNSIGNED
-        return {**identity_variables(self.main.identity(), self.context.committer), **unsigned}
+        return {
+            **identity_variables(self.main.identity(self._owners_config), self.context.committer),
+            **unsigned,
+        }
 
     def launcher(self) -> Launcher:
         return Launcher(self.context, self.path, self.identity)

@@ -78,7 +78,7 @@ class SandboxedCheckout(LocalCheckout):
 
     def prepare(self) -> None:
         open_checkout(self.context.settings)
-        self.sandbox.alternates.update(self.main, [self.sandbox.folders])
+        self.sandbox.alternates.update(self.main, [self.sandbox.folders], self.path, self.hooks_path)
         self._make_granted_paths()
         self.launcher().require_start()
 

@@ -74,7 +74,7 @@ class SharedClone(WorktreeAccess):
         self._merge_owners_commits(branch)
 
     def _update_alternates(self) -> None:
-        self.sandbox.alternates.update(self.main, self._repositories)
+        self.sandbox.alternates.update(self.main, self._repositories, self.path, self.hooks_path)
         link = self.sandbox.alternates.lfs_objects
         link.parent.mkdir(exist_ok=True)
         link.unlink(missing_ok=True)

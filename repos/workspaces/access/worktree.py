@@ -59,7 +59,8 @@ class WorktreeAccess(GitAccess, metaclass=ABCMeta):
 
 class LinkedWorktree(WorktreeAccess):
     def add_folder(self, branch: str, base: str) -> None:
-        add = ("worktree", "add", "--quiet", str(self.path), branch)
+        keys = worktree_links.git_crypt_keys(self.main.path)
+        add = ("worktree", "add", "--quiet", *(["--no-checkout"] if keys else []), str(self.path), branch)
         if not (output := self.main.attempt(*add, seconds=self.checkout_seconds)).ok:
             earlier = worktree_links.recorded_path(self.main.path, self.path)
             if not earlier or earlier == self.path.resolve():
@@ -67,6 +68,9 @@ class LinkedWorktree(WorktreeAccess):
             # The job's folder in another data folder has the branch. Its files and its record stay.
             _detach(Git(earlier))
             self.main.run(*add, "--force", seconds=self.checkout_seconds)
+        if keys:
+            worktree_links.copy_git_crypt_keys(keys, self.path)
+            self.git.run("read-tree", "--reset", "-u", "HEAD", seconds=self.checkout_seconds)
         provisioning.add_submodules(self.git, self.context.settings.path, self.checkout_seconds)
 
     def is_linked(self) -> bool:

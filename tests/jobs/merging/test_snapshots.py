@@ -269,8 +269,8 @@ def test_a_refresh_leaves_a_job_that_was_taken_up_meanwhile(repo, change):
 
 def test_a_stray_file_does_not_make_a_merged_job_unmerged(repo):
     job = merge(finished(repo))
-    write(job.workspace().path, {".DS_Store": ""})
-    assert exact(job).uncommitted == [".DS_Store"]
+    write(job.workspace().path, {"stray.txt": ""})
+    assert exact(job).uncommitted == ["stray.txt"]
     assert not get_job(job.pk).has_unmerged_commits
 
 

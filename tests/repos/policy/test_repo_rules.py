@@ -63,7 +63,7 @@ grep -r KEY scripts
 grep -r --include='*.py' KEY .
 grep -r --exclude=.env --exclude=alias --exclude-dir=secrets --exclude='*.pem' KEY .
 find . -name '*.py' -exec cat {} +
-cat a.txt | rg KEY
+rg KEY scripts
 ls -R
 cp -r takes {scratch}
 make deploy-docs"""

@@ -7,7 +7,7 @@ RELEASED_KEYS = {
     DirectState: "before before_ref run_head run_at periods owner left reverted shown",
     StagedState: "last_result earlier_result",
 }
-ADDED_KEYS = {WorktreeState: ["upstream"], DirectState: ["commits", "branches"]}
+ADDED_KEYS = {WorktreeState: ["upstream"], DirectState: ["commits", "branches", "taken"]}
 
 
 @pytest.mark.parametrize("kind", RELEASED_KEYS)
