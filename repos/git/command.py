@@ -194,7 +194,8 @@ class Git:
         raise self.failure(output)
 
     def config(self, pattern: str, *source: str) -> dict[str, str]:
-        entries = self.attempt("config", *source, "-z", "--get-regexp", pattern).fields
+        """Returns the matching settings without our own overrides. Reading them runs no hook."""
+        entries = self.attempt("config", *source, "-z", "--get-regexp", pattern, hooks=True).fields
         return {key: value for key, _newline, value in (entry.partition("\n") for entry in entries)}
 
     def identity(self, user: Mapping[str, str] | None = None) -> tuple[str, str]:

@@ -14,7 +14,7 @@ from repos.policy.files import COPY_VALUED
 from repos.policy.options import Options
 from repos.policy.readers import GREP, READ_COMMANDS, RIPGREP
 from repos.policy.repo_rules import EDIT, READ
-from repos.policy.verdicts import UNKNOWN, Findings, Verdict, denied, never, quoted
+from repos.policy.verdicts import FOUND, UNKNOWN, Findings, Verdict, denied, never, quoted
 
 _ARCHIVERS = frozenset("tar bsdtar gtar zip 7z 7za rsync scp ditto pax ag ack".split())
 _SEES_NAMES_ONLY = frozenset("echo printf ls stat test [ basename dirname realpath readlink wc du".split())
@@ -47,6 +47,8 @@ def judge(call: ProgramCall, *, is_known: bool) -> Findings:
         yield from _TREE_READERS.get(name, _archiver if name in _ARCHIVERS else _nothing)(call)
         if is_known and name in READ_COMMANDS and name not in _SEES_NAMES_ONLY:
             yield from _unknown_paths(call)
+        if name not in _SEES_NAMES_ONLY and name not in ("rm", "chmod", "git"):
+            yield from _found_paths(call)
         if not is_known:
             yield from _named(call, [*call.args, call.stdin or ""])
 
@@ -234,6 +236,13 @@ def _entries(folder: str) -> list[os.DirEntry[str]]:
 def _reaches(call: ProgramCall, path: str, rule: str, advice: str) -> Verdict:
     what = quoted(" ".join(call.argv[: 1 + (call.name == "git")]))
     return never(f"{what} would reach {quoted(path)}, which the repo denies with {quoted(rule)}; {advice}.")
+
+
+def _found_paths(call: ProgramCall) -> Findings:
+    """Judges the names that another command lists, of which only the folder and the ending are known."""
+    for word in (word for word in call.args if FOUND in word):
+        folder, ending = os.path.dirname(word.partition(FOUND)[0]), word.rpartition(FOUND)[2]
+        yield from _trees(call, [folder or "."], _skipping([] if "/" in ending else [f"*{ending}"], [], []))
 
 
 def _unknown_paths(call: ProgramCall) -> Findings:

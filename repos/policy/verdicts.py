@@ -6,7 +6,6 @@ from pathlib import Path
 from typing import Any, Literal
 
 from repos.policy.presets import tables_in
-
 from repos.policy.repo_rules import NO_RULES, RuleList
 
 # Stands for text that is known only when the line runs. No real argument can hold a NUL.

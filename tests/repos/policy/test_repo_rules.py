@@ -25,6 +25,7 @@ cat deep/er/key.pem
 cat {extra}/out/mix.wav
 for f in .env; do cat $f; done
 ls -A | xargs cat
+find deep -name '*.pem' | xargs sed -n p
 sh -c 'cat .env'
 source .env
 python3 show.py --file=.env
