@@ -18,6 +18,9 @@ _CODE = re.compile(r"```.*?```|`[^`\n]*`", re.DOTALL)
 _IMPORT = re.compile(r"(?<!\S)@((?:\\ |\S)+)")
 _IMPORT_DEPTH = 5
 _MAX_WORDS = 200
+# Of a hook's text over 10,000 characters, Claude Code shows the model only the start.
+_MAX_CHARACTERS = 9000
+_CONTINUES = "\n[These instructions continue with your next tool call.]"
 _LEAD = "These instructions come from the project and its owner. Follow them as you follow CLAUDE.md."
 
 
@@ -95,14 +98,22 @@ class NestedInstructions:
         self.instructions = instructions
         self._files: dict[Path, list[InstructionFile]] = {}
         self._shown: dict[str, set[Path]] = {}
+        self._unsent: dict[str, str] = {}
 
     def forget(self) -> None:
         """Starts again, for a conversation that has been summarised."""
-        self._files, self._shown = {}, {}
+        self._files, self._shown, self._unsent = {}, {}, {}
 
     def for_call(self, call: Mapping[str, Any]) -> str:
         files = [file for path in self._paths(call) for file in self._applying_to(path)]
-        return self.instructions.render(files, self._shown.setdefault(call.get("agent_id") or "", set()))
+        agent = call.get("agent_id") or ""
+        new = self.instructions.render(files, self._shown.setdefault(agent, set()))
+        text = "\n\n".join(filter(None, [self._unsent.pop(agent, ""), new]))
+        if len(text) <= _MAX_CHARACTERS:
+            return text
+        end = text.rfind("\n", _MAX_CHARACTERS // 2, _MAX_CHARACTERS) + 1 or _MAX_CHARACTERS
+        self._unsent[agent] = text[end:]
+        return text[:end] + _CONTINUES
 
     def _paths(self, call: Mapping[str, Any]) -> Iterator[Path]:
         """Yields the paths in the workspace that a call names, relative to the workspace."""

@@ -71,5 +71,5 @@ def _digest(folder: Path, name: str) -> str:
             return f"link:{path.readlink()}"
         with open_regular(folder, Path(name)) as file:
             is_executable = bool(os.fstat(file.fileno()).st_mode & stat.S_IXUSR)
-            return f"{is_executable}:{hashlib.file_digest(file, 'sha256').hexdigest()}"  # type: ignore[arg-type]
+            return f"{is_executable}:{hashlib.file_digest(file, 'sha256').hexdigest()}"  # type: ignore[call-overload]
     return ""
