@@ -1,4 +1,4 @@
-"""These helpers tell the time as the owner sees it, and measure time without the machine's sleep."""
+"""These functions tell the time as the owner sees it, and measure time without the machine's sleep."""
 
 import time
 from contextlib import suppress

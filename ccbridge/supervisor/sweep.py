@@ -12,7 +12,7 @@ from django_q.models import OrmQ
 from django_q.tasks import async_task
 
 from artifacts import previews
-from ccbridge.core import disk, health, idempotency, tasks
+from ccbridge.core import disk, health, idempotency, locks, tasks
 from ccbridge.core.language import in_owners_language
 from ccbridge.core.notifications import outbox
 from ccbridge.ops import housekeeping
@@ -62,7 +62,7 @@ class Sweep:
         self._had_room_at = float("-inf")
 
     def repeat(self) -> None:
-        while True:
+        while locks.is_held(locks.SERVE):  # Otherwise it was killed, and no runner would take a job.
             for step, interval in self._intervals.items():
                 if time.monotonic() >= self._due_at[step]:
                     self._due_at[step] = time.monotonic() + interval

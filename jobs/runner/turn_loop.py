@@ -216,6 +216,8 @@ class TurnLoop:
             return self.watchdog.ending
         waiting = result.deferred_tool_use.id if result.deferred_tool_use else self.permissions.stopped_at
         if waiting and (permission := self.permissions.permission_for(waiting)):
+            if self.background.running:  # They end with the Run, and the log says so.
+                self.background.stop_all()
             return Ending(RunStatus.DEFERRED, permission=permission)
         if (result.terminal_reason or "").startswith("aborted"):  # A SIGINT that was not ours.
             raise Interrupted(_("Claude Code stopped: %(cause)s") % {"cause": result.terminal_reason})

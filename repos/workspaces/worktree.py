@@ -1,8 +1,6 @@
 """In worktree mode, a job has a folder and a branch of its own."""
 
-import json
 import os
-import time
 from collections.abc import Collection, Sequence
 from contextlib import suppress
 from dataclasses import replace
@@ -15,11 +13,10 @@ from django.utils.translation import gettext as _
 from ccbridge.core.errors import Refusal
 from ccbridge.core.text import listing
 from repos.checkpoints.scan import is_finder_file
-from repos.git import hooks, landing, rebasing
+from repos.git import landing, rebasing
 from repos.git.checkout import CheckoutStatus, find_base, fingerprint, open_checkout, read_status
 from repos.git.history import LogEntry, Span, read_log, spans_of
 from repos.policy import Rules
-from repos.sandbox.backend import write_atomically
 from repos.settings import RepoSettings
 from repos.workspaces import leftovers, nested, provisioning
 from repos.workspaces.access.shared_clone import SharedClone
@@ -28,15 +25,14 @@ from repos.workspaces.base import MergeReview, Prepared, Save
 from repos.workspaces.fetched_base import FetchedBase, fetch_base
 from repos.workspaces.git_workspace import GitWorkspace, empty_on_git_error, failing_as_setup
 from repos.workspaces.state import WorktreeState
-
-_SET_ASIDE = "work-kept-"
+from repos.workspaces.worktree_builder import WorktreeBuilder
 
 
 class WorktreeWorkspace(GitWorkspace):
     mergeable = True
     rebase_note = ""
     """It tells the model what `rebase` has just done."""
-    _fetched: FetchedBase | None = None
+    fetched: FetchedBase | None = None
 
     @classmethod
     def choose_base(cls, settings: RepoSettings, wanted: str) -> str:
@@ -77,7 +73,7 @@ class WorktreeWorkspace(GitWorkspace):
         return self._dump(replace(self.state, upstream=upstream))
 
     def starting_point(self) -> str:
-        return self._fetched.note if self._fetched else ""
+        return self.fetched.note if self.fetched else ""
 
     def instructions(self) -> str:
         return (
@@ -103,6 +99,14 @@ class WorktreeWorkspace(GitWorkspace):
 
     # Making and restoring
 
+    @property
+    def _builder(self) -> WorktreeBuilder:
+        return WorktreeBuilder(self)
+
+    def save_state(self, save: Save, state: WorktreeState | None, **branches: str) -> None:
+        """Stores the state on the job. None stands for a job that was never prepared."""
+        self._store(save, Prepared(self._dump(state) if state else {}, **branches))
+
     def prepare(self, save: Save) -> None:
         with failing_as_setup():
             self.access.before_prepare()
@@ -110,142 +114,19 @@ class WorktreeWorkspace(GitWorkspace):
                 self._fetch_base(save)
             is_in_place = self.state.is_provisioned and self.access.is_linked()
             if not (is_in_place and self.git.current_branch() == self.branch):
-                self._restore_or_make(save)
+                self._builder.restore_or_make(save)
             self.access.after_prepare(self.branch, self.base_ref)
 
     def _fetch_base(self, save: Save) -> None:
         settings = self.context.settings
         branch = self.context.base_branch or self.choose_base(settings, "")
-        self._fetched = fetch_base(open_checkout(settings), branch)
-        if self.branch and self.state.upstream != self._fetched.name:
-            self._store(save, Prepared(self.following(self._fetched.name)))
+        self.fetched = fetch_base(open_checkout(settings), branch)
+        if self.branch and self.state.upstream != self.fetched.name:
+            self._store(save, Prepared(self.following(self.fetched.name)))
 
     def release(self) -> dict[str, Any]:
         self._sync()
         return super().release()
-
-    def _restore_or_make(self, save: Save) -> None:
-        if self.branch or self.path.exists():
-            # With the checkout gone, a sound folder would look broken and be replaced.
-            open_checkout(self.context.settings)
-        if not self.state.is_provisioned and self.path.exists():
-            self._adopt(save)
-        if not (self.state.is_provisioned and self._restore()):
-            self._make(save)
-
-    def _adopt(self, save: Save) -> None:
-        """Takes over a folder that the job's row does not know of, as after a backup was restored."""
-        if state := self._recorded_state() or (None if self.branch else self._state_from_git()):
-            state = replace(state, merges=self.state.merges or state.merges)
-            self._store(save, Prepared(self._dump(state), branch=state.branch))
-
-    def _recorded_state(self) -> WorktreeState | None:
-        with suppress(OSError, ValueError):
-            return WorktreeState.load(json.loads(self._record.read_text(encoding="utf-8")))
-        return None
-
-    def _state_from_git(self) -> WorktreeState | None:
-        self.access.repair_folder()
-        branch = self.git.current_branch()
-        start = branch in self._branch_names and self.git.answer("merge-base", self.base_ref, "HEAD")
-        return WorktreeState(branch=branch, start=start, begun=True) if branch and start else None
-
-    @property
-    def _record(self) -> Path:
-        """Names the file that holds the state, and exists only while the folder is fully made."""
-        return self.context.folder / "provisioned.json"
-
-    def _restore(self) -> bool:
-        """Puts the folder back on its branch, and returns False if it must be made again."""
-        if not self.path.exists():
-            return False
-        self.access.repair_folder()
-        if not (self.access.is_linked() and (found := self.git.answer("rev-parse", "--verify", "HEAD"))):
-            self._set_folder_aside()
-            return False
-        if not self.git.current_branch() and not self.git.contains(f"refs/heads/{self.branch}", found):
-            self.git.attempt("update-ref", f"refs/heads/{self.branch}-found-{found[:8]}", found, "")
-        target = [self.branch] if self.git.tip(self.branch) else ["--create", self.branch]
-        self.git.run("switch", "--quiet", "--no-guess", "--no-overwrite-ignore", *target)
-        return True
-
-    def _set_folder_aside(self) -> None:
-        self.access.move_folder(self.path.with_name(f"{_SET_ASIDE}{time.time_ns()}"))
-
-    def _make(self, save: Save) -> None:
-        if os.path.lexists(self.path):  # This attempt did not make it, so it may hold an only copy.
-            self._set_folder_aside()
-        self._discard(save)
-        self._make_branch(save)
-        try:
-            copies = self._provision()
-        except (Refusal, OSError):
-            self._discard(save)
-            raise
-        state = self._dump(replace(self.state, provisioning=False, begun=True, copies=copies))
-        write_atomically(self._record, json.dumps(state))
-        self._store(save, Prepared(state, branch=self.branch))
-
-    def _make_branch(self, save: Save) -> None:
-        state = replace(self.state, provisioning=True)
-        base_branch = self.context.base_branch or self.context.settings.base_branch
-        if not self.branch:
-            base_branch, start = self._find_base(base_branch)
-            upstream = self._fetched.name if self._fetched else ""
-            state = replace(state, start=start, branch=self._create_branch(start), upstream=upstream)
-        elif not self.main.tip(self.branch):
-            self.main.create_ref([f"refs/heads/{self.branch}"], self._find_base(base_branch)[1])
-        self._store(save, Prepared(self._dump(state), base_branch=base_branch))
-
-    def _find_base(self, wanted: str) -> tuple[str, str]:
-        if self._fetched:
-            return self._fetched.branch, self._fetched.commit
-        try:
-            return find_base(self.main, wanted)
-        except Refusal:
-            open_checkout(self.context.settings)  # Its refusal is the more exact one.
-            raise
-
-    @property
-    def _branch_names(self) -> tuple[str, ...]:
-        job, key = self.context.job_id, self.context.key[:8]
-        # The last is for a repo with a branch named plain `cc-bridge`, which rules out the others.
-        return f"cc-bridge/{job}", f"cc-bridge/{job}-{key}", f"cc-bridge-{job}-{key}"
-
-    def _create_branch(self, start: str) -> str:
-        refs = [f"refs/heads/{name}" for name in self._branch_names]
-        return self.main.create_ref(refs, start).removeprefix("refs/heads/")
-
-    def _provision(self) -> dict[str, str]:
-        settings = self.context.settings
-        self.context.scratch.mkdir(parents=True, exist_ok=True)
-        self.access.add_folder(self.branch, self.base_ref)
-        copied = [*settings.copy_files, *hooks.untracked_hooks(self.main, self.access.hooks_path)]
-        provisioning.copy_files(copied, settings.path, self.path)
-        if settings.setup and not (finished := self.launcher().shell(settings.setup)).ok:
-            detail = _("The setup command failed; fix it and reply to try again. Its output:\n%(output)s")
-            raise Refusal("setup", detail % {"output": finished.output})
-        if not self.state.begun:
-            self.verify_inputs()
-        return self._note_leftovers() if settings.setup or copied else {}
-
-    def _note_leftovers(self) -> dict[str, str]:
-        """Records what provisioning has left, and returns the fingerprints of the files that git lists."""
-        provisioning.take_inventory(self.git, self._inventory)
-        status = read_status(self.git)
-        leftovers.record(self.path, status, self._leftovers)
-        if leftovers.ignore_links(self.main, self.path, status.untracked):
-            self.access.before_prepare()  # A sandbox has its own copy of what is ignored.
-        return {name: fingerprint(self.path / name) for name in status.untracked}
-
-    def _discard(self, save: Save) -> None:
-        """Clears away this attempt's folder, and the branch if the job never ran and it has no commit."""
-        if not self.branch:
-            return
-        self.remove()
-        if not self.state.begun and self.main.tip(self.branch) in (None, self.state.start):
-            self.main.attempt("update-ref", "-d", f"refs/heads/{self.branch}", self.state.start)
-            self._store(save, Prepared({}))
 
     # History
 
@@ -312,7 +193,7 @@ class WorktreeWorkspace(GitWorkspace):
         untouched = {name for name in status.untracked if copies.get(name) == fingerprint(self.path / name)}
         untouched.update(filter(is_finder_file, status.untracked))
         names = set(self.without_bridge_files(status.dirty)) - untouched
-        names -= leftovers.unchanged(self.path, names, self._leftovers)
+        names -= leftovers.unchanged(self.path, names, self._builder.leftovers)
         edited = names.difference(status.untracked, status.staged)
         return sorted(names - leftovers.as_checked_out(self.git, edited, self.context.scratch))
 
@@ -435,14 +316,6 @@ class WorktreeWorkspace(GitWorkspace):
 
     # Cleaning up
 
-    @property
-    def _inventory(self) -> Path:
-        return self.context.folder / "furnished.json"
-
-    @property
-    def _leftovers(self) -> Path:
-        return self.context.folder / "leftovers.json"
-
     def removable(self) -> Path | None:
         return self.path if os.path.lexists(self.path) else None
 
@@ -455,7 +328,7 @@ class WorktreeWorkspace(GitWorkspace):
         self._import_commits()
         has_other_commits = self.access.has_other_commits(self.base_ref)
         status = read_status(self.git, "--ignore-submodules=untracked")
-        made = provisioning.made_since(self.git, self._inventory)
+        made = provisioning.made_since(self.git, self._builder.inventory)
         uncommitted = self._own_files(status)
         elsewhere = _("a checkout that is not on %(branch)s") % {"branch": self.branch}
         lists = {
@@ -471,10 +344,7 @@ class WorktreeWorkspace(GitWorkspace):
         ]
 
     def set_aside(self) -> list[Path]:
-        return sorted(self.context.folder.glob(f"{_SET_ASIDE}*"))
+        return self._builder.folders_set_aside()
 
     def remove(self) -> None:
-        self._record.unlink(missing_ok=True)
-        self.access.remove_folder()
-        self._inventory.unlink(missing_ok=True)
-        self._leftovers.unlink(missing_ok=True)
+        self._builder.remove()

@@ -123,3 +123,14 @@ def test_a_permission_asked_beside_a_background_command_is_taken_up(shared_bridg
 
     assert "Mixed." in bridge.wait(job, "done")["report"]
     assert bridge.results_of(script)[-1].text.startswith("mixed")
+
+
+def test_a_permission_that_ends_the_run_says_what_it_stopped(shared_bridge, name, tmp_path):
+    bridge, command = shared_bridge, f"sh wait.sh {tmp_path / 'never'}"
+    bridge.add_repo(name, unlisted="ask", **WAITING)
+
+    job = bridge.submit(name, bridge.script(background(command), bash("frobnicate"), say("Done.")))
+
+    bridge.wait(job, "waiting_decision")
+    assert f"Stopped in the background: {command}" in [each["text"] for each in bridge.events(job, "notice")]
+    assert bridge.processes(command) == []

@@ -102,7 +102,8 @@ class Agent:
         listed = "".join(f"- `{path}`\n" for path in self.touched if str(path).isprintable())
         report = self.world.pick({"Done.": 1, f"## Artifacts to review\n{listed}": 1})
         if self.job.mode == "worktree" and self.random.random() < 0.7:
-            call_id, may_run = yield from self.claude.ask_to_run(command := "git add -A; git commit -qm Rest")
+            command = f"echo {self.random.random()} > work-{self.job.pk}; git add -A; git commit -qm Rest"
+            call_id, may_run = yield from self.claude.ask_to_run(command)
             if may_run:
                 self.world.note("  it runs", command)
                 self.claude.run(command)

@@ -87,8 +87,8 @@ class World:
         for _ in range(self.random.randint(1, 3)):
             self.owner.edit()
 
-    def submit(self):
-        mode = self.pick({"direct": 5, "worktree": 3, "staged": 1})
+    def submit(self, mode=None):
+        mode = mode or self.pick({"direct": 5, "worktree": 3, "staged": 1})
         Repo.objects.update(mode=mode)
         job = self.api.post("/jobs", repo="app", brief="Work", inputs=[INPUT] if mode == "staged" else None)
         self._record(f"submit {mode}", job, job.get("id"))
@@ -99,10 +99,12 @@ class World:
         self.act(self._some_job(), "reply", text="More")
 
     def merge(self):
-        if job_id := self._some_job(mode="worktree"):
+        if not self._some_job(mode="worktree", has_unmerged_commits=True):
+            self.submit("worktree")
+            self._run_queue()
+            self._check()
+        if job_id := self._some_job(mode="worktree", has_unmerged_commits=True):
             self.act(job_id, "merge")
-        else:
-            self.revert()
 
     def revert(self):
         job_id = self._some_job(status="merged") or self._some_job()
