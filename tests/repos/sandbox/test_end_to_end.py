@@ -26,12 +26,14 @@ def test_a_sandboxed_job_cannot_read_a_key_yet_commits_resumes_and_is_merged(bri
         "printf 'POST /api/v1/jobs/1/merge HTTP/1.0\\r\\nHost: 127.0.0.1\\r\\n\\r\\n' >&3; head -1 <&3"
     )
     check = "test -f a.txt && ! cat ~/.ssh/id_decoy"
-    checkout = bridge.add_repo("app", {"knock.sh": knock}, read_only_paths=["~/stems"], check=check, **OPEN)
+    # In scripts, so that the kernel meets them and not the policy.
+    scripts = {"knock.sh": knock, "overwrite.sh": f"cat {stem}; echo x > {stem}"}
+    checkout = bridge.add_repo("app", scripts, read_only_paths=["~/stems"], check=check, **OPEN)
     reads = [bash(f"cat {key}"), call("Read", file_path=str(key))]
     brief = bridge.script(
         *reads,
         call("Write", file_path=str(bridge.home / "planted"), content="x"),
-        bash(f"sh -c 'F={stem}; cat $F; echo x > $F'", dangerouslyDisableSandbox=True),
+        bash("bash overwrite.sh", dangerouslyDisableSandbox=True),
         bash("bash knock.sh"),
         bash("echo one > a.txt && git add -A && git commit -qm One"),
         say("Committed."),
