@@ -33,6 +33,13 @@ def inherited_environment() -> dict[str, str]:
     return {name: value for name, value in settings.SERVICE_ENVIRONMENT.items() if _INHERITED.fullmatch(name)}
 
 
+def repo_variables(context: WorkspaceContext) -> dict[str, str]:
+    """Returns the variables that the repo's `env_pass` and `env` give a job."""
+    repo, service = context.settings, settings.SERVICE_ENVIRONMENT
+    passed = [name for name in repo.env_pass if name in service and not name.startswith(NEVER_INHERITED)]
+    return {**{name: service[name] for name in passed if name != FORGE_TOKEN}, **repo.env}
+
+
 def claude_variables() -> dict[str, str]:
     """Returns the variables that `claude.env` sets."""
     try:
@@ -85,14 +92,11 @@ class Launcher:
         self.git_variables = git_variables
 
     def environment(self) -> dict[str, str]:
-        repo, service = self.context.settings, settings.SERVICE_ENVIRONMENT
-        passed = [name for name in repo.env_pass if name in service and not name.startswith(NEVER_INHERITED)]
         return {
             **inherited_environment(),
             "GIT_TERMINAL_PROMPT": "0",
             "GIT_EDITOR": "true",
-            **{name: service[name] for name in passed if name != FORGE_TOKEN},
-            **repo.env,
+            **repo_variables(self.context),
             **self._virtualenv_path(),
             **self.git_variables,
             # A job may be working on cc-bridge itself.
@@ -100,14 +104,17 @@ class Launcher:
             processes.MARK: self.context.key,
         }
 
+    @property
+    def virtualenv_bin(self) -> Path | None:
+        """Returns the folder that the python preset puts first on PATH, so that `pytest` is the job's own."""
+        return self.cwd / ".venv" / "bin" if "python" in tables_in(self.context.settings.allow) else None
+
     def _virtualenv_path(self) -> dict[str, str]:
-        """Puts the workspace's virtualenv first under the python preset, so that `pytest` runs its code."""
-        repo = self.context.settings
         # A sandbox is itself started with this PATH, so nothing that the job can write may be on it.
-        if self.context.sandboxed or "python" not in tables_in(repo.allow):
+        if self.context.sandboxed or not self.virtualenv_bin:
             return {}
-        path = repo.env.get("PATH") or inherited_environment().get("PATH", os.defpath)
-        return {"PATH": f"{self.cwd / '.venv' / 'bin'}{os.pathsep}{path}"}
+        path = self.context.settings.env.get("PATH") or inherited_environment().get("PATH", os.defpath)
+        return {"PATH": f"{self.virtualenv_bin}{os.pathsep}{path}"}
 
     def wrap(self, command: Sequence[str]) -> list[str]:
         return list(command)

@@ -4,7 +4,7 @@ import os
 import re
 from dataclasses import replace
 
-from repos.policy import denied, files, filters, git, readers, toolchains, utilities
+from repos.policy import denied, files, filters, forges, git, readers, toolchains, utilities
 from repos.policy.calls import Judge, ProgramCall
 from repos.policy.options import Options
 from repos.policy.presets import is_among
@@ -113,6 +113,8 @@ def _by_name(call: ProgramCall) -> Findings:
     else:
         if call.name.startswith("git-"):
             yield from only_never(git.judge(call.running(["git", call.name[4:], *call.args])))
+        elif call.name in forges.PROGRAMS:
+            yield from forges.judge(call)
         elif call.args and LAUNCHER.fullmatch(" ".join(call.argv[:2])):
             yield from only_never(_launched(call))
         yield from only_never(files.outputs_of_known_tools(call))
@@ -165,7 +167,7 @@ def _launched(call: ProgramCall) -> Findings:
     for index in range(start, len(call.argv)):
         word = call.argv[index]
         name = os.path.basename(word)
-        if name in PROGRAMS or name in FORBIDDEN:
+        if name in PROGRAMS or name in FORBIDDEN or name in forges.PROGRAMS:
             yield from judge_call(call.running(call.argv[index:]))
             return
         if takes_text and " " in word:

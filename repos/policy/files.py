@@ -62,6 +62,8 @@ def _cp(call: ProgramCall) -> Findings:
     for source, target in transfers(call, options):
         yield from call.read([source])
         yield from call.write([target])
+        if source == os.devnull:
+            yield from call.paths.disables_hook(target, call.cwd)
         if options.has("-r -R -a --recursive --archive"):
             yield from _copied_tree(call, source, target)
 
@@ -93,6 +95,8 @@ def _ln(call: ProgramCall) -> Findings:
     relative_to_link = options.has("-s --symbolic") and not options.has("-r --relative")
     for source, link in transfers(call, options):
         yield from call.write([link], follow=False)
+        if options.has("-f --force"):
+            yield from call.paths.disables_hook(link, call.cwd)
         original = os.path.join(os.path.dirname(link), source) if relative_to_link else source
         yield from call.read([original])
         # Later commands on this line are judged before the link exists.

@@ -3,7 +3,7 @@
 import os
 from collections.abc import Callable
 
-from repos.policy import denied, git_changes
+from repos.policy import denied, forges, git_changes
 from repos.policy.calls import ProgramCall
 from repos.policy.options import Options
 from repos.policy.shapes import apply_allow_shapes, not_listed
@@ -20,7 +20,16 @@ READING = frozenset(
     " diff-index diff-files range-diff cherry check-ignore check-attr check-ref-format"
     " count-objects var version".split()
 )
-COMMITTING = ("commit", "merge", "pull", "am", "cherry-pick", "revert")
+# The commands that make commits, each with its options that take a value.
+COMMITTING = {
+    "commit": git_changes.COMMIT_VALUED,
+    "merge": "-m -F -s -X",
+    "pull": "-s -X",
+    "am": "-C -p",
+    "cherry-pick": "-m -X",
+    "revert": "-m -X",
+}
+SIGNS = never("This would sign with the owner's key, which is not for jobs; leave it unsigned.")
 REWRITES = "rewrites history, which is the owner's to do; make a new commit instead"
 MOVES_REFS = "moves or deletes refs, which is the owner's to do"
 CONFIGURES = "changes git's configuration, which is the owner's"
@@ -84,13 +93,15 @@ def _asks_for_help(words: list[str]) -> bool:
 def _subcommand(call: ProgramCall) -> Findings:
     name = call.args[0]
     if name in COMMITTING:
-        options = Options(
-            call.args[1:], git_changes.COMMIT_VALUED if name == "commit" else "-m", attached="-S -u"
-        )
+        options = Options(call.args[1:], COMMITTING[name], attached="-S" if name == "am" else "-S -u")
         if options.has("--no-verify -n" if name in ("commit", "am") else "--no-verify"):
             yield SKIPS_HOOKS
+        if options.has("-S --gpg-sign"):
+            yield SIGNS
     if name in FORBIDDEN:
         yield from _forbid(call, FORBIDDEN[name])
+    elif name.partition("-")[0] == "credential":
+        yield from _forbid(call, forges.USES_LOGIN)
     elif name in READING:
         yield from _reading(call)
     elif name in ACTIONS:
@@ -150,6 +161,8 @@ def _tag(call: ProgramCall) -> Findings:
     lists = options.has("-l -n --list --contains --no-contains --merged --no-merged --points-at")
     if options.has("-d -f --delete --force"):
         yield from _forbid(call, MOVES_REFS)
+    elif options.has("-s -u --sign --local-user"):
+        yield SIGNS
     elif options.operands and not lists:
         yield from not_listed(call)
     yield from git_changes.check_hidden_options(options)

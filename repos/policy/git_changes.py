@@ -156,6 +156,8 @@ def _rm(call: ProgramCall) -> Findings:
     yield from protect_owner_files(call, options.operands, call.rules.owner_dirty, "remove")
     if not options.has("--cached"):
         yield from _overwrite(call, options.operands)
+        for word in options.operands:
+            yield from call.paths.disables_hook(word, call.cwd)
 
 
 def _mv(call: ProgramCall) -> Findings:

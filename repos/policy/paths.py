@@ -33,6 +33,7 @@ MAX_PATH = 4096
 SINKS = re.compile(r"/dev/(null|stdin|stdout|stderr|fd/\d+)")
 SOURCES = frozenset({"/dev/zero", "/dev/random", "/dev/urandom"})
 CLAUDE_SETTINGS = re.compile(r"/(\.claude/settings[^/]*\.json|\.mcp\.json|\.claude\.json)$")
+TRACKED_HOOKS = re.compile(r"/\.(husky|githooks)(/[^/.]+)?$", re.I)
 
 
 class Zone(IntEnum):
@@ -161,6 +162,7 @@ class PathPolicy:
 
     def remove(self, word: str, cwd: str) -> Findings:
         yield from self.write(word, cwd, follow=False, tree=True)
+        yield from self.disables_hook(word, cwd)
         path = self.resolve(word, cwd, follow=False)
         if path is not None and not self._is_disposable(path):
             yield unlisted(f"{quoted(path)} may be the owner's only copy, so it is theirs to delete.")
@@ -168,9 +170,18 @@ class PathPolicy:
     def move(self, source: str, target: str, cwd: str) -> Findings:
         for word in (source, target):
             yield from self.write(word, cwd, follow=False, tree=True)
+        yield from self.disables_hook(source, cwd)
         # The scratch folder is cleared with the job, so a move there is a delayed `rm`.
         if self.rules.mode == "direct" and self._in_scratch(self.resolve(target, cwd) or "/"):
             yield from self.remove(source, cwd)
+
+    def disables_hook(self, word: str, cwd: str) -> Findings:
+        """Objects if a path that is about to be removed, moved or emptied is a tracked git hook."""
+        path = self.resolve(word, cwd, follow=False)
+        if path and TRACKED_HOOKS.search(path) and self.zone(path) is Zone.WORKSPACE:
+            yield unlisted(
+                f"Without {quoted(path)}, commits skip the repo's git hooks; fix what they report."
+            )
 
     def read_only_below(self, path: str) -> Findings:
         for root, zone in self.roots:

@@ -33,6 +33,7 @@ MAX_FOLDERS = 8
 MAX_NESTING = 16
 LOOPS = frozenset({"for_statement", "c_style_for_statement", "while_statement"})
 BRANCHES = frozenset({"if_statement", "elif_clause", "else_clause", "case_statement", "case_item", "ERROR"})
+PRINTS_NOTHING = re.compile(r"(:|true|echo( -n)?|printf|cat /dev/null)?\s*")
 BACKGROUND = never("`&` leaves a process behind; run it in the foreground, or with run_in_background.")
 
 Folders = frozenset[str]  # Where the shell may be. UNKNOWN is among them after `cd "$x"`.
@@ -68,6 +69,7 @@ class SimpleCommand:
     words: list[bytes] = field(default_factory=list)
     reads: list[bytes] = field(default_factory=list)
     writes: list[bytes] = field(default_factory=list)
+    overwrites: list[bytes] = field(default_factory=list)  # The writes that replace a file's content.
     stdin: str | None = None
 
 
@@ -146,6 +148,8 @@ class Shell:
                 yield from self._sequence(script, part, cwds)
         command = self._command(scanner, [*parts, *step.redirects])
         yield from self._nested(scanner, cwds)
+        if step.node and not parts:  # A group or loop prints what its own commands do.
+            command.overwrites.clear()
         if command.reads or command.stdin is not None:
             self.piped = (command.reads == [b"/dev/fd/63"] and self.printed) or UNKNOWN_VALUES
         outcomes = []
@@ -244,6 +248,8 @@ class Shell:
                 command.stdin = literal(target)
             elif not (operator.type.endswith("&") and re.fullmatch(rb"\d*-?", target)):
                 (command.writes if ">" in operator.type else command.reads).append(target)
+                if operator.type in (">", ">|", "&>"):
+                    command.overwrites.append(target)
         command.words += words  # The grammar takes the arguments after a target for more targets.
 
     def _run_command(self, command: SimpleCommand, bind: Binding, cwd: str) -> Walk:
@@ -253,6 +259,9 @@ class Shell:
             yield from self.paths.write(target, cwd)
         prefix = list(takewhile(lambda word: ASSIGNMENT.match(literal(word)), command.words))
         argv = self._expand(command.words[len(prefix) :], bind, cwd)
+        if PRINTS_NOTHING.fullmatch(" ".join(argv)):
+            for target in self._expand(command.overwrites, bind, cwd):
+                yield from self.paths.disables_hook(target, cwd)
         for word in prefix:
             yield from judge_assignment(assignment := literal(bind(word)[0]), self.paths.rules, argv)
             if not argv:

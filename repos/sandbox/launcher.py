@@ -55,6 +55,13 @@ class SandboxLauncher(Launcher):
         return grants_for(self.context, requested)
 
     def wrap(self, command: Sequence[str], *programs: Path) -> list[str]:
+        """Wraps a program of the job's. Its virtualenv joins PATH only once the sandbox has started."""
+        if folder := self.virtualenv_bin:
+            command = ["/bin/sh", "-c", 'export PATH="$0:$PATH"; exec "$@"', str(folder), *command]
+        return self.confine(command, *programs)
+
+    def confine(self, command: Sequence[str], *programs: Path) -> list[str]:
+        """Wraps a command in the sandbox, and leaves PATH as it is."""
         return [*self.backend.prefix(self.grants(*programs), self.cwd), *command]
 
     def require_start(self) -> None:

@@ -5,10 +5,23 @@ from pathlib import Path
 
 from repos.context import WorkspaceContext
 from repos.git.command import Git, identity_variables
-from repos.launcher import Launcher
+from repos.launcher import Launcher, repo_variables
 
 # The owner's key is not the job's to use, and a signer that prompts would hold up every commit.
-_UNSIGNED = {"GIT_CONFIG_COUNT": "1", "GIT_CONFIG_KEY_0": "commit.gpgSign", "GIT_CONFIG_VALUE_0": "false"}
+# Each is set to `false`, which as a program fails at once.
+_UNSIGNED = (
+    *("commit.gpgSign", "tag.gpgSign", "tag.forceSignAnnotated"),
+    *("gpg.program", "gpg.ssh.program", "gpg.x509.program"),
+)
+
+
+def _unsigned_variables(repo_count: str) -> dict[str, str]:
+    """Returns the variables that turn signing off, numbered after the repo's own `GIT_CONFIG_COUNT`."""
+    start = int(repo_count) if repo_count.strip().isdecimal() else 0
+    variables = {"GIT_CONFIG_COUNT": str(start + len(_UNSIGNED))}
+    for index, key in enumerate(_UNSIGNED, start):
+        variables |= {f"GIT_CONFIG_KEY_{index}": key, f"GIT_CONFIG_VALUE_{index}": "false"}
+    return variables
 
 
 class GitAccess:
@@ -35,11 +48,13 @@ class GitAccess:
     @cached_property
     def identity(self) -> dict[str, str]:
         """Returns the variables that make the owner the author of a commit, and the job its committer."""
-        unsigned = {} if "GIT_CONFIG_COUNT" in self.context.settings.env else _UNSIGNED
-        return {
-            **identity_variables(self.main.identity(self._owners_config), self.context.committer),
-            **unsigned,
-        }
+        return identity_variables(self.main.identity(self._owners_config), self.context.committer)
+
+    @property
+    def job_variables(self) -> dict[str, str]:
+        """Returns git's variables for the job's programs: its identity, and no signing."""
+        repo_count = repo_variables(self.context).get("GIT_CONFIG_COUNT", "")
+        return {**self.identity, **_unsigned_variables(repo_count)}
 
     def launcher(self) -> Launcher:
-        return Launcher(self.context, self.path, self.identity)
+        return Launcher(self.context, self.path, self.job_variables)

@@ -30,11 +30,11 @@ class GitSandbox:
             writable=(*requested.writable, *context.writable),
             read_only=(*requested.read_only, *context.read_only, self.alternates.folder),
         )
-        variables = {**self._access.identity, "GIT_CONFIG_GLOBAL": str(self.alternates.config)}
+        variables = {**self._access.job_variables, "GIT_CONFIG_GLOBAL": str(self.alternates.config)}
         return SandboxLauncher(context, self._access.path, variables, requested)
 
     def git(self, requested: SandboxGrants) -> Git:
         launcher = self.launcher(requested)
         environment = launcher.environment()
         del environment[processes.MARK]  # The end of a Run must not kill a git that a page is waiting for.
-        return Git(self._access.path, wrap=launcher.wrap, environment=environment)
+        return Git(self._access.path, wrap=launcher.confine, environment=environment)
