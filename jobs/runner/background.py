@@ -18,16 +18,17 @@ from jobs.models import Run
 from jobs.runner.claude import Backgrounded, Claude
 from jobs.runner.event_log import EventLog
 
+_DETACHED = "detached"
 _IDLE_SECONDS = 5
 _IDLE_CPU_SECONDS = 0.15
 _NOTIFICATION_SECONDS = 5
 
 
 class BackgroundCommands:
-    """Shows the running commands on the Run, and counts each as a running call for the checkpoints."""
+    """Shows the running commands on the Run, and tells the checkpoints when any runs."""
 
-    def __init__(self, claude: Claude, log: EventLog) -> None:
-        self.claude, self.log = claude, log
+    def __init__(self, claude: Claude, log: EventLog, mark: str) -> None:
+        self.claude, self.log, self._mark = claude, log, mark
         self.running: dict[str, dict[str, str]] = {}
         """Maps Claude Code's id for each command to its text and start."""
         self.is_news_due = False
@@ -37,7 +38,7 @@ class BackgroundCommands:
     def begin(self, started: Backgrounded) -> None:
         if started.task_id in self._ended:
             return
-        self.log.calls.begin(started.task_id)
+        self.log.calls.begin_background(started.task_id)
         text = storable(shorten(self.log.mask(started.command), 500))
         self.running[started.task_id] = {"text": text, "started_at": timezone.now().isoformat()}
         self._show()
@@ -49,6 +50,15 @@ class BackgroundCommands:
             status = (data.get("patch") or data).get("status")
             if status in TERMINAL_TASK_STATUSES and self._end(data["task_id"]):
                 self.is_news_due = True
+
+    def note_detached(self) -> None:
+        """Counts what a call leaves running as a background command, until a later call finds it gone."""
+        if not self.log.calls.is_recording_a_call:
+            return
+        if _sessions(processes.marked(self._mark)) - _sessions(self.claude.processes):
+            self.log.calls.begin_background(_DETACHED, at=self.claude.last_result_at)
+        else:
+            self.log.calls.end_background(_DETACHED)
 
     def stop_all(self) -> None:
         doomed = [process for tree in _command_trees(self.claude) for process in tree]
@@ -64,7 +74,7 @@ class BackgroundCommands:
         self._ended.add(task_id)
         if not self.running.pop(task_id, None):
             return False
-        self.log.calls.end(task_id)
+        self.log.calls.end_background(task_id)
         self._show()
         return True
 
@@ -129,6 +139,14 @@ def _command_trees(claude: Claude) -> list[list[psutil.Process]]:
                     if os.getsid(child.pid) == child.pid:
                         trees.append([child, *child.children(recursive=True)])
     return trees
+
+
+def _sessions(members: set[psutil.Process]) -> set[int]:
+    sessions = set()
+    for process in members:
+        with suppress(OSError):
+            sessions.add(os.getsid(process.pid))
+    return sessions
 
 
 def _listens(process: psutil.Process) -> bool:

@@ -60,7 +60,7 @@ class TurnLoop:
             watchdog,
         )
         self.claude, self.log, self.run = delivery.claude, stop_hook.log, stop_hook.run
-        self.background = BackgroundCommands(self.claude, self.log)
+        self.background = BackgroundCommands(self.claude, self.log, watchdog.session.mark)
         self._wait: BackgroundWait | None = None
         """It is set between turns, while background commands keep the Run open."""
         self._checks_are_due = False
@@ -114,6 +114,7 @@ class TurnLoop:
             case UserMessage():
                 if not item.parent_tool_use_id:  # The model hears of ended commands with a result.
                     self.background.is_news_due = False
+                self.background.note_detached()
                 self.log.record_results(item, self.claude.last_result_at)
             case SystemMessage():
                 self._has_started = True

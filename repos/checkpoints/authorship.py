@@ -17,7 +17,10 @@ class Claim(NamedTuple):
     """It is true if a job created the file."""
 
     def is_made_by(self, job: str) -> bool:
-        return self.is_new and self.is_certain and self.jobs == [job]
+        return self.is_new and self.is_work_of(job)
+
+    def is_work_of(self, job: str) -> bool:
+        return self.is_certain and self.jobs == [job]
 
     def author_for(self, job: str) -> Author:
         if job not in self.jobs:

@@ -6,11 +6,13 @@ import sys
 import threading
 import time
 from enum import StrEnum
+from itertools import zip_longest
 from pathlib import Path
 
 _HEARTBEAT_SECONDS = 0.05
 _LINUX_COARSE_CLOCK = 5
 _SECOND = 10**9
+_BACKGROUND = b"~"
 
 
 class Author(StrEnum):
@@ -28,6 +30,7 @@ def file_clock() -> int:
 class CallLog:
     """Appends a line when the first call begins and when the last one ends. Without a path, it does nothing.
 
+    Background commands get such lines too, with a prefix.
     It holds a lock on the file, and keeps touching it while calls run. After a crash the lock is free, and
     the mtime is the last sign of life.
     """
@@ -35,6 +38,7 @@ class CallLog:
     def __init__(self, path: Path | None = None) -> None:
         self._file = os.open(path, os.O_WRONLY | os.O_CREAT | os.O_APPEND, 0o600) if path else None
         self._running: set[str] = set()
+        self._in_background: set[str] = set()
         self._closed = threading.Event()
         self._heartbeat = threading.Thread(target=self._beat, daemon=True)
         if self._file is not None:
@@ -51,9 +55,25 @@ class CallLog:
             self._write(at or time.time_ns())
         self._running.discard(call_id)
 
+    def begin_background(self, task_id: str, *, at: int | None = None) -> None:
+        if not self._in_background:
+            self._write(at or file_clock(), _BACKGROUND)
+        self._in_background.add(task_id)
+
+    def end_background(self, task_id: str) -> None:
+        if self._in_background == {task_id}:
+            self._write(time.time_ns(), _BACKGROUND)
+        self._in_background.discard(task_id)
+
+    @property
+    def is_recording_a_call(self) -> bool:
+        return self._file is not None and bool(self._running)
+
     def end_all(self) -> None:
         for call_id in list(self._running):
             self.end(call_id)
+        for task_id in list(self._in_background):
+            self.end_background(task_id)
 
     def close(self) -> None:
         """Stops recording. A call that has not ended counts as cut off."""
@@ -63,9 +83,9 @@ class CallLog:
             os.close(self._file)
             self._file = None
 
-    def _write(self, moment: int) -> None:
+    def _write(self, moment: int, prefix: bytes = b"") -> None:
         if self._file is not None:
-            os.write(self._file, b"%d\n" % moment)
+            os.write(self._file, b"%b%d\n" % (prefix, moment))
 
     def _beat(self) -> None:
         while not self._closed.wait(_HEARTBEAT_SECONDS):
@@ -78,24 +98,39 @@ class CallTimes:
 
     def __init__(self, path: Path, started_at: int) -> None:
         self._cut_off_at: float = float("inf")
-        moments: list[float]
         try:
-            moments = [int(line) for line in path.read_bytes().split(b"\n")[:-1] if line.isdigit()]
+            lines = path.read_bytes().split(b"\n")[:-1]
+            moments, background = _moments(lines), _moments(lines, _BACKGROUND)
         except FileNotFoundError:
-            moments = [started_at, float("inf")]
+            moments, background = [started_at, float("inf")], []
         if len(moments) % 2:
             self._cut_off_at = _last_sign_of_life(path)
             moments.append(self._cut_off_at)
         self._spans = list(zip(moments[::2], moments[1::2], strict=True))
+        self._background = list(zip_longest(background[::2], background[1::2], fillvalue=float("inf")))
 
     def author_at(self, moment: int) -> Author:
-        slack = 0 if moment % _SECOND else 2 * _SECOND  # Some disks count whole seconds, or two.
-        if any(start - slack <= moment <= end for start, end in self._spans):
+        if _is_within(moment, self._spans):
             return Author.JOB
-        return Author.UNCERTAIN if moment > self._cut_off_at else Author.OWNER
+        is_uncertain = moment > self._cut_off_at or _is_within(moment, self._background)
+        return Author.UNCERTAIN if is_uncertain else Author.OWNER
 
     def any_before(self, moment: int) -> bool:
         return bool(self._spans) and self._spans[0][0] <= moment
+
+
+def _moments(lines: list[bytes], prefix: bytes = b"") -> list[float]:
+    numbers = (line.removeprefix(prefix) for line in lines if line.startswith(prefix))
+    return [int(number) for number in numbers if number.isdigit()]
+
+
+def _is_within(moment: int, spans: list[tuple[float, float]]) -> bool:
+    slack = 0 if moment % _SECOND else 2 * _SECOND  # Some disks count whole seconds, or two.
+    return any(start - slack <= moment <= end for start, end in spans)
+
+
+def is_being_written(path: Path) -> bool:
+    return _last_sign_of_life(path) == float("inf")
 
 
 def _last_sign_of_life(path: Path) -> float:

@@ -1,13 +1,14 @@
 """This module holds the checkpoint of a Run in progress, which says who changed a file since."""
 
 import os
-from dataclasses import dataclass
+from dataclasses import dataclass, field
 from functools import cached_property
 from pathlib import Path
 
 from repos.checkpoints.authorship import Claims
 from repos.checkpoints.calls import Author, CallTimes
 from repos.checkpoints.manifest import Manifest
+from repos.checkpoints.neighbours import Neighbour
 from repos.checkpoints.scan import CTIME, INODE, MTIME, Signature, is_finder_file, scan, signature_of
 from repos.checkpoints.tracked import Tracked
 
@@ -23,6 +24,8 @@ class Start:
     head: str
     staged: dict[str, tuple[int, str]]
     unprotected: dict[str, str]
+    roots: list[str] = field(default_factory=list)
+    """These are the absolute paths that the checkpoint covers."""
 
 
 @dataclass(frozen=True)
@@ -34,6 +37,7 @@ class Checkpoint:
     calls: CallTimes
     claims: Claims
     tracked: Tracked
+    neighbours: list[Neighbour]
 
     def author(self, name: str, *, was_jobs: bool = False) -> Author:
         """Returns whose work a file holds, given that it had no edit of the owner's that git showed.
@@ -87,13 +91,20 @@ class Checkpoint:
         if now and now[CTIME] >= self.start.at:
             # A `chmod` or a move by the job does not make the owner's new content its own.
             is_recent = self.start.at <= now[MTIME] < now[CTIME]
-            if is_recent and self.calls.author_at(now[MTIME]) == Author.OWNER:
-                return Author.UNCERTAIN if name in self.manifest.entries else Author.OWNER
-            return self.calls.author_at(now[CTIME])
+            if is_recent and (author := self._author_at(name, now[MTIME])) != Author.JOB:
+                return Author.UNCERTAIN if name in self.manifest.entries else author
+            return self._author_at(name, now[CTIME])
         # Only a folder shows when a file was deleted or moved with it, and only its latest change.
         moment = self._folder_changed_at(name)
-        author = self.calls.author_at(moment)
+        author = self._author_at(name, moment)
         return Author.UNCERTAIN if author == Author.OWNER and self.calls.any_before(moment) else author
+
+    def _author_at(self, name: str, moment: int) -> Author:
+        """Returns who was at work at that moment. It is uncertain if another job could write there too."""
+        author = self.calls.author_at(moment)
+        others = (each.calls.author_at(moment) for each in self.neighbours if each.covers(self.base / name))
+        is_shared = author == Author.JOB and any(other != Author.OWNER for other in others)
+        return Author.UNCERTAIN if is_shared else author
 
     def _was_overlooked(self, now: Signature) -> bool:
         """Tells whether an old file came while the checkpoint was taken, or lay where it did not look."""

@@ -11,13 +11,17 @@ from repos.checkpoints.calls import Author
 from repos.checkpoints.checkpoint import Checkpoint
 from repos.checkpoints.history import STAGED, Record, Version, is_at
 from repos.checkpoints.manifest import Entry
+from repos.checkpoints.nested import repos_that_lost_objects
 from repos.checkpoints.scan import MODE, MTIME, SIZE, Signature, is_finder_file, read_link, scan, signature_of
+from repos.checkpoints.store import Store
 
 
 class Differences:
     """Holds the records, claims and folders that come of one comparison with the disk."""
 
-    def __init__(self, checkpoint: Checkpoint, dirty: Callable[[], Collection[str]], committer: str) -> None:
+    def __init__(
+        self, checkpoint: Checkpoint, store: Store, dirty: Callable[[], Collection[str]], committer: str
+    ) -> None:
         self._checkpoint, self._read_dirty, self._committer = checkpoint, dirty, committer
         self._start, self._manifest, self._tracked = checkpoint.start, checkpoint.manifest, checkpoint.tracked
         self._head = self._tracked.head()
@@ -25,10 +29,10 @@ class Differences:
         self.records: list[Record] = []
         self.claims: dict[str, Claim | None] = {}
         self.folders: dict[str, int | None] = {}
-        self._compare()
+        self._compare(store)
         self.records += self._unstaged()
 
-    def _compare(self) -> None:
+    def _compare(self, store: Store) -> None:
         summary = self._manifest.summary
         found = scan(self._checkpoint.base, summary.scope.roots, summary.scope.skipped)
         if found.digest() == summary.digest and not self._in_commits:
@@ -36,19 +40,23 @@ class Differences:
         entries, folders = self._manifest.entries, self._manifest.folders
         # A folder that has come to look like a cache was not scanned, and has not gone.
         hidden = tuple(f"{folder}/" for folder in (*found.caches, *found.unreadable))
+        damaged = repos_that_lost_objects(self._checkpoint, store, found.files)
         for name in sorted(entries.keys() | found.files.keys()):
             entry, now = entries.get(name), found.files.get(name)
             if not now and name.startswith(hidden):
                 now = signature_of(self._checkpoint.base / name)
-            if (not entry or entry.signature != now or name in self._in_commits) and self._matters(name):
+            differs = not entry or entry.signature != now or name in self._in_commits
+            if differs and self._matters(name, damaged):
                 self._note(name, entry, now)
         self.folders = {name: folders.get(name) for name in folders.keys() ^ found.folders.keys()}
 
-    def _matters(self, name: str) -> bool:
-        """Leaves out the inside of a nested repo's `.git`, unless that whole repo was deleted."""
+    def _matters(self, name: str, damaged: Collection[str]) -> bool:
+        """Leaves out the inside of a nested repo's `.git`, unless that repo was deleted or lost objects."""
         above, is_in_git, _rest = f"/{name}".partition("/.git/")
         if not is_in_git:
             return not is_finder_file(name)
+        if f"{above}/.git"[1:] in damaged:
+            return True
         head = f"{above}/.git/HEAD"[1:]
         return head in self._manifest.entries and not os.path.lexists(self._checkpoint.base / head)
 
@@ -69,6 +77,7 @@ class Differences:
             run=self._start.run,
             author=Author.JOB if untouched else checkpoint.writer(name, now),
             is_owners=is_outside_git and not (claim and claim.is_certain),
+            is_jobs_own=bool(claim and claim.is_work_of(checkpoint.job)),
             tracked=tracked,
             committed=committed,
             untouched=untouched,

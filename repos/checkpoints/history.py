@@ -51,6 +51,8 @@ class Record:
     author: str = Author.JOB
     is_owners: bool = False
     """It is true if `before` may hold work of the owner's that git does not have."""
+    is_jobs_own: bool = False
+    """It is true if `before` is surely the work of this job alone."""
     tracked: str = ""
     """This was the file's key in HEAD when the Run began."""
     committed: bool = False

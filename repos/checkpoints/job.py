@@ -18,6 +18,7 @@ from repos.checkpoints.checkpoint import Checkpoint, Start
 from repos.checkpoints.differences import Differences
 from repos.checkpoints.history import History, Record, Version
 from repos.checkpoints.manifest import Manifest, Scope, update_manifest
+from repos.checkpoints.neighbours import CALLS, NEIGHBOURS, START, exchange_logs, read_neighbours
 from repos.checkpoints.restoring import Restorer
 from repos.checkpoints.scan import name_of, signature_of
 from repos.checkpoints.store import Store, StoreError, read_json, write_json
@@ -26,7 +27,6 @@ from repos.context import WorkspaceContext
 from repos.git.command import Git
 
 MANIFEST, HISTORY = "manifest.jsonl", "history.json"
-_START, _CALLS = "start.json", "calls"
 _GB = 10**9
 
 
@@ -57,7 +57,7 @@ class JobCheckpoints:
 
     def stamp(self) -> object:
         """Returns a value that changes with the history and the open checkpoint, at the cost of two stats."""
-        return [signature_of(self.folder / name) for name in (HISTORY, _START)]
+        return [signature_of(self.folder / name) for name in (HISTORY, START)]
 
     # The start and end of a Run
 
@@ -79,8 +79,9 @@ class JobCheckpoints:
         claims = self._standing_claims(unprotected)
         own = {name for name, claim in claims.items() if claim.is_made_by(self.context.folder.name)}
         unprotected = {name: why for name, why in unprotected.items() if name not in own}
-        start = Start(file_clock(), time.time_ns(), run, head, self.tracked.staged(head), unprotected)
-        write_json(self.folder / _START, asdict(start))
+        roots = [str(self.base / name) for name in scope.roots]
+        start = Start(file_clock(), time.time_ns(), run, head, self.tracked.staged(head), unprotected, roots)
+        write_json(self.folder / START, asdict(start))
 
     def _scope(self) -> Scope | None:
         settings = self.context.settings
@@ -100,7 +101,12 @@ class JobCheckpoints:
 
     def record_calls(self) -> CallLog:
         """Returns the log in which the runner says when the job's calls run."""
-        return CallLog(self.folder / _CALLS if self.is_open else None)
+        if not self.is_open:
+            return CallLog()
+        with _failing_as(_not_taken):
+            log = CallLog(self.folder / CALLS)
+            exchange_logs(self.folder)
+        return log
 
     def finish(self, *, only_if: Callable[[], bool] = lambda: True) -> None:
         """Records what has changed since the checkpoint, and closes it. If that fails, it stays open."""
@@ -115,7 +121,7 @@ class JobCheckpoints:
             self._clear()
 
     def _record(self, checkpoint: Checkpoint, history: History) -> None:
-        found = Differences(checkpoint, self._dirty, self.context.committer[1])
+        found = Differences(checkpoint, self.store, self._dirty, self.context.committer[1])
         records = [self._with_content(record) for record in found.records]
         self.store.sync()
         history.folders = {**found.folders, **history.folders}
@@ -136,24 +142,25 @@ class JobCheckpoints:
         return version
 
     def _clear(self) -> None:
-        for name in (_START, MANIFEST, _CALLS):
+        for name in (START, MANIFEST, CALLS):
             (self.folder / name).unlink(missing_ok=True)
+        shutil.rmtree(self.folder / NEIGHBOURS, ignore_errors=True)
 
     # During a Run
 
     @property
     def is_open(self) -> bool:
-        return (self.folder / _START).exists()
+        return (self.folder / START).exists()
 
     def checkpoint(self) -> Checkpoint | None:
         """Returns the open checkpoint, with the calls made so far."""
-        if not (stored := read_json(self.folder / _START, None)):
+        if not (stored := read_json(self.folder / START, None)):
             return None
         start, last = Start(**stored), self._open
         manifest = last.manifest if last and last.start.id == start.id else Manifest(self.folder / MANIFEST)
-        calls = CallTimes(self.folder / _CALLS, start.at)
-        job = self.context.folder.name
-        self._open = Checkpoint(job, self.base, start, manifest, calls, Claims(self.store), self.tracked)
+        calls = CallTimes(self.folder / CALLS, start.at)
+        job, claims, neighbours = self.context.folder.name, Claims(self.store), read_neighbours(self.folder)
+        self._open = Checkpoint(job, self.base, start, manifest, calls, claims, self.tracked, neighbours)
         return self._open
 
     def made(self, path: Path) -> bool:
@@ -163,7 +170,7 @@ class JobCheckpoints:
 
     def unprotected(self) -> dict[str, str]:
         """Returns the reason for each name that the latest checkpoint could not keep."""
-        start = read_json(self.folder / _START, None)
+        start = read_json(self.folder / START, None)
         if start:
             return start["unprotected"]
         return self.history().unprotected if self.context.settings.checkpoint_gb else {}
@@ -189,7 +196,7 @@ class JobCheckpoints:
     def restorer(self) -> Iterator[Restorer]:
         """Holds the store's lock, for which the next Run's checkpoint waits."""
         with _failing_as(_not_restored), self.store.lock():
-            yield Restorer(self.base, self.store, self.history())
+            yield Restorer(self.folder.name, self.base, self.store, self.history())
 
     def delete(self) -> None:
         """Removes the job's records. `cleanup` then frees the copies that only they needed."""

@@ -11,7 +11,7 @@ from django.utils.translation import gettext as _
 
 from ccbridge.core.copying import clone_or_copy
 from ccbridge.core.errors import Refusal
-from repos.checkpoints.authorship import Claims
+from repos.checkpoints.authorship import Claim, Claims
 from repos.checkpoints.history import RESTORE, History, Record, Version, is_at
 from repos.checkpoints.scan import (
     MODE,
@@ -36,8 +36,8 @@ Targets = Mapping[str, Version | None]
 class Restorer:
     """Restores the files of one job. Use it under the store's lock."""
 
-    def __init__(self, base: Path, store: Store, history: History) -> None:
-        self.base, self.store, self.history = base, store, history
+    def __init__(self, job: str, base: Path, store: Store, history: History) -> None:
+        self.job, self.base, self.store, self.history = job, base, store, history
         self.restored: list[str] = []
         self._kept: dict[str, Signature | None] = {}
 
@@ -53,15 +53,25 @@ class Restorer:
             for other, signature in obstacles.items():
                 if self._kept.get(other) != signature:
                     claim = claims.get(other, signature)
-                    stays, is_jobs = other == name and bool(version), bool(claim and claim.is_certain)
-                    records.append(_replaced(other, self._store(other, signature), stays, not is_jobs))
+                    stays = other == name and bool(version)
+                    records.append(self._replaced(other, self._store(other, signature), stays, claim))
                     self._kept[other] = signature
             if name not in obstacles and name not in self._kept:
                 self._kept[name] = None
-                records.append(_replaced(name, None, True, False))
+                records.append(Record(name=name, before=None, exists_after=True, source=RESTORE))
         self.store.sync()
         if records:
             self.history.add(records)
+
+    def _replaced(self, name: str, version: Version, exists_after: bool, claim: Claim | None) -> Record:
+        return Record(
+            name=name,
+            before=version,
+            exists_after=exists_after,
+            source=RESTORE,
+            is_owners=not (claim and claim.is_certain),
+            is_jobs_own=bool(claim and claim.is_work_of(self.job)),
+        )
 
     def keep_version(self, name: str) -> Version | None:
         """Stores the file as it is, and returns that version."""
@@ -182,7 +192,3 @@ class Restorer:
             yield folder
         finally:
             os.close(folder)
-
-
-def _replaced(name: str, version: Version | None, exists_after: bool, is_owners: bool) -> Record:
-    return Record(name=name, before=version, exists_after=exists_after, source=RESTORE, is_owners=is_owners)

@@ -12,7 +12,7 @@ from repos.git.landing import Landing
 
 
 def has_files_to_revert(checkpoints: JobCheckpoints) -> bool:
-    restorer = Restorer(checkpoints.base, checkpoints.store, checkpoints.history())
+    restorer = Restorer(checkpoints.folder.name, checkpoints.base, checkpoints.store, checkpoints.history())
     return bool(FileRevert(checkpoints, restorer, None, everything=True).targets)
 
 

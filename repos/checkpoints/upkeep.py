@@ -66,11 +66,10 @@ def remove_unused_copies(repo_ids: Collection[int], *, dry_run: bool = False) ->
 
 
 def export_only_copies(checkpoints: JobCheckpoints, folder: Path) -> bool:
-    """Writes out each version that may be the owner's only copy, and tells whether there was any."""
+    """Writes out each only copy that the job did not itself make, and tells whether there was any."""
     base, tracked = checkpoints.base, checkpoints.tracked
-    records = [
-        each for each in checkpoints.history().records if each.is_owners and checkpoints.can_restore(each)
-    ]
+    earlier = (each for each in checkpoints.history().records if each.before and not each.is_jobs_own)
+    records = [each for each in earlier if checkpoints.can_restore(each)]
     in_git = {key for _mode, key in tracked.tree(tracked.head()).values()} if records else set()
     shutil.rmtree(draft := folder.with_name(f"draft-{folder.name}"), ignore_errors=True)
     for record in records:

@@ -26,7 +26,7 @@ def wait_for_notice(bridge, job, words):
     )
 
 
-def test_a_render_keeps_the_job_running_and_its_files_are_the_jobs(shared_bridge, name, tmp_path):
+def test_a_render_keeps_the_job_running_and_its_files_are_not_surely_the_jobs(shared_bridge, name, tmp_path):
     bridge, go = shared_bridge, tmp_path / "go"
     files = {**WAITING["files"], "render.sh": 'sh wait.sh "$1" && echo mixed > mix.txt\n'}
     bridge.add_repo(name, files, mode="direct", allow=["sh render.sh"])
@@ -58,7 +58,8 @@ def test_a_render_keeps_the_job_running_and_its_files_are_the_jobs(shared_bridge
     assert "Rendered." in job["report"]
     assert "waited" in bridge.results_of(script)[2].text
     assert [each["command"] for each in job["denials"]] == ["git push"]
-    assert (job["uncommitted"], job["background_commands"]) == (["mix.txt"], [])
+    assert (job["uncommitted"], job["background_commands"]) == ([], [])
+    assert [each["path"] for each in bridge.get(f"/jobs/{job['id']}/files", all=True)["items"]] == ["mix.txt"]
 
 
 @pytest.mark.parametrize("sandbox", [False, True])

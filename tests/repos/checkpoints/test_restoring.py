@@ -123,6 +123,27 @@ def test_a_nested_repo_comes_back_with_its_commits(job, checkout):
     assert (git(nested, "rev-parse", "HEAD"), (nested / "a.txt").read_text()) == (head, "unpushed")
 
 
+@pytest.mark.parametrize("is_packed", [False, True])
+@pytest.mark.parametrize("anew", ["git init -q vendor", "rm -r vendor; git clone -q --no-local . vendor"])
+def test_a_nested_repo_that_was_made_anew_comes_back(job, checkout, is_packed, anew):
+    nested = init_checkout(checkout / "vendor")
+    head = commit(nested, {"a.txt": "unpushed"})
+    git(nested, "branch", "unpushed")
+    if is_packed:
+        git(nested, "gc", "-q")
+    run_shell(job, f"rm -rf vendor/.git; {anew}")
+    for path in changes(job):
+        restore(job, path)
+    assert (git(nested, "rev-parse", "unpushed"), git(nested, "show", "unpushed:a.txt")) == (head, "unpushed")
+
+
+def test_packing_a_nested_repo_lists_nothing(job, checkout):
+    nested = init_checkout(checkout / "vendor")
+    for number in (1, 2):
+        commit(nested, {"a.txt": str(number)})
+        assert changes(run_shell(job, "git -C vendor gc -q", number)) == {}
+
+
 @pytest.mark.parametrize("mode", ["worktree", "staged", "direct"])
 def test_extra_paths_are_covered_and_read_only_paths_are_not(make_repo, make_job, tmp_path, mode):
     audio = tmp_path / "audio"

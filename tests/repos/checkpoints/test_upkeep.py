@@ -62,3 +62,15 @@ def test_doctor_and_backup_speak_of_checkpoints(repo, job):
     assert not listed(job)[".env"].restorable
     run_shell(job, "true", number=2)
     assert b"take one" in stored(repo.pk)
+
+
+def test_deleting_a_job_keeps_another_jobs_work_that_it_removed(repo, job, make_job):
+    run_shell(job, "echo first | tee take.wav mix.wav")
+    other = run_shell(make_job(repo, status="done"), "rm take.wav; echo own > own.wav")
+    run_shell(other, "echo again > own.wav; echo more >> mix.wav", number=2)
+    restore(other, "own.wav")
+    (kept,) = delete_job(job_id=other.pk, by=OWNER)
+    assert files_of(kept.folder / "kept-files") == {
+        "before-run-1/take.wav": b"first\n",
+        "before-run-2/mix.wav": b"first\n",
+    }
