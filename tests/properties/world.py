@@ -157,7 +157,7 @@ class World:
 
     # Runs
 
-    def stand_in(self, launch, session_id, *, resume):
+    def stand_in(self, launch, session_id, *, resume, fork_of):
         job = self._working
         return StandIn(launch, lambda claude: Agent(self, job, claude).play())
 
