@@ -29,6 +29,7 @@ class StandIn:
     processes = frozenset()
     is_open = False
     last_result_at = 0
+    has_used_background = False
 
     def __init__(self, launch, play):
         self.launch, self.inbox = launch, self
