@@ -69,7 +69,7 @@ def test_the_environment_outranks_dot_env_and_children_keep_the_services_setting
 
 def test_doctor_and_the_docs_know_every_variable():
     source = "".join(map(Path.read_text, (PROJECT / "ccbridge/settings").glob("*.py")))
-    read = set(re.findall(r'(?:text|number|url)\(\s*"(CCBRIDGE_\w+)"', source))
+    read = set(re.findall(r'(?:text|number|url|own_origin)\(\s*"(CCBRIDGE_\w+)"', source))
     assert read - {"CCBRIDGE_HOME", "CCBRIDGE_DEMO"} == set(KNOWN)
     page = (PROJECT / "docs/settings.md").read_text()
     assert [name for name in read if f"`{name}`" not in page] == []
