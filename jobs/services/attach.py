@@ -3,6 +3,7 @@
 import os
 import shlex
 import subprocess
+from collections.abc import Callable
 from contextlib import suppress
 from dataclasses import dataclass
 from pathlib import Path
@@ -21,6 +22,7 @@ from jobs.merging.refresh import refresh_job
 from jobs.models import EventKind, Job, Status
 from jobs.queue import terminals
 from jobs.services.cleanup import without_runner
+from jobs.services.terminal_check import check_new_commits
 from repos.launcher import claude_variables
 from repos.models import Mode
 from repos.sandbox.backends import native_backend
@@ -35,7 +37,7 @@ class TerminalCommand:
     environment: dict[str, str]
 
 
-def attach(*, job_id: int, by: Actor) -> int:
+def attach(*, job_id: int, by: Actor, say: Callable[[str], None] = print) -> int:
     """Runs Claude Code on the job's session in this terminal, and returns its exit status."""
     by.require(CONFIGURE)
     command = _command(job := lifecycle.get_job(job_id))
@@ -47,6 +49,7 @@ def attach(*, job_id: int, by: Actor) -> int:
         status = _run(command, keep=[] if job.sandboxed else [lock.fileno()])
         with in_owners_language():
             lifecycle.log(job_id, EventKind.NOTICE, _("The terminal was closed."), by=by)
+            check_new_commits(lifecycle.get_job(job_id), say)
     refresh_job(lifecycle.get_job(job_id))
     wakeups.wake_queue()
     return status
@@ -80,6 +83,7 @@ def _command(job: Job) -> TerminalCommand:
         }
     else:
         environment = {**_owners_environment(), **workspace.context.settings.env, **claude_variables()}
+        environment["PATH"] = start.environment.get("PATH", os.defpath)
     # Whatever carries the mark is ended with the job.
     environment.pop(processes.MARK, None)
     return TerminalCommand(

@@ -100,7 +100,8 @@ def reasons_to_keep(job: Job, folder: Path, *, discarded: bool = False) -> list[
         return [_("its session is open in a terminal")]
     workspace = job.workspace()
     try:
-        if discarded and job.status == Status.CANCELLED and isinstance(workspace, WorktreeWorkspace):
+        is_discarded = discarded and job.status == Status.CANCELLED
+        if isinstance(workspace, WorktreeWorkspace) and (is_discarded or _was_merged(job, workspace.head())):
             reasons = workspace.reasons_besides_branch()
         else:
             reasons = workspace.reasons_to_keep()
@@ -109,6 +110,11 @@ def reasons_to_keep(job: Job, folder: Path, *, discarded: bool = False) -> list[
     if only_here := _artifacts_served_from(job, folder):
         return [*reasons, _("artifacts with no other copy: %(files)s") % {"files": listing(only_here, 5)}]
     return reasons
+
+
+def _was_merged(job: Job, head: str | None) -> bool:
+    """Tells whether a merge of `head` is on record, which git cannot tell after a squash or a rebase."""
+    return job.merges.filter(head=head or "", reverted_by_commit="").exists()
 
 
 def _clean(job: Job, *, dry_run: bool, discarded: bool) -> CleanupOutcome | None:

@@ -14,6 +14,8 @@ SERVER_OPTIONS = {
     **dict.fromkeys(("astro", "nuxt", "nuxi", "ng", "webpack", "webpack-dev-server"), _HOST_AND_PORT),
     "react-scripts": "",  # It reads HOST and PORT.
 }
+# The folder's virtualenv is used if it has one.
+_DJANGO_SERVER = 'PATH="$PWD/.venv/bin:$PATH" python3 manage.py runserver 127.0.0.1:$PORT'
 _SERVING_VERBS = ("dev", "serve", "start")
 
 
@@ -22,7 +24,7 @@ def detect(project: Project) -> str:
         if command := _node_server(project, folder):
             return _inside(folder, command)
     for folder in project.folders_with("manage.py"):
-        return _inside(folder, "python3 manage.py runserver 127.0.0.1:$PORT")
+        return _inside(folder, _DJANGO_SERVER)
     if "index.html" in project.files and "package.json" not in project.files:
         return "python3 -m http.server --bind 127.0.0.1 $PORT" if project.has_program("python3") else ""
     return ""

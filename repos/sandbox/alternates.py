@@ -66,15 +66,21 @@ class Alternates:
         self.lfs_objects = folder / "lfs" / "objects"
         """Git LFS looks here, beside an alternate store."""
 
-    def update(self, main: Git, repositories: list[GitFolders], workspace: Path, hooks_path: str) -> None:
-        """Writes the folder's files. `repositories` are that of `main`, then those of its submodules."""
+    def update(
+        self, main: Git, repositories: list[GitFolders], workspace: Path, hooks_path: str | None
+    ) -> None:
+        """Writes the folder's files. `repositories` are that of `main`, then those of its submodules.
+
+        No hooks are lent if `hooks_path` is None.
+        """
         settings = main.config(_SETTINGS)
         for key, (name, local_name) in _PATTERN_FILES.items():
             sources = (_owners_file(main, key, name), repositories[0].common / "info" / local_name)
             settings[key] = str(
                 write_atomically(self.folder / name, os.fsdecode(b"\n".join(map(_content, sources))))
             )
-        settings |= self._hook_settings(main, repositories[0], workspace, hooks_path)
+        if hooks_path is not None:
+            settings |= self._hook_settings(main, repositories[0], workspace, hooks_path)
         for key_file in (repositories[0].own / GIT_CRYPT_KEYS).glob("*"):
             write_atomically(self.template / GIT_CRYPT_KEYS / key_file.name, os.fsdecode(_content(key_file)))
         write_atomically(self.config, "".join(_config_lines(settings)))

@@ -18,5 +18,5 @@ class Command(BridgeCommand):
     def handle(self, *args: Any, **options: Any) -> None:
         if options["print"]:
             self.say(attach_line(job_id=options["job"], by=OWNER))
-        elif status := attach(job_id=options["job"], by=OWNER):
+        elif status := attach(job_id=options["job"], by=OWNER, say=self.say):
             sys.exit(status)

@@ -23,6 +23,8 @@ from repos.workspaces.git_workspace import failing_as_setup
 class SharedClone(WorktreeAccess):
     """Keeps the job's branch twice: in the clone, and in `main`, where it follows the clone's."""
 
+    borrows_hooks = True
+
     @cached_property
     def sandbox(self) -> GitSandbox:
         return GitSandbox(self)
@@ -74,7 +76,8 @@ class SharedClone(WorktreeAccess):
         self._merge_owners_commits(branch)
 
     def _update_alternates(self) -> None:
-        self.sandbox.alternates.update(self.main, self._repositories, self.path, self.hooks_path)
+        hooks_path = self.hooks_path if self.borrows_hooks else None
+        self.sandbox.alternates.update(self.main, self._repositories, self.path, hooks_path)
         link = self.sandbox.alternates.lfs_objects
         link.parent.mkdir(exist_ok=True)
         link.unlink(missing_ok=True)

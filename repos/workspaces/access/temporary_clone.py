@@ -15,6 +15,9 @@ _BRANCH = "cc-bridge-merge"
 class TemporaryClone(SharedClone):
     """Is a clone without the sandbox too: in a linked worktree, `setup` could install hooks for the owner."""
 
+    # Nothing is committed here, and `pre-commit install` refuses under a `core.hooksPath`.
+    borrows_hooks = False
+
     def launcher(self) -> Launcher:  # type: ignore[override]
         return super().launcher() if self.context.sandboxed else GitAccess.launcher(self)
 

@@ -80,3 +80,11 @@ def test_submodules_are_checked_out_and_setup_leaves_the_owners_hooks_alone(make
     commit(repo.path, {"b": "b"})
     assert "\nHello\n" in refusal_of(check, job).detail
     assert not Path(repo.path, ".git/hooks/pre-commit").exists()
+
+
+def test_the_owners_hooks_are_not_lent(make_repo, done_job):
+    repo = make_repo(check_command="git config core.hooksPath || echo unset; false")
+    job = done_job(repo, {"a": "a"})
+    commit(repo.path, {"b": "b"})
+    write(repo.path, {".git/hooks/pre-push": "true\n"})
+    assert "\nunset\n" in refusal_of(check, job).detail

@@ -175,3 +175,14 @@ def test_staged_inputs_go_and_the_output_stays(make_repo, done_job):
     cleanup()
     assert sorted(files_of(job.workspace().path)) == ["manifest.json", "out/result.txt"]
     assert Path(job.repo.path, "README.md").exists()
+
+
+def test_a_squashed_job_loses_its_folder_and_keeps_its_branch(make_repo, done_job):
+    job = done_job(repo := make_repo(), {"a.txt": "1"})
+    head = job.workspace().head()
+    commit(repo.path, {"b.txt": "2", "a.txt": "1"})
+    job.merges.create(head=head, commit=git(repo.path, "rev-parse", "HEAD"), reverted_by_commit="undone")
+    assert "not merged" in cleanup()
+    job.merges.update(reverted_by_commit="")
+    assert ("removed" in cleanup(), job.workspace().path.exists()) == (True, False)
+    assert job.workspace().head() == head

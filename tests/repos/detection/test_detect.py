@@ -179,7 +179,10 @@ def package_with(**scripts):
         ({"package.json": package_with(start="react-scripts start")}, "HOST=127.0.0.1 npm run start"),
         ({"package.json": package_with(dev="vite build --watch", start="webpack"), "index.html": ""}, ""),
         ({"package.json": "[", "a.js": ""}, ""),
-        ({"manage.py": "", "index.html": ""}, "python3 manage.py runserver 127.0.0.1:$PORT"),
+        (
+            {"manage.py": "", "index.html": ""},
+            'PATH="$PWD/.venv/bin:$PATH" python3 manage.py runserver 127.0.0.1:$PORT',
+        ),
         ({"index.html": ""}, "python3 -m http.server --bind 127.0.0.1 $PORT"),
     ],
 )
