@@ -38,7 +38,7 @@ def nudge_runner(job_id: int) -> None:
 
 def wake_job(job_id: int) -> None:
     """After the commit, has the job's runner look at it, or has the cluster start one."""
-    transaction.on_commit(lambda: notify_runner(job_id) or async_task(_START_RUNNERS), robust=True)
+    transaction.on_commit(lambda: notify_runner(job_id) or async_task(_START_RUNNERS, job_id), robust=True)
 
 
 def wake_queue() -> None:

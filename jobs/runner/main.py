@@ -13,7 +13,7 @@ from django.utils.translation import gettext as _
 from ccbridge.core import locks, processes, reconnecting, spawning, version
 from ccbridge.core.language import in_owners_language
 from ccbridge.core.wakeup_pipe import WakeupPipe
-from jobs import lifecycle, wakeups
+from jobs import wakeups
 from jobs.models import Job, Run, Status
 from jobs.queue import recovery
 from jobs.queue.claim import claim
@@ -28,9 +28,12 @@ _LOADED = version.on_disk()
 _SERVICE = version.served_since()
 
 
-def start_runners() -> None:
-    """Forks a runner for each job that needs one. This task of the cluster is the only thing that does."""
-    for job_id in jobs_needing_runner():
+def start_runners(*job_ids: int) -> None:
+    """Forks a runner for each of these jobs, or for all that need one. Only this task of the cluster does.
+
+    A job that is named gets its runner at once, which leaves again if it finds that the job must wait.
+    """
+    for job_id in job_ids or jobs_needing_runner():
         if lock := locks.try_lock(wakeups.runner_name(job_id), patience=0.1):
             with lock:
                 spawning.fork_detached(partial(_serve_job, job_id, lock), log="runners", keep=[lock.fileno()])
@@ -38,11 +41,13 @@ def start_runners() -> None:
 
 def _serve_job(job_id: int, lock: BinaryIO) -> None:
     _init_process(lock)
-    session = Session(lifecycle.get_job(job_id).key)
+    if not (job := Job.objects.only("key", "status").filter(pk=job_id).first()):
+        return
+    session = Session(job.key)
     with closing(WakeupPipe(wakeups.runner_name(job_id))) as wakeup, closing(session):
-        with in_owners_language():
-            # A Run that is open already lost its runner. It stays `running`, so that no other job slips in.
-            recovery.recover(job_id, _("Its runner was killed, or the machine restarted."))
+        if job.status == Status.RUNNING:  # It lost its runner, and stays so that no other job slips in.
+            with in_owners_language():
+                recovery.recover(job_id, _("Its runner was killed, or the machine restarted."))
         while run := _next_run(job_id, session, wakeup):
             with in_owners_language():
                 _work(run, session, wakeup)

@@ -69,7 +69,7 @@ def atomic(function: Callable[P, T]) -> Callable[P, T]:
     @wraps(function)
     def call(*args: P.args, **kwargs: P.kwargs) -> T:
         if not _may_retry():
-            return transaction.atomic(function)(*args, **kwargs)
+            return transaction.atomic(savepoint=False)(function)(*args, **kwargs)
         database: Any = connections[DEFAULT_DB_ALIAS]
         while True:
             transaction_id = None
