@@ -6,15 +6,12 @@ It has no thread and no database connection, which is what makes forking it safe
 import gc
 import os
 import signal
-import threading
 import time
-import uuid
 from collections.abc import Callable, Sequence
-
-from django_q.cluster import Sentinel
 
 from ccbridge.core import health, spawning
 from ccbridge.supervisor.children import Child
+from ccbridge.supervisor.cluster import run_cluster
 from ccbridge.supervisor.leftovers import dismiss_idle_runners, end_service_processes
 from ccbridge.supervisor.sweep import Sweep
 from jobs.runner.preload import preload
@@ -30,7 +27,7 @@ def supervise(*, lock: int, sockets: Sequence[int], say: Callable[[str], None]) 
     stop_signals = _collect_stop_signals()
     arguments = [f"--fd={each}" for each in sockets]
     web = Child("web", lambda: spawning.exec_command("uvicorn", *arguments, keep=sockets), keep=sockets)
-    cluster = Child(health.CLUSTER, _run_cluster, silence=_CLUSTER_SILENCE_SECONDS)
+    cluster = Child(health.CLUSTER, run_cluster, silence=_CLUSTER_SILENCE_SECONDS)
     sweep = Child(health.SWEEP, lambda: Sweep().repeat(), silence=_SWEEP_SILENCE_SECONDS)
     try:
         web.keep_alive()
@@ -60,7 +57,3 @@ def _collect_stop_signals() -> list[int]:
             signal.signal(number, lambda number, _frame: received.append(number))
     signal.pthread_sigmask(signal.SIG_UNBLOCK, spawning.STOP_SIGNALS)
     return received
-
-
-def _run_cluster() -> None:
-    Sentinel(stop_event=threading.Event(), start_event=threading.Event(), cluster_id=uuid.uuid4())

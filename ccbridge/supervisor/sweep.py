@@ -40,12 +40,12 @@ class Sweep:
     def __init__(self) -> None:
         self._intervals: dict[Callable[[], object], float] = {
             self._maintain_reserve: _SECOND,
-            holds.update_holds: 2 * _SECOND,
-            recovery.end_stuck_runners: 2 * _SECOND,
-            merging.settle_interrupted_merges: 2 * _SECOND,
+            holds.update_holds: 4 * _SECOND,
+            recovery.end_stuck_runners: 4 * _SECOND,
+            merging.settle_interrupted_merges: 4 * _SECOND,
             _request_runners: _SECOND,
             _ping_cluster: 5 * _SECOND,
-            human_queue.sync_queue_files: _SECOND,
+            human_queue.sync_queue_files: 2 * _SECOND,
             partial(health.beat, health.SWEEP): _SECOND,
             _wake_due_tasks: 5 * _SECOND,
             merging.tend_merge_queues: 5 * _SECOND,
