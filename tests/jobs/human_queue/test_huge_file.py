@@ -38,7 +38,8 @@ def test_no_transaction_writes_more_than_a_batch(queue, monkeypatch):
         if sql.startswith("UPDATE"):
             rows[-1] += context["cursor"].rowcount
         elif sql.startswith("INSERT"):
-            rows[-1] += sql.count("), (") + 1
+            # SQLite counts the rows only once they are fetched, and PostgreSQL is sent arrays.
+            rows[-1] += max(sql.count("), (") + 1, context["cursor"].rowcount)
         return result
 
     with connection.execute_wrapper(count):
