@@ -163,6 +163,12 @@ class ActivityOut(Output):
     limit_seconds: float | None = None
 
 
+class ChecklistItemOut(Output):
+    text: str
+    status: str
+    """`pending`, `in_progress` or `completed`."""
+
+
 class PushOut(Output):
     state: str
     """`due`, `pushed` or `failed`."""
@@ -238,7 +244,14 @@ class JobItem(Output):
     """Only the latest version of each path is listed."""
     denials: list[DenialOut]
     """Tool calls that the repo's policy refused."""
+    checklist: list[ChecklistItemOut] = []
+    """The job's own plan, which it updates as it works."""
+    progress: str | None = None
+    """The checklist in one line, such as "3 of 7: Mixing the chorus"."""
     model: OptionalText
+    """The model that the job was submitted with."""
+    model_used: OptionalText = None
+    """The model that last answered."""
     effort: OptionalText
     base_branch: OptionalText
     branch: OptionalText
@@ -313,6 +326,8 @@ def _row(job: Job, artifacts: Iterable[ArtifactOut]) -> dict[str, Any]:
         "session_id": str(job.session_id),
         "from_session": job.from_session and str(job.from_session),
         "url": job.url,
+        "checklist": job.checklist or [],
+        "progress": job.progress and str(job.progress),
         "depends_on": sorted(other.pk for other in job.depends_on.all()),
         "decisions": [DecisionOut.of(decision) for decision in job.decisions.all()],
         "denials": list(job.denials.all()),

@@ -7,6 +7,7 @@ from django.db import models
 from django.utils import timezone
 from django.utils.translation import gettext_lazy as _
 
+from jobs.models.checklist import Progress
 from repos.context import WorkspaceContext
 from repos.models import Effort, Mode, Repo
 from repos.settings import settings_of
@@ -62,7 +63,9 @@ class JobQuerySet(models.QuerySet["Job"]):
     def for_cards(self) -> "JobQuerySet":
         """Leaves out the long texts, which a list never shows."""
         row = ("title", "status", "status_at", "waiting_on", "waiting_detail", "fail_type", "unread")
-        return self.select_related("repo").only(*row, "planning", "merge_blocker", "repo__name")
+        return self.select_related("repo").only(
+            *row, "checklist", "model_used", "planning", "merge_blocker", "repo__name"
+        )
 
 
 class Job(models.Model):
@@ -111,6 +114,8 @@ class Job(models.Model):
     check_output = models.TextField(blank=True)
     merge_intent = models.JSONField(null=True, blank=True, help_text="While set, no Run is claimed.")
     result = models.JSONField(null=True, blank=True)
+    checklist = models.JSONField(null=True, blank=True, help_text="The model's own plan, as ChecklistItems.")
+    model_used = models.CharField(max_length=200, blank=True, db_default="", default="")
     cost_usd = models.FloatField(_("cost"), default=0)
     last_seq = models.PositiveIntegerField(default=0)
 
@@ -179,6 +184,10 @@ class Job(models.Model):
     @property
     def at_rest(self) -> bool:
         return self.status in AT_REST
+
+    @property
+    def progress(self) -> Progress | None:
+        return Progress.of(self.checklist) if self.checklist else None
 
     def workspace(self) -> Workspace:
         """Returns the job's workspace, built from this row and `repo` as they were loaded."""

@@ -22,6 +22,7 @@ _WEB_TOOLS = ("WebFetch", "WebSearch")
 _SETTINGS = {"includeGitInstructions": False, "autoMemoryEnabled": False}
 _SWITCHES = {
     "CLAUDE_CODE_ADDITIONAL_DIRECTORIES_CLAUDE_MD": "1",
+    "CLAUDE_CODE_ENABLE_TASKS": "false",  # Otherwise TodoWrite is dropped from the tools without a word.
     "ENABLE_CLAUDEAI_MCP_SERVERS": "false",
 }
 _UNLESS_SET = {"CLAUDE_CODE_MAX_RETRIES": "5"}

@@ -12,7 +12,8 @@ from repos.workspaces import Workspace
 _RULES = """\
 # Working through cc-bridge
 Nobody is watching this session. The owner reads your last message on a phone, perhaps hours from now, \
-and may reply to it; a message that arrives while you work is theirs too.
+and may reply to it; a message that arrives while you work is theirs too. They follow your TodoWrite list \
+as you work, so keep one, in their language, for work of more than a few steps.
 
 ## Where you are
 {place}

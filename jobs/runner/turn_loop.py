@@ -18,6 +18,7 @@ from jobs.runner.background import BackgroundCommands, BackgroundWait
 from jobs.runner.claude import Backgrounded, Callback, Connected, Exited
 from jobs.runner.delivery import MessageDelivery
 from jobs.runner.permissions import ToolPermissions
+from jobs.runner.progress import ProgressRecorder
 from jobs.runner.stop_hook import StopHook
 from jobs.runner.watchdog import NewMessages, Watchdog
 from jobs.services import usage
@@ -61,6 +62,7 @@ class TurnLoop:
         )
         self.claude, self.log, self.run = delivery.claude, stop_hook.log, stop_hook.run
         self.background = BackgroundCommands(self.claude, self.log, watchdog.session.mark)
+        self.progress = ProgressRecorder(job, self.log.mask)
         self._wait: BackgroundWait | None = None
         """It is set between turns, while background commands keep the Run open."""
         self._checks_are_due = False
@@ -115,6 +117,7 @@ class TurnLoop:
                 if not item.parent_tool_use_id:  # The model hears of ended commands with a result.
                     self.background.is_news_due = False
                 self.background.note_detached()
+                self.progress.note_results(item)  # First, since a page updates when it sees the event.
                 self.log.record_results(item, self.claude.last_result_at)
             case SystemMessage():
                 self._has_started = True
@@ -184,6 +187,7 @@ class TurnLoop:
                 self._api_error = message.error
             return
         self.delivery.note_delivered(message.user_message_uuids or ())
+        self.progress.note_reply(message)
         self.log.record_reply(message)
         self.permissions.note_reply(message)
         self._api_error, self._pauses = None, list(api_errors.RETRY_PAUSES_SECONDS)

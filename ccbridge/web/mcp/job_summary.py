@@ -10,6 +10,7 @@ _STATE = (
     *("id", "repo", "title", "mode", "status", "waiting_on", "waiting_detail", "fail_type", "error"),
     *("activity", "branch", "head", "push", "last_seq", "url"),
     *("merge_pending", "queued_merge", "pull_request", "background_commands"),
+    *("progress", "checklist", "model_used"),
 )
 _OUTCOME = (
     *("report", "decisions", "artifacts", "commits", "uncommitted", "denials", "merge_blockers"),
@@ -21,6 +22,8 @@ _MAX_CHARACTERS = {
     "waiting_detail": 400,
     "activity": 400,
     "background_commands": 800,
+    "progress": 200,
+    "checklist": 1000,
     "push": 400,
     "queued_merge": 600,
     "pull_request": 1500,
@@ -85,8 +88,9 @@ def _fields(job: JobOut) -> dict[str, Any]:
     fields["decisions"] = [decision(each, in_job=True) for each in open_first]
     if not job.merge_pending:
         fields.pop("merge_pending", None)
-    if not job.background_commands:
-        fields.pop("background_commands", None)
+    for name in ("background_commands", "checklist"):
+        if not fields.get(name):
+            fields.pop(name, None)
     fields["cost_usd"] = round(job.cost_usd, 4)
     return {name: value for name, value in fields.items() if value != {}}
 

@@ -75,6 +75,13 @@ def dollars(amount: float) -> str:
 
 
 @register.filter
+def model_name(model: str) -> str:
+    """Returns "Opus 4.5" for `claude-opus-4-5-20251101`, and the id itself if it has another form."""
+    found = re.search(r"claude-([a-z]+)-(\d\d?)(?:-(\d\d?))?(?!\d)", model)
+    return f"{found[1].title()} {'.'.join(filter(None, found.groups()[1:]))}" if found else model
+
+
+@register.filter
 def status_name(status: str) -> str:
     return str(dict(Status.choices).get(status, status))
 
