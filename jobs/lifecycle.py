@@ -9,6 +9,7 @@ from django.utils import timezone
 from ccbridge.core import reconnecting
 from ccbridge.core.actors import Actor
 from ccbridge.core.errors import find
+from ccbridge.core.language import translations_of
 from ccbridge.core.text import storable, storable_json
 from jobs.models import Event, EventKind, Job, Status
 
@@ -24,6 +25,8 @@ def locked_job(job_id: int) -> Job:
 
 @reconnecting.atomic
 def log(job_id: int, kind: str, text: str, *, by: Actor | None = None, **data: Any) -> None:
+    if translations := translations_of(text):
+        data["translations"] = translations
     # The UPDATE locks the job's row, so events commit in the order of their numbers.
     row = Job.objects.filter(pk=job_id)
     if row.update(last_seq=F("last_seq") + 1):
@@ -61,5 +64,5 @@ def move(
     row = Job.objects.filter(pk=job_id, status__in=leaving)
     if not row.update(**{**cleared, **fields}, status=to, status_at=timezone.now()):
         return False
-    log(job_id, EventKind.STATUS, f"{to.value}: {note}" if note else to.value, by=by, status=to.value)
+    log(job_id, EventKind.STATUS, f"{to.value}: " + note if note else to.value, by=by, status=to.value)
     return True

@@ -11,11 +11,11 @@ from dataclasses import dataclass
 from pathlib import Path
 
 from django.conf import settings
-from django.utils.translation import gettext as _
 
 from ccbridge.core import paths, processes
 from ccbridge.core.env_file import BadEnvFile, read_env_file
 from ccbridge.core.errors import Refusal
+from ccbridge.core.language import gettext as _
 from repos.context import WorkspaceContext
 from repos.policy.presets import tables_in
 

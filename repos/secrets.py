@@ -21,7 +21,8 @@ class Mask:
 
     def __call__(self, text: str) -> str:
         for value in self._values:
-            text = text.replace(value, "[secret]")
+            if value in text:  # A phrase with a secret becomes a plain string, and so has no translations.
+                text = text.replace(value, "[secret]")
         return text
 
     def unless_secret(self, text: str) -> str:

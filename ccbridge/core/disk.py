@@ -4,9 +4,8 @@ import os
 import shutil
 from contextlib import suppress
 
-from django.utils.translation import gettext as _
-
 from ccbridge.core import paths
+from ccbridge.core.language import gettext as _
 
 _RESERVE_BYTES = 4 * 1024 * 1024
 

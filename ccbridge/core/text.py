@@ -4,10 +4,10 @@ import re
 from collections.abc import Sequence
 from typing import Any
 
-from django.utils.translation import gettext as _
 from django.utils.translation import override, pgettext_lazy
 
 from ccbridge.core.errors import invalid, too_large
+from ccbridge.core.language import gettext as _
 
 MAX_TEXT_BYTES = 1024 * 1024
 _UNSTORABLE = re.compile("[\x00\ud800-\udfff]")
@@ -22,7 +22,7 @@ _KINDS = {
 
 def storable(text: str) -> str:
     """Replaces NUL, which PostgreSQL refuses, and lone surrogates, which every database refuses."""
-    return _UNSTORABLE.sub("\ufffd", text)
+    return _UNSTORABLE.sub("\ufffd", text) if _UNSTORABLE.search(text) else text
 
 
 def storable_json(value: Any) -> Any:

@@ -7,8 +7,8 @@ from collections.abc import Sequence
 from dataclasses import dataclass, field
 
 from django.utils import timezone
-from django.utils.translation import gettext as _
 
+from ccbridge.core.language import gettext as _
 from jobs.human_queue import files
 from jobs.human_queue.batches import write_in_batches
 from jobs.human_queue.document import (

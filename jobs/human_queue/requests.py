@@ -7,12 +7,12 @@ from typing import Any
 
 from django.db import transaction
 from django.utils import timezone
-from django.utils.translation import gettext as _
 
 from ccbridge.core import reconnecting
 from ccbridge.core.actors import BRIDGE, Actor
 from ccbridge.core.clock import start_of_today
 from ccbridge.core.errors import Refusal
+from ccbridge.core.language import gettext as _
 from ccbridge.core.language import in_owners_language
 from ccbridge.core.text import shorten, storable
 from jobs import alerts, lifecycle

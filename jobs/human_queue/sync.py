@@ -6,10 +6,10 @@ from dataclasses import dataclass
 from pathlib import Path
 
 from django.utils import timezone
-from django.utils.translation import gettext as _
 
 from ccbridge.core import locks, reconnecting
 from ccbridge.core.errors import Refusal
+from ccbridge.core.language import gettext as _
 from ccbridge.core.language import in_owners_language
 from ccbridge.core.notifications.outbox import notify
 from jobs.human_queue import files

@@ -1,8 +1,7 @@
 """Tells whether a job's head, merged with a commit of the base, passes the repo's check."""
 
-from django.utils.translation import gettext as _
-
 from ccbridge.core.errors import Refusal
+from ccbridge.core.language import gettext as _
 from ccbridge.core.text import listing, tail
 from jobs.models import Job
 from repos.git.command import Git

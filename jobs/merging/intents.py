@@ -10,10 +10,10 @@ from dataclasses import asdict, dataclass, field, replace
 from typing import Any, BinaryIO, Literal
 
 from django.db import transaction
-from django.utils.translation import gettext as _
 
 from ccbridge.core import locks
 from ccbridge.core.actors import Actor
+from ccbridge.core.language import gettext as _
 from ccbridge.core.language import in_owners_language
 from jobs import lifecycle, wakeups
 from jobs.merging.pushes import queue_push

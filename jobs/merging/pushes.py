@@ -2,11 +2,11 @@
 
 from django.db import transaction
 from django.utils import timezone
-from django.utils.translation import gettext as _
 
 from ccbridge.core import tasks
 from ccbridge.core.actors import Actor
 from ccbridge.core.errors import Refusal, find
+from ccbridge.core.language import gettext as _
 from ccbridge.core.language import in_owners_language
 from ccbridge.core.notifications.outbox import notify
 from ccbridge.core.text import storable

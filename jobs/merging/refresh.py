@@ -9,11 +9,11 @@ from typing import Any
 
 from django.db import transaction
 from django.db.models import QuerySet
-from django.utils.translation import gettext as _
 
 from ccbridge.core import tasks
 from ccbridge.core.actors import BRIDGE, OWNER
 from ccbridge.core.errors import Refusal
+from ccbridge.core.language import gettext as _
 from ccbridge.core.language import in_owners_language
 from jobs import lifecycle, wakeups
 from jobs.merging import snapshots, watching

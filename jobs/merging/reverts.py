@@ -3,10 +3,10 @@
 from dataclasses import replace
 
 from django.db import transaction
-from django.utils.translation import gettext as _
 
 from ccbridge.core.actors import Actor
 from ccbridge.core.errors import Refusal
+from ccbridge.core.language import gettext as _
 from ccbridge.core.language import in_owners_language
 from ccbridge.core.text import listing
 from jobs import lifecycle, wakeups

@@ -2,9 +2,8 @@
 
 from dataclasses import replace
 
-from django.utils.translation import gettext as _
-
 from ccbridge.core.errors import Refusal
+from ccbridge.core.language import gettext as _
 from jobs.merging.checking import merge_check_failed
 from jobs.models import Job, Status
 from repos.workspaces.base import MergeReview

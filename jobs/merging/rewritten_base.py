@@ -1,8 +1,7 @@
 """Rebases a job whose merge is blocked because the owner has rewritten its base."""
 
-from django.utils.translation import gettext as _
-
 from ccbridge.core.errors import Refusal
+from ccbridge.core.language import gettext as _
 from jobs.models import Job
 from repos.workspaces import Workspace
 from repos.workspaces.worktree import WorktreeWorkspace

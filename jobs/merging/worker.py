@@ -7,10 +7,10 @@ from functools import partial
 from django.db import DatabaseError
 from django.db.models import F
 from django.utils import timezone
-from django.utils.translation import gettext as _
 
 from ccbridge.core import locks, tasks
 from ccbridge.core.errors import Refusal, find
+from ccbridge.core.language import gettext as _
 from ccbridge.core.language import in_owners_language
 from jobs import lifecycle
 from jobs.merging import queue

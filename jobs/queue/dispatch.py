@@ -2,9 +2,9 @@
 
 from django.db import transaction
 from django.utils import timezone
-from django.utils.translation import gettext as _
 
 from ccbridge.core import locks
+from ccbridge.core.language import gettext as _
 from ccbridge.core.language import in_owners_language
 from jobs import alerts, lifecycle, wakeups
 from jobs.models import ACTIVE, EventKind, FailType, Job, Run, RunStatus, Status

@@ -6,11 +6,11 @@ from typing import Any
 
 from django.db import transaction
 from django.utils import timezone
-from django.utils.translation import gettext as _
 
 from artifacts.collection import record_artifacts
 from artifacts.models import Artifact
 from ccbridge.core.actors import BRIDGE, Actor
+from ccbridge.core.language import gettext as _
 from ccbridge.core.text import storable, storable_json, tail
 from jobs import alerts, lifecycle, wakeups
 from jobs.human_queue import save_questions

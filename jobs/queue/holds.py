@@ -5,10 +5,10 @@ from datetime import datetime, timedelta
 from django.db import transaction
 from django.db.models import F
 from django.utils import timezone
-from django.utils.translation import gettext as _
 
 from ccbridge.core import paths, reconnecting, version
 from ccbridge.core.actors import Actor
+from ccbridge.core.language import gettext as _
 from ccbridge.core.language import in_owners_language
 from ccbridge.core.notifications.outbox import notify
 from jobs import alerts, wakeups

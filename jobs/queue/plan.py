@@ -8,9 +8,9 @@ from django.conf import settings
 from django.db import transaction
 from django.db.models import Q
 from django.utils import timezone
-from django.utils.translation import gettext as _
-from django.utils.translation import gettext_lazy
 
+from ccbridge.core.language import gettext as _
+from ccbridge.core.language import gettext_lazy
 from jobs import alerts, lifecycle
 from jobs.models import EventKind, Job, Status, Wait
 from jobs.queue import holds

@@ -5,11 +5,11 @@ from dataclasses import replace
 
 from django.db.models import Q
 from django.utils import timezone
-from django.utils.translation import gettext as _
 
 from artifacts.collection import collect_artifacts, file_test
 from ccbridge.core import disk, processes, reconnecting, version
 from ccbridge.core.clock import Stopwatch
+from ccbridge.core.language import gettext as _
 from ccbridge.core.paths import log_file
 from jobs import lifecycle, wakeups
 from jobs.models import EventKind, FailType, Run, RunStatus

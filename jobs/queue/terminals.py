@@ -6,10 +6,10 @@ from contextlib import suppress
 from pathlib import Path, PurePath
 
 import psutil
-from django.utils.translation import gettext as _
 
 from ccbridge.core import locks, processes
 from ccbridge.core.errors import Refusal
+from ccbridge.core.language import gettext as _
 from jobs import transcripts
 from jobs.models import Job
 

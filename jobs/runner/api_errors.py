@@ -5,9 +5,9 @@ import sys
 from datetime import UTC, datetime
 
 from django.utils import timezone
-from django.utils.translation import gettext as _
 
 from ccbridge.core import paths
+from ccbridge.core.language import gettext as _
 from jobs.models import FailType, RunStatus, Wait
 from jobs.queue.endings import Ending, HoldRequest, failure
 

@@ -2,10 +2,9 @@
 
 from dataclasses import replace
 
-from django.utils.translation import gettext as _
-
 from ccbridge.core import disk
 from ccbridge.core.errors import Refusal
+from ccbridge.core.language import gettext as _
 from ccbridge.core.text import shorten
 from ccbridge.core.wakeup_pipe import WakeupPipe
 from jobs import lifecycle, transcripts

@@ -9,10 +9,10 @@ from typing import Any
 import psutil
 from claude_agent_sdk import TERMINAL_TASK_STATUSES
 from django.utils import timezone
-from django.utils.translation import gettext as _
 
 from ccbridge.core import processes
 from ccbridge.core.clock import Stopwatch
+from ccbridge.core.language import gettext as _
 from ccbridge.core.text import listing, listing_for_model, shorten, storable
 from jobs.models import Run
 from jobs.runner.claude import Backgrounded, Claude

@@ -8,9 +8,9 @@ from typing import BinaryIO
 
 from django.conf import settings
 from django.db import connection
-from django.utils.translation import gettext as _
 
 from ccbridge.core import locks, processes, reconnecting, spawning, version
+from ccbridge.core.language import gettext as _
 from ccbridge.core.language import in_owners_language
 from ccbridge.core.wakeup_pipe import WakeupPipe
 from jobs import wakeups

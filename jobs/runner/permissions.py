@@ -8,9 +8,9 @@ from pathlib import Path
 from typing import Any, Literal
 
 from claude_agent_sdk import AssistantMessage, ToolUseBlock
-from django.utils.translation import gettext as _
 
 from artifacts.models import Artifact
+from ccbridge.core.language import gettext as _
 from ccbridge.core.text import shorten, storable, storable_json
 from jobs import lifecycle
 from jobs.models import Decision, DecisionKind, DecisionStatus

@@ -4,9 +4,8 @@ from collections.abc import Iterator
 from dataclasses import replace
 from threading import Event
 
-from django.utils.translation import gettext as _
-
 from artifacts.collection import collect_artifacts, file_test, missing_artifacts, scratch_artifacts
+from ccbridge.core.language import gettext as _
 from ccbridge.core.text import listing_for_model, storable, tail
 from jobs.models import EventKind, FailType, Job, RunStatus
 from jobs.queue.endings import Ending, failure

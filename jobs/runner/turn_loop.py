@@ -6,9 +6,9 @@ from typing import Any
 
 from claude_agent_sdk import AssistantMessage, RateLimitEvent, ResultMessage, SystemMessage, UserMessage
 from django.conf import settings
-from django.utils.translation import gettext as _
 
 from ccbridge.core.clock import get_within
+from ccbridge.core.language import gettext as _
 from jobs.human_queue import file_request
 from jobs.models import FailType, Job, RunStatus
 from jobs.queue import holds

@@ -11,11 +11,11 @@ from typing import BinaryIO
 
 from django.conf import settings
 from django.db import connection
-from django.utils.translation import gettext as _
 
 from ccbridge.core import locks, processes
 from ccbridge.core.actors import CONFIGURE, Actor
 from ccbridge.core.errors import Refusal
+from ccbridge.core.language import gettext as _
 from ccbridge.core.language import in_owners_language
 from jobs import lifecycle, wakeups
 from jobs.merging.refresh import refresh_job

@@ -7,13 +7,13 @@ from datetime import timedelta
 from pathlib import Path
 
 from django.utils import timezone
-from django.utils.translation import gettext as _
 
 from artifacts.collection import remove_orphaned_copies
 from artifacts.moves import moved_source
 from ccbridge.core import locks, paths
 from ccbridge.core.actors import CONFIGURE, Actor
 from ccbridge.core.errors import Refusal, invalid
+from ccbridge.core.language import gettext as _
 from ccbridge.core.language import in_owners_language
 from ccbridge.core.text import listing
 from jobs import lifecycle, wakeups

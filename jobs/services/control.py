@@ -4,10 +4,10 @@ import time
 
 from django.db import transaction
 from django.utils import timezone
-from django.utils.translation import gettext as _
 
 from ccbridge.core.actors import Actor
 from ccbridge.core.errors import Refusal
+from ccbridge.core.language import gettext as _
 from ccbridge.core.language import in_owners_language
 from ccbridge.core.text import checked_text
 from jobs import lifecycle, wakeups

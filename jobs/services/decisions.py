@@ -3,10 +3,10 @@
 from collections.abc import Collection, Mapping
 
 from django.db import transaction
-from django.utils.translation import gettext as _
 
 from ccbridge.core.actors import BRIDGE, CONFIGURE, Actor
 from ccbridge.core.errors import Refusal, find
+from ccbridge.core.language import gettext as _
 from ccbridge.core.language import in_owners_language
 from ccbridge.core.text import checked_text, shorten
 from jobs import lifecycle

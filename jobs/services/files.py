@@ -7,13 +7,12 @@ from contextlib import contextmanager, suppress
 from dataclasses import dataclass
 from pathlib import Path
 
-from django.utils.translation import gettext as _
-
 from artifacts.models import Artifact
 from artifacts.moves import current_source
 from artifacts.problems import Unservable
 from ccbridge.core.actors import Actor
 from ccbridge.core.errors import Refusal, find, not_found
+from ccbridge.core.language import gettext as _
 from ccbridge.core.language import in_owners_language
 from ccbridge.core.paging import Slice, slice_of
 from ccbridge.core.text import shorten

@@ -9,12 +9,12 @@ from croniter import CroniterError
 from django.db import transaction
 from django.db.models import QuerySet
 from django.utils import timezone
-from django.utils.translation import gettext as _
 from django_q.models import Schedule
 
 from ccbridge.core import locks, tasks
 from ccbridge.core.actors import CONFIGURE, Actor
 from ccbridge.core.errors import Refusal, find, invalid
+from ccbridge.core.language import gettext as _
 from ccbridge.core.language import in_owners_language
 from ccbridge.core.nofollow import open_regular
 from ccbridge.core.text import checked_text, shorten, storable

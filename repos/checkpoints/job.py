@@ -8,10 +8,9 @@ from contextlib import contextmanager
 from dataclasses import asdict, replace
 from pathlib import Path
 
-from django.utils.translation import gettext as _
-
 from ccbridge.core import paths
 from ccbridge.core.errors import Refusal
+from ccbridge.core.language import gettext as _
 from repos.checkpoints.authorship import Claim, Claims
 from repos.checkpoints.calls import Author, CallLog, CallTimes, file_clock
 from repos.checkpoints.checkpoint import Checkpoint, Start

@@ -7,10 +7,9 @@ from collections.abc import Iterator, Mapping
 from contextlib import contextmanager, suppress
 from pathlib import Path
 
-from django.utils.translation import gettext as _
-
 from ccbridge.core.copying import clone_or_copy
 from ccbridge.core.errors import Refusal
+from ccbridge.core.language import gettext as _
 from repos.checkpoints.authorship import Claim, Claims
 from repos.checkpoints.history import RESTORE, History, Record, Version, is_at
 from repos.checkpoints.scan import (

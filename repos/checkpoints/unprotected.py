@@ -2,8 +2,7 @@
 
 from collections.abc import Iterator, Mapping
 
-from django.utils.translation import gettext as _
-
+from ccbridge.core.language import gettext as _
 from ccbridge.core.text import listing, listing_for_model, shorten
 from repos.checkpoints.manifest import TOO_LARGE, UNREADABLE
 from repos.checkpoints.scan import printable

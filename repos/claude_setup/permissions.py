@@ -5,9 +5,8 @@ from collections.abc import Iterator
 from contextlib import suppress
 from pathlib import Path
 
-from django.utils.translation import gettext as _
-
 from ccbridge.core.errors import Refusal
+from ccbridge.core.language import gettext as _
 from repos.claude_setup.sources import Source, home, json_table, real, repo_sources
 from repos.context import WorkspaceContext
 from repos.models import Mode

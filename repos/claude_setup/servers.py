@@ -4,9 +4,8 @@ import json
 from pathlib import Path
 from typing import Any
 
-from django.utils.translation import gettext as _
-
 from ccbridge.core.errors import Refusal
+from ccbridge.core.language import gettext as _
 from repos.claude_setup.sources import home, json_table, write_private
 from repos.context import WorkspaceContext
 from repos.launcher import claude_variables

@@ -1,8 +1,7 @@
 """Talks to GitHub and Gitea about pull requests."""
 
-from django.utils.translation import gettext as _
-
 from ccbridge.core.errors import Refusal
+from ccbridge.core.language import gettext as _
 from repos.forges.base import Check, Comment, Forge, Pull
 from repos.forges.client import RateLimited
 from repos.forges.gitea import Gitea

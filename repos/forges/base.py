@@ -7,9 +7,8 @@ from dataclasses import dataclass
 from typing import Any
 from urllib.parse import quote
 
-from django.utils.translation import gettext as _
-
 from ccbridge.core.errors import Refusal
+from ccbridge.core.language import gettext as _
 from ccbridge.core.text import shorten
 from repos.forges.client import Client, Rejected
 from repos.git.remotes import Address

@@ -11,10 +11,10 @@ from pathlib import Path
 from typing import IO, BinaryIO
 
 from django.conf import settings
-from django.utils.translation import gettext as _
 
 from ccbridge.core import processes
 from ccbridge.core.errors import Refusal
+from ccbridge.core.language import gettext as _
 from ccbridge.core.text import tail
 from repos.git.refs import load_gitpython, read_current_branch, read_tip
 from repos.launcher import inherited_environment

@@ -4,10 +4,9 @@ import posixpath
 import unicodedata
 from dataclasses import dataclass, field
 
-from django.utils.translation import gettext as _
-
 from ccbridge.core.actors import Actor
 from ccbridge.core.errors import invalid, not_found
+from ccbridge.core.language import gettext as _
 from ccbridge.core.text import shorten, storable
 from repos.git.checkout import find_base, open_checkout
 from repos.git.command import Git

@@ -8,10 +8,9 @@ from dataclasses import dataclass
 from pathlib import Path, PurePosixPath
 from typing import BinaryIO
 
-from django.utils.translation import gettext as _
-
 from ccbridge.core import locks
 from ccbridge.core.errors import Refusal
+from ccbridge.core.language import gettext as _
 from ccbridge.core.text import listing, shorten, storable
 from repos.git.changes import ABSENT, Change, index_entries, index_only, read_tree_changes, tree_with
 from repos.git.checkout import read_status

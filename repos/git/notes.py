@@ -6,9 +6,8 @@ import unicodedata
 from dataclasses import dataclass
 from datetime import date
 
-from django.utils.translation import gettext as _
-
 from ccbridge.core.errors import invalid
+from ccbridge.core.language import gettext as _
 from ccbridge.core.text import checked_text, storable
 from repos.git.command import Git
 from repos.git.files import list_tree

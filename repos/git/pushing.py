@@ -1,8 +1,7 @@
 """This module pushes a branch, without forcing and without prompts."""
 
-from django.utils.translation import gettext as _
-
 from ccbridge.core.errors import Refusal
+from ccbridge.core.language import gettext as _
 from repos.git.checkout import open_checkout
 from repos.git.command import Git, Output
 from repos.git.remotes import Remote, choose_remote, without_credentials

@@ -7,10 +7,10 @@ from functools import cached_property
 from urllib.parse import urlsplit
 
 from django.conf import settings
-from django.utils.translation import gettext as _
 
 from ccbridge.core import locks
 from ccbridge.core.errors import Refusal
+from ccbridge.core.language import gettext as _
 from repos.git.command import Git, Output
 
 FETCH_SECONDS = 60

@@ -4,9 +4,8 @@ import os
 import shutil
 from pathlib import Path, PurePosixPath
 
-from django.utils.translation import gettext as _
-
 from ccbridge.core.errors import Refusal
+from ccbridge.core.language import gettext as _
 from repos.git.changes import ABSENT, SUBMODULE, Change
 from repos.git.command import Git
 

@@ -1,8 +1,7 @@
 """This module changes one entry of a git tree, without an index."""
 
-from django.utils.translation import gettext as _
-
 from ccbridge.core.errors import Refusal
+from ccbridge.core.language import gettext as _
 from repos.git.command import Git
 from repos.git.history import empty_tree
 

@@ -5,9 +5,8 @@ import unicodedata
 from collections.abc import Sequence
 from pathlib import Path
 
-from django.utils.translation import gettext as _
-
 from ccbridge.core.errors import Refusal, invalid
+from ccbridge.core.language import gettext as _
 from ccbridge.core.text import listing, shorten, storable
 from repos.git.checkout import is_ignored
 from repos.git.command import Git

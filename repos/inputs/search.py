@@ -11,9 +11,8 @@ from dataclasses import dataclass, field
 from fnmatch import fnmatchcase
 from pathlib import Path
 
-from django.utils.translation import gettext as _
-
 from ccbridge.core import paths
+from ccbridge.core.language import gettext as _
 from repos.settings import RepoSettings, absolute
 
 MAX_FILES = 10_000

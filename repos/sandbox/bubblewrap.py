@@ -8,8 +8,7 @@ from collections.abc import Iterator
 from dataclasses import replace
 from pathlib import Path
 
-from django.utils.translation import gettext as _
-
+from ccbridge.core.language import gettext as _
 from repos.sandbox.backend import Backend, find_program
 from repos.sandbox.grants import Access, Grants, links_along, real
 

@@ -10,10 +10,10 @@ from enum import IntEnum
 from pathlib import Path
 
 from django.conf import settings as service
-from django.utils.translation import gettext as _
 
 from ccbridge.core import paths
 from ccbridge.core.errors import Refusal
+from ccbridge.core.language import gettext as _
 from repos.context import WorkspaceContext
 from repos.launcher import inherited_environment
 

@@ -5,10 +5,9 @@ from collections.abc import Mapping, Sequence
 from dataclasses import replace
 from pathlib import Path
 
-from django.utils.translation import gettext as _
-
 from ccbridge.core import paths
 from ccbridge.core.errors import Refusal
+from ccbridge.core.language import gettext as _
 from repos.context import WorkspaceContext
 from repos.launcher import ClaudeStart, Launcher, claude_program, claude_variables, inherited_environment
 from repos.sandbox.backend import digest, write_atomically

@@ -8,9 +8,9 @@ from collections.abc import Iterable, Iterator
 from pathlib import Path
 
 from django.conf import settings as service
-from django.utils.translation import gettext as _
 
 from ccbridge.core.errors import Refusal
+from ccbridge.core.language import gettext as _
 from ccbridge.core.text import tail
 from repos.launcher import inherited_environment
 from repos.sandbox.backend import Backend, digest, find_program, write_atomically

@@ -8,8 +8,7 @@ import tempfile
 from collections.abc import Iterable
 from pathlib import Path
 
-from django.utils.translation import gettext as _
-
+from ccbridge.core.language import gettext as _
 from ccbridge.core.nofollow import open_regular
 from repos.git.command import Git, GitError
 

@@ -7,10 +7,9 @@ from functools import cached_property
 from pathlib import Path
 from typing import Any
 
-from django.utils.translation import gettext as _
-
 from ccbridge.core import paths
 from ccbridge.core.errors import Refusal
+from ccbridge.core.language import gettext as _
 from repos.checkpoints import JobCheckpoints
 from repos.claude_setup import permissions, plugins
 from repos.context import WorkspaceContext

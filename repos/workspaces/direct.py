@@ -10,9 +10,8 @@ from functools import cached_property
 from pathlib import Path
 from typing import Any
 
-from django.utils.translation import gettext as _
-
 from ccbridge.core.errors import Refusal, invalid
+from ccbridge.core.language import gettext as _
 from ccbridge.core.text import listing_for_model, shorten, storable
 from repos.checkpoints import Author, JobCheckpoints
 from repos.checkpoints.scan import is_finder_file

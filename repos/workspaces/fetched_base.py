@@ -2,9 +2,8 @@
 
 from dataclasses import dataclass
 
-from django.utils.translation import gettext as _
-
 from ccbridge.core.errors import Refusal
+from ccbridge.core.language import gettext as _
 from repos.git.command import Git
 from repos.git.remotes import Remote
 

@@ -7,9 +7,8 @@ from contextlib import contextmanager
 from functools import cached_property, wraps
 from typing import Any, ParamSpec, TypeVar
 
-from django.utils.translation import gettext as _
-
 from ccbridge.core.errors import Refusal
+from ccbridge.core.language import gettext as _
 from repos.git.command import Git, GitError
 from repos.git.history import Commit, FileChange, LogEntry, Span, read_changes, read_patch
 from repos.inputs.patterns import find_inputs

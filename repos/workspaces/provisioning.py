@@ -7,9 +7,8 @@ import shutil
 from collections.abc import Iterator, Sequence
 from pathlib import Path
 
-from django.utils.translation import gettext as _
-
 from ccbridge.core.errors import Refusal
+from ccbridge.core.language import gettext as _
 from repos.git.checkout import fingerprint
 from repos.git.command import Git
 from repos.settings import absolute

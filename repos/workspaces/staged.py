@@ -10,9 +10,8 @@ from dataclasses import replace
 from pathlib import Path
 from typing import Any
 
-from django.utils.translation import gettext as _
-
 from ccbridge.core.errors import Refusal
+from ccbridge.core.language import gettext as _
 from ccbridge.core.nofollow import open_regular
 from ccbridge.core.text import listing
 from repos.inputs.patterns import MISSING, find_inputs

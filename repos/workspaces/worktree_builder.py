@@ -8,9 +8,8 @@ from dataclasses import replace
 from pathlib import Path
 from typing import TYPE_CHECKING
 
-from django.utils.translation import gettext as _
-
 from ccbridge.core.errors import Refusal
+from ccbridge.core.language import gettext as _
 from repos.git import hooks
 from repos.git.checkout import find_base, fingerprint, open_checkout, read_status
 from repos.sandbox.backend import write_atomically

@@ -4,10 +4,9 @@ from collections.abc import Iterator
 from contextlib import contextmanager
 from functools import cached_property
 
-from django.utils.translation import gettext as _
-
 from ccbridge.core import locks
 from ccbridge.core.errors import Refusal
+from ccbridge.core.language import gettext as _
 from jobs.models import Job
 from repos.forges import Forge, open_forge
 from repos.git.checkout import open_checkout

@@ -3,10 +3,10 @@
 from contextlib import suppress
 
 from django.utils import timezone
-from django.utils.translation import gettext as _
 
 from ccbridge.core.actors import Actor
 from ccbridge.core.errors import Refusal
+from ccbridge.core.language import gettext as _
 from jobs import lifecycle
 from jobs.merging.pull_requests import polling, updating
 from jobs.merging.pull_requests.connection import Connection, pull_request_lock

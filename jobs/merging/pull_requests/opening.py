@@ -1,10 +1,10 @@
 """Opens a job's pull request, or brings it up to date."""
 
 from django.db import transaction
-from django.utils.translation import gettext as _
 
 from ccbridge.core.actors import Actor
 from ccbridge.core.errors import Refusal
+from ccbridge.core.language import gettext as _
 from ccbridge.core.language import in_owners_language
 from ccbridge.core.text import shorten
 from ccbridge.core.tokens import digest

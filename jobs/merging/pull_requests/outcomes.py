@@ -3,11 +3,11 @@
 from contextlib import suppress
 
 from django.db import transaction
-from django.utils.translation import gettext as _
 
 from ccbridge.core import locks
 from ccbridge.core.actors import Actor
 from ccbridge.core.errors import Refusal
+from ccbridge.core.language import gettext as _
 from ccbridge.core.language import in_owners_language
 from jobs import alerts, lifecycle, wakeups
 from jobs.merging.manual_merges import make_copy_stand_in, make_stand_in

@@ -1,8 +1,7 @@
 """Brings an open pull request up to the job's latest commits and reports."""
 
-from django.utils.translation import gettext as _
-
 from ccbridge.core.errors import Refusal
+from ccbridge.core.language import gettext as _
 from ccbridge.core.language import in_owners_language
 from ccbridge.core.text import shorten
 from ccbridge.core.tokens import digest

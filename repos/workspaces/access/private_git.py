@@ -8,10 +8,9 @@ from functools import cached_property
 from pathlib import Path
 from typing import BinaryIO
 
-from django.utils.translation import gettext as _
-
 from ccbridge.core import locks
 from ccbridge.core.errors import Refusal
+from ccbridge.core.language import gettext as _
 from repos.git import landing
 from repos.git.checkout import detached_head
 from repos.git.command import SECONDS, Git, identity_variables

@@ -3,10 +3,9 @@
 from functools import cached_property
 from pathlib import Path
 
-from django.utils.translation import gettext as _
-
 from ccbridge.core import locks
 from ccbridge.core.errors import Refusal
+from ccbridge.core.language import gettext as _
 from repos.git import landing
 from repos.git.checkout import open_checkout
 from repos.git.command import Git
