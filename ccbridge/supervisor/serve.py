@@ -14,6 +14,7 @@ from ccbridge.ops.backup import backup_before_migration
 from ccbridge.settings.environment import listening_url
 from ccbridge.supervisor.leftovers import end_service_processes
 from ccbridge.web.login.links import ensure_owner, make_login_link
+from jobs.services.search import update_index
 
 Say = Callable[[str], None]
 
@@ -77,6 +78,7 @@ def _prepare_database(say: Say) -> None:
         if not schema.is_new() and schema.is_behind():
             say(f"Backed up to {backup_before_migration()}; upgrading the database.")
             schema.migrate()
+            update_index()  # Or the first search would wait for it.
     schema.require_current()
     ensure_owner()
 

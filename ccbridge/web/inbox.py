@@ -4,7 +4,7 @@ from collections import defaultdict
 from dataclasses import dataclass
 from typing import Any
 
-from django.db.models import Count, Max, Q, QuerySet
+from django.db.models import Count, F, Func, Max, Min, Q, QuerySet, Subquery
 from django.db.models.functions import Left
 from django.http import HttpRequest
 from django.template.response import TemplateResponse
@@ -43,8 +43,15 @@ _BLOCKER_NAMES = {
 
 @dataclass(frozen=True)
 class Section:
+    """Holds both ends of a list, so that neither what is new nor what has waited longest is out of sight."""
+
     items: list[Any]
-    has_more: bool
+    total: int
+
+    @property
+    def gap_after(self) -> int:
+        """Returns the number of items above those that are left out, or 0 if none is."""
+        return len(self.items) // 2 if self.total > len(self.items) else 0
 
 
 @dataclass(frozen=True)
@@ -52,7 +59,7 @@ class Failures:
     cause: str
     count: int
     jobs: list[Job]
-    """Only the newest few jobs are named."""
+    """Only the newest few jobs and the oldest are named."""
 
 
 def page(request: HttpRequest, site_context: dict[str, Any]) -> TemplateResponse:
@@ -68,23 +75,26 @@ def _contents() -> dict[str, Any]:
     requests = Decision.objects.filter(status=DecisionStatus.OPEN, kind=DecisionKind.REQUEST)
     pending = QueuedMerge.objects.pending()
     unmerged = _jobs(status=Status.DONE, has_unmerged_commits=True).exclude(pk__in=pending.values("job"))
-    if pull_requests := _pull_requests():
-        unmerged = unmerged.exclude(pk__in=[pull.job_id for pull in pull_requests if pull.feedback])
+    if (pull_requests := _pull_requests()).items:
+        unmerged = unmerged.exclude(pk__in=[pull.job_id for pull in pull_requests.items if pull.feedback])
+    stuck = _jobs().behind_failure()
     return {
         "has_repos": Repo.objects.exists(),
         "holds": all_holds(),
         "cost_today": Usage.objects.cost_today(),
-        "waiting": _with_decisions(_section(_jobs(status=Status.WAITING_DECISION))),
+        "waiting": _with_decisions(_section(_jobs().asking())),
+        "stuck": _with_failed_dependencies(_section(stuck)),
         "requests": _section(requests.select_related("repo")),
         "to_merge": _section(unmerged.filter(merge_blocker__isnull=True)),
         "blocked": _with_blockers(_section(unmerged.filter(merge_blocker__isnull=False))),
-        "unread": _unread_reports(),
-        "failures": _failures(),
-        "merging": list(pending.select_related("job__repo").defer("job__brief")[: 2 * SHOWN]),
+        "unread": _section(_jobs().unread_reports()),
+        "failures": (failures := _failures()),
+        "has_more_causes": failures.total > sum(group.count for group in failures.items),
+        "merging": _section(pending.select_related("job__repo").defer("job__brief"), 2 * SHOWN),
         "failed_pushes": _failed_pushes(),
         "pull_requests": pull_requests,
         "running": _with_activity(_section(_jobs(status=Status.RUNNING))),
-        "queued": _section(_jobs(status=Status.QUEUED).order_by("pk")),
+        "queued": _section(_jobs(status=Status.QUEUED).exclude(pk__in=stuck.values("pk")).order_by("pk")),
     }
 
 
@@ -92,9 +102,13 @@ def _jobs(**conditions: Any) -> QuerySet[Job]:
     return Job.objects.filter(**conditions).for_cards().order_by("-pk")
 
 
-def _section(rows: QuerySet[Any] | list[Job]) -> Section:
-    items = list(rows[: SHOWN + 1])
-    return Section(items[:SHOWN], len(items) > SHOWN)
+def _section(rows: QuerySet[Any], shown: int = SHOWN) -> Section:
+    """Takes one query, however long the list is."""
+    ids = rows.values("pk")
+    oldest, newest = (Q(pk__in=ids.order_by(order)[: shown // 2]) for order in ("pk", "-pk"))
+    total = Subquery(rows.order_by().values(count=Func(F("pk"), function="COUNT")))
+    items = list(rows.filter(oldest | newest).annotate(total=total))
+    return Section(items, items[0].total if items else 0)
 
 
 def _failed_pushes() -> QuerySet[Push]:
@@ -104,25 +118,24 @@ def _failed_pushes() -> QuerySet[Push]:
     return Push.objects.filter(pk__in=latest).select_related("repo")[:SHOWN]
 
 
-def _pull_requests() -> list[PullRequest]:
+def _pull_requests() -> Section:
     """Returns those with news. A failure that has one cause for a whole repo is shown once."""
     live = PullRequest.objects.exclude(job__status__in=[Status.CANCELLED, Status.MERGED])
     failing = live.filter(error_code__in=OWNER_MUST_MEND).order_by()
     one_a_repo = failing.values("job__repo").annotate(latest=Max("pk")).values("latest")
     has_error = Q(pk__in=one_a_repo) | Q(error_code="diverged")
     rows = live.filter(has_error | Q(needs_attention=True)).annotate(shows_error=has_error)
-    return list(
-        rows.select_related("job__repo").defer("checks", "handled", "job__brief").order_by("-pk")[: 2 * SHOWN]
-    )
+    rows = rows.select_related("job__repo").defer("checks", "handled", "job__brief")
+    return _section(rows.order_by("-pk"), 2 * SHOWN)
 
 
-def _unread_reports() -> Section:
-    # A query for each status: with both in one, the database would sort every unread job.
-    unread = _jobs(unread=True, has_unmerged_commits=False)
-    jobs = [
-        job for status in (Status.DONE, Status.MERGED) for job in unread.filter(status=status)[: SHOWN + 1]
-    ]
-    return _section(sorted(jobs, key=lambda job: -job.pk))
+def _with_failed_dependencies(section: Section) -> Section:
+    failed = defaultdict(list)
+    for job in _jobs(status=Status.FAILED, dependents__in=section.items).annotate(waiter=F("dependents")):
+        failed[job.waiter].append(job)
+    for job in section.items:
+        job.failed_dependencies = failed[job.pk]
+    return section
 
 
 def _with_decisions(section: Section) -> Section:
@@ -149,17 +162,20 @@ def _with_activity(section: Section) -> Section:
     return section
 
 
-def _failures() -> list[Failures]:
+def _failures() -> Section:
+    """Returns groups of failed jobs, with the number of jobs as the total."""
     failed = Job.objects.filter(status=Status.FAILED, unread=True)
-    by_cause = failed.values("fail_type").annotate(count=Count("pk"), newest=Max("pk")).order_by("-newest")
-    causes = list(by_cause[: 2 * SHOWN])
+    by_cause = failed.values("fail_type").annotate(count=Count("pk"), newest=Max("pk"), oldest=Min("pk"))
+    causes = list(by_cause.order_by("-newest"))
+    shown = causes[:SHOWN] + causes[SHOWN:][-SHOWN:]
     recent = failed.order_by("-pk").values_list("pk", flat=True)[:SHOWN]
-    ids = {*recent, *(cause["newest"] for cause in causes)}
+    ids = {*recent, *(cause[end] for cause in shown for end in ("newest", "oldest"))}
     named: dict[str, list[Job]] = defaultdict(list)
     for job in _jobs(pk__in=ids).annotate(error_start=Left("error", 200)):
         named[job.fail_type].append(job)
-    return [
-        Failures(cause["fail_type"], cause["count"], jobs[:FAILURES_NAMED])
-        for cause in causes
+    groups = [
+        Failures(cause["fail_type"], cause["count"], [*jobs[:-1][: FAILURES_NAMED - 1], jobs[-1]])
+        for cause in shown
         if (jobs := named[cause["fail_type"]])
     ]
+    return Section(groups, sum(cause["count"] for cause in causes))

@@ -17,7 +17,7 @@ from ccbridge.core.text import shorten
 from ccbridge.ui.cards import CardAdmin
 from jobs.admin import job_app_preview, job_form, job_views
 from jobs.models import Job
-from jobs.services import control, deletion, seen, unread
+from jobs.services import control, deletion, search, seen, unread
 
 _FRAGMENTS = {
     "live/": job_views.live,
@@ -52,11 +52,23 @@ class AttentionFilter(admin.SimpleListFilter):
     parameter_name = "show"
 
     def lookups(self, request: HttpRequest, model_admin: admin.ModelAdmin) -> list[tuple[str, Any]]:
-        return [("unread", _("unread")), ("unmerged", _("not merged yet"))]
+        return [
+            ("unread", _("unread")),
+            ("reports", _("unread reports")),
+            ("unmerged", _("not merged yet")),
+            ("asking", _("with an open question")),
+            ("stuck", _("waiting on a failed job")),
+        ]
 
-    def queryset(self, request: HttpRequest, queryset: QuerySet[Job]) -> QuerySet[Job]:
-        column = {"unread": "unread", "unmerged": "has_unmerged_commits"}.get(self.value() or "")
-        return queryset.filter(**{column: True}) if column else queryset
+    def queryset(self, request: HttpRequest, queryset: Any) -> QuerySet[Job]:
+        narrowed = {
+            "unread": partial(queryset.filter, unread=True),
+            "reports": queryset.unread_reports,
+            "unmerged": partial(queryset.filter, has_unmerged_commits=True),
+            "asking": queryset.asking,
+            "stuck": queryset.behind_failure,
+        }
+        return narrowed.get(self.value() or "", queryset.all)()
 
 
 @admin.register(Job)
@@ -67,8 +79,8 @@ class JobAdmin(CardAdmin):
     list_display = ["title"]
     list_filter = ["status", "repo", AttentionFilter]
     ordering = ["-pk"]
-    search_fields = ["title", "brief", "runs__report"]
-    search_help_text = _("Title, brief, report or #number")
+    search_fields = ["words__text"]
+    search_help_text = _("Words, repo or #number")
     actions = ["mark_read", "cancel_selected", "delete_selected"]
 
     def get_queryset(self, request: HttpRequest) -> QuerySet[Job]:
@@ -77,10 +89,7 @@ class JobAdmin(CardAdmin):
     def get_search_results(
         self, request: HttpRequest, queryset: QuerySet[Job], search_term: str
     ) -> tuple[QuerySet[Job], bool]:
-        term = search_term.strip()
-        if term.startswith(("#", "＃")) and term[1:].isdecimal() and len(term) < 19:
-            return queryset.filter(pk=int(term[1:])), False
-        return super().get_search_results(request, queryset, search_term)
+        return search.search_jobs(queryset, search_term), False
 
     def get_urls(self) -> list[URLPattern]:
         fragments = [

@@ -25,7 +25,7 @@ _COMMITS_ONLY = schemas.RevertIn()
 class JobFilter(Paging):
     status: schemas.JobStatus | None = None
     repo: str | None = Field(None, description="A repo's name.")
-    q: schemas.Search | None = Field(None, description="Words, each in the title, the brief or a report.")
+    q: schemas.Search | None = Field(None, description="Words, each in a job's texts, or its repo or number.")
 
 
 class EventFilter(Paging):

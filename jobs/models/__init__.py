@@ -7,6 +7,7 @@ from jobs.models.pull_request import PullRequest
 from jobs.models.queued_merge import MergeState, QueuedMerge
 from jobs.models.routine import Routine
 from jobs.models.run import Run, RunStatus, Usage
+from jobs.models.search import JobWords
 
 __all__ = [
     "ACTIVE",
@@ -21,6 +22,7 @@ __all__ = [
     "FailType",
     "Hold",
     "Job",
+    "JobWords",
     "Merge",
     "MergeState",
     "Message",

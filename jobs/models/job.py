@@ -55,6 +55,9 @@ class FailType(models.TextChoices):
     DEPENDENCY = "dependency", _("a job it depends on was cancelled")
 
 
+UNSEARCHED = models.Q(searched_seq__lt=models.F("last_seq"))
+
+
 def new_key() -> str:
     return secrets.token_hex(16)
 
@@ -66,6 +69,21 @@ class JobQuerySet(models.QuerySet["Job"]):
         return self.select_related("repo").only(
             *row, "checklist", "model_used", "planning", "merge_blocker", "repo__name"
         )
+
+    def asking(self) -> "JobQuerySet":
+        """Returns the jobs that wait for a decision, and the failed ones that left a question open."""
+        decisions = self.model.decisions.field.model.objects.holding()
+        failed = decisions.filter(job__status=Status.FAILED).values("job")
+        return self.filter(models.Q(status=Status.WAITING_DECISION) | models.Q(pk__in=failed))
+
+    def behind_failure(self) -> "JobQuerySet":
+        """Returns the queued jobs that cannot start, because a job that they depend on has failed."""
+        failed = Job.objects.filter(dependents=models.OuterRef("pk"), status=Status.FAILED)
+        return self.filter(models.Exists(failed), status=Status.QUEUED, runs=None)
+
+    def unread_reports(self) -> "JobQuerySet":
+        """Returns the finished jobs that need nothing but reading."""
+        return self.filter(unread=True, has_unmerged_commits=False, status__in=[Status.DONE, Status.MERGED])
 
 
 class Job(models.Model):
@@ -118,6 +136,7 @@ class Job(models.Model):
     model_used = models.CharField(max_length=200, blank=True, db_default="", default="")
     cost_usd = models.FloatField(_("cost"), default=0)
     last_seq = models.PositiveIntegerField(default=0)
+    searched_seq = models.IntegerField(default=-1, db_default=-1, help_text="`last_seq` as of its JobWords.")
 
     objects = JobQuerySet.as_manager()
 
@@ -140,6 +159,7 @@ class Job(models.Model):
             models.Index(fields=["id"], condition=models.Q(unread=True), name="job_unread"),
             models.Index(fields=["id"], condition=models.Q(has_unmerged_commits=True), name="job_unmerged"),
             models.Index(fields=["id"], condition=models.Q(merge_intent__isnull=False), name="job_merging"),
+            models.Index(fields=["id"], condition=UNSEARCHED, name="job_unsearched"),
             # These serve the inbox. They come last, since among equals SQLite takes the newest index.
             models.Index(
                 fields=["status", "id"], condition=models.Q(has_unmerged_commits=True), name="job_to_merge"

@@ -11,7 +11,7 @@ from artifacts.models import Artifact
 from ccbridge.core.actors import Actor
 from ccbridge.core.errors import Refusal, find, not_found
 from ccbridge.core.paging import Slice, slice_of
-from ccbridge.core.text import shorten, storable
+from ccbridge.core.text import shorten
 from jobs.lifecycle import get_job
 from jobs.merging import latest_merge, merge_blockers, refresh_job
 from jobs.merging.snapshots import Snapshot, known_snapshot
@@ -29,6 +29,7 @@ from jobs.models import (
     Status,
 )
 from jobs.queue.holds import current_hold
+from jobs.services.search import search_jobs
 from repos.settings import repo_named
 from repos.workspaces.base import Commit, FileChange
 
@@ -107,11 +108,8 @@ def list_jobs(
 ) -> Slice[Job]:
     """Returns a page of jobs, newest first, with each `brief` cut short."""
     by.require("read")
-    jobs = Job.objects.filter(_matching(status=status, repo=repo))
-    for word in storable(q).split():
-        in_report = Exists(Run.objects.filter(job=OuterRef("pk"), report__icontains=word))
-        jobs = jobs.filter(Q(title__icontains=word) | Q(brief__icontains=word) | in_report)
-    ids = slice_of(jobs.order_by("-pk").values_list("pk", flat=True), limit, offset)
+    jobs = search_jobs(Job.objects.filter(_matching(status=status, repo=repo)), q)
+    ids = slice_of(jobs.values_list("pk", flat=True), limit, offset)
     page = (
         Job.objects.filter(pk__in=ids.items)
         .defer("brief", "check_output", "inputs", "git_watch")
@@ -119,11 +117,10 @@ def list_jobs(
         .annotate(is_merging=_has_pending_merge())
         .select_related("repo")
         .prefetch_related("decisions__repo", "denials", "depends_on", "artifacts")
-        .order_by("-pk")
     )
     for job in page:
         job.brief, job.merge_pending = shorten(job.start, BRIEF_IN_LISTS), job.is_merging
-    return Slice(list(page), ids.count)
+    return Slice(sorted(page, key=lambda job: ids.items.index(job.pk)), ids.count)
 
 
 def list_events(

@@ -1,7 +1,9 @@
 """Runs inside `ccbridge shell`: fills the database, and counts each page's queries."""
 
 import json
+import random
 from itertools import cycle
+from string import ascii_lowercase
 
 from django.db import connection
 from django.test import Client
@@ -9,6 +11,14 @@ from django.test.utils import CaptureQueriesContext
 
 from ccbridge.web.login.links import ensure_owner
 from jobs.models import Event, Job, Run, Usage
+
+chance = random.Random(0)
+WORDS = ["".join(chance.choices(ascii_lowercase, k=chance.randint(3, 9))) for _ in range(20_000)]
+
+
+def prose(opening):
+    """Returns about 1 kB of varied words, since search stores a repeated word once."""
+    return " ".join([opening, *chance.choices(WORDS, k=140)])
 
 
 def fill(jobs, events, paths, token):
@@ -20,13 +30,25 @@ def fill(jobs, events, paths, token):
     )
     Job.objects.update(last_seq=events)
     statuses = cycle(["merged", "done", "merged", "cancelled", "failed"])
-    fields = {"repo": first.repo, "mode": "worktree", "brief": "A brief. " * 100, "base_branch": "main"}
+    fields = {"repo": first.repo, "mode": "worktree", "base_branch": "main"}
     made = Job.objects.bulk_create(
-        Job(**fields, title=f"Job {number}", status=next(statuses), unread=number > jobs - 10)
+        Job(
+            **fields,
+            title=f"Job {number}",
+            brief=prose("A brief."),
+            status=next(statuses),
+            unread=number > jobs - 10,
+        )
         for number in range(2, jobs + 1)
     )
     runs = Run.objects.bulk_create(
-        Run(job=job, number=1, status="done", report="A report. " * 100) for job in made
+        Run(
+            job=job,
+            number=1,
+            status="done",
+            report=prose("A report." if job.pk % (jobs // 50) else "A report on the chorus."),
+        )
+        for job in made
     )
     Usage.objects.bulk_create(
         Usage(repo=first.repo, run=run, model="sonnet", cost_usd=0.1) for run in runs[-50:]
@@ -37,7 +59,7 @@ def fill(jobs, events, paths, token):
 
 
 def count_queries(client, path):
-    client.get(path)  # The first visit also marks things as read.
+    client.get(path)  # The first visit also marks things as read, and indexes them.
     with CaptureQueriesContext(connection) as queries:
         assert client.get(path).status_code == 200
     return len(queries)

@@ -16,6 +16,8 @@ PAGES = {
     "Inbox at 10,000 jobs": "/admin/",
     "Job list page at 10,000 jobs": "/admin/jobs/job/",
     "`GET /jobs` at 10,000 jobs": "/api/v1/jobs",
+    "Search page at 10,000 jobs": "/admin/jobs/job/?q=Report+chorus",
+    "`GET /jobs?q=` at 10,000 jobs": "/api/v1/jobs?q=Report+chorus",
 }
 CROWD, CALLS = 10, 20
 
@@ -50,7 +52,12 @@ def size(new_bridge, rounds):
     counts = [", ".join(map(str, each)) for each in queries]
     same = queries[0] == queries[1]
     yield row(
-        "Queries of those five", counts[0], f"{counts[1]}, at 100", "same" if same else "differ", "same", same
+        "Queries of those seven",
+        counts[0],
+        f"{counts[1]}, at 100",
+        "same" if same else "differ",
+        "same",
+        same,
     )
 
 

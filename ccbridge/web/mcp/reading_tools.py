@@ -81,7 +81,7 @@ class ListJobs(Paged):
     status: schemas.JobStatus | None = None
     repo: str | None = None
     q: schemas.Search | None = None
-    """Finds words in the title, brief or a report."""
+    """Finds words in a job's texts, repo or number."""
 
 
 @reads

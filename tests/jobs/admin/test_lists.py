@@ -9,7 +9,9 @@ from django.core.files.uploadedfile import SimpleUploadedFile
 from django.db import connection
 from django.test.utils import CaptureQueriesContext
 
+from ccbridge.core.actors import OWNER
 from jobs.models import Decision, Event, Hold, Job, Run, Status, Usage
+from jobs.services.replies import reply
 from tests.jobs.admin import stage
 from tests.support import helpers
 
@@ -152,9 +154,34 @@ def test_queries_and_page_sizes_do_not_grow(owner, repo):
     assert list(costs(100, 600)) == list(costs(700, 2000))
 
 
-def test_each_show_all_in_the_inbox_leads_to_its_jobs(owner, repo):
+def test_each_long_section_shows_its_total_and_both_ends_and_leads_to_the_rest(owner, repo, make_job):
     add_jobs(repo, 70)
+    dismissed = make_job(repo, status="failed")
+    for _ in range(7):
+        make_job(repo).depends_on.add(dismissed)
 
-    links = re.findall(r'href="(/admin/jobs/job/\?[^"]+)"', owner.get("/admin/").text)
+    sections = owner.get("/admin/").text.split("<h2>")[1:]
 
-    assert [len(linked(owner.get(unescape(link)).text)) for link in links] == [10, 30, 10, 10, 10, 10]
+    assert [int(re.search(r"data-total>(\d+)", each)[1]) for each in sections] == [10, 7, 10, 10, 10, 10, 10]
+    for section in sections[:-1]:
+        link, total = re.search(r'href="(/admin/jobs/job/\?[^"]+)">Show all (\d+)', section).groups()
+        whole = linked(owner.get(unescape(link)).text)
+        shown = [pk for pk in linked(section) if pk != dismissed.pk]
+        assert (len(whole), whole[0], whole[-1]) == (int(total), shown[0], shown[-1])
+
+
+def test_a_dismissed_failure_hides_neither_its_question_nor_the_job_that_waits_for_it(owner, repo):
+    asking = stage.finished(repo, stage.QUESTIONS)
+    reply(job_id=asking.pk, text="One more thing.", keep_open=True, by=OWNER)
+    stage.fail(stage.start(asking))
+    failed = stage.fail(stage.start(stage.submit(repo)))
+    waiting = stage.submit(repo, depends_on=[failed.pk])
+    owner.post(f"/admin/do/dismiss/{failed.pk}/", {"cause": "timeout"})
+
+    html = owner.get("/admin/").text
+
+    assert linked(html) == [asking.pk, waiting.pk, failed.pk]
+    assert ("Which tone?" in html, "Nothing needs you" in html) == (True, False)
+    owner.post(f"/admin/do/accept/{asking.pk}/", {"decision": [each.pk for each in asking.decisions.all()]})
+    reply(job_id=failed.pk, text="Try again.", by=OWNER)
+    assert "Nothing needs you" in owner.get("/admin/").text

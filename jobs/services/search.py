@@ -1,0 +1,90 @@
+"""Finds jobs by their words, repo and number, for the page, REST and MCP alike."""
+
+import re
+import unicodedata
+from collections import defaultdict
+
+from django.db import connection, transaction
+from django.db.models import Case, F, Q, QuerySet, When
+from django.db.models.expressions import RawSQL
+
+from ccbridge.core.text import storable
+from jobs.models import Decision, DecisionKind, Job, JobWords, Message, Run
+from jobs.models.job import UNSEARCHED
+from repos.models import Repo
+
+MAX_QUERY = 200
+_BATCH = 50
+_NUMBER = re.compile(r"#?([0-9]{1,18})")
+_JOINED_NUMBER = re.compile(r"(?=#[0-9]+\b)")
+_QUOTES = '"“”「」'
+# A phone types a curly apostrophe, and an emoji may carry a variation selector.
+_LOOKALIKES = str.maketrans({"’": "'", "\u200b": None, "\ufeff": None, "\ufe0f": None})
+# Normalising is quadratic in a run of combining marks, so it goes by pieces that end where a word does.
+_PIECE = re.compile(r".{1,300}[^\s、。]{0,700}", re.DOTALL)
+
+
+def search_jobs(jobs: QuerySet[Job], query: str) -> QuerySet[Job]:
+    """Keeps the jobs that have every word of the query. They come newest first, after any that it numbers."""
+    typed = _JOINED_NUMBER.sub(" ", _folded(storable(query[:MAX_QUERY])))
+    if not (words := {word.strip(_QUOTES) or word for word in typed.split()}):
+        return jobs.order_by("-pk")
+    update_index()
+    repos = {pk: _folded(name) for pk, name in Repo.objects.values_list("pk", "name")}
+    numbers = []
+    for word in words:
+        has_it = Q(pk__in=_jobs_with(word))
+        if number := _NUMBER.fullmatch(word):
+            numbers.append(int(number[1]))
+            has_it |= Q(pk=numbers[-1])
+        named = [pk for pk, name in repos.items() if word in (name, *re.split(r"[\W_]+", name))]
+        jobs = jobs.filter(has_it | Q(repo__in=named))
+    first = [Case(When(pk__in=numbers, then=0), default=1)] if numbers else []
+    return jobs.order_by(*first, "-pk")
+
+
+def update_index() -> None:
+    """Stores the words of the jobs that have changed.
+
+    Whatever adds to a job's text also logs an event. So nothing that writes a job has to know of search,
+    not even a runner of an earlier release.
+    """
+    changed = sorted(Job.objects.filter(UNSEARCHED).values_list("pk", flat=True))
+    for start in range(0, len(changed), _BATCH):
+        _store_words(changed[start : start + _BATCH])
+
+
+@transaction.atomic
+def _store_words(ids: list[int]) -> None:
+    jobs = Job.objects.filter(pk__in=ids)
+    answered = Decision.objects.filter(job__in=ids).exclude(kind=DecisionKind.REQUEST)
+    sources = (
+        jobs.select_for_update(no_key=True).order_by("pk").values_list("pk", "title", "brief"),
+        Run.objects.filter(job__in=ids).values_list("job", "report"),
+        Message.objects.filter(job__in=ids).values_list("job", "text"),
+        answered.values_list("job", "answer"),
+    )
+    words: dict[int, set[str]] = defaultdict(set)
+    for rows in sources:
+        for job_id, *texts in rows.iterator(_BATCH):
+            words[job_id].update(_folded(" ".join(texts)).split())
+    JobWords.objects.bulk_create(
+        (JobWords(job_id=job_id, text=" ".join(sorted(each))) for job_id, each in words.items()),
+        update_conflicts=True,
+        unique_fields=["job"],
+        update_fields=["text"],
+    )
+    jobs.update(searched_seq=F("last_seq"))
+
+
+def _folded(text: str) -> str:
+    """Evens out case, width and composition. Folding the case can decompose a letter again."""
+    pieces = (unicodedata.normalize("NFKC", piece).casefold() for piece in _PIECE.findall(text))
+    return "".join(unicodedata.normalize("NFC", piece) for piece in pieces).translate(_LOOKALIKES)
+
+
+def _jobs_with(word: str) -> RawSQL | QuerySet[JobWords, int]:
+    if connection.vendor == "sqlite" and len(word) >= 3:
+        phrase = '"{}"'.format(word.replace('"', '""'))
+        return RawSQL("SELECT rowid FROM jobs_trigrams WHERE jobs_trigrams MATCH %s", [phrase])
+    return JobWords.objects.filter(text__contains=word).values_list("job", flat=True)
