@@ -9,6 +9,7 @@ from artifacts import ffmpeg, store
 from artifacts.kinds import ArtifactKind
 from artifacts.models import Artifact
 from artifacts.problems import Unservable
+from ccbridge.core import machines
 from ccbridge.core.text import storable
 
 logger = logging.getLogger(__name__)
@@ -41,7 +42,7 @@ def make_previews() -> None:
 
 
 def _due() -> QuerySet[Artifact]:
-    return Artifact.objects.filter(preview_tries_left__gt=0)
+    return Artifact.objects.filter(machines.here("job__machine"), preview_tries_left__gt=0)
 
 
 def _try_previews(artifact: Artifact) -> str:

@@ -2,9 +2,8 @@
 
 import psutil
 from django.db import transaction
-from django_q.tasks import async_task
 
-from ccbridge.core import locks, paths, processes, wakeup_pipe
+from ccbridge.core import locks, paths, processes, tasks, wakeup_pipe
 
 # Named and not imported, since the runner's imports are heavy.
 _START_RUNNERS = "jobs.runner.main.start_runners"
@@ -36,11 +35,13 @@ def nudge_runner(job_id: int) -> None:
     transaction.on_commit(lambda: notify_runner(job_id))
 
 
-def wake_job(job_id: int) -> None:
-    """After the commit, has the job's runner look at it, or has the cluster start one."""
-    transaction.on_commit(lambda: notify_runner(job_id) or async_task(_START_RUNNERS, job_id), robust=True)
+def wake_job(job_id: int, machine: str = "") -> None:
+    """After the commit, has the job's runner look at it, or has its machine's cluster start one."""
+    transaction.on_commit(
+        lambda: notify_runner(job_id) or tasks.enqueue(_START_RUNNERS, job_id, machine=machine), robust=True
+    )
 
 
 def wake_queue() -> None:
-    """After the commit, has the cluster start whatever can start."""
-    transaction.on_commit(lambda: async_task(_START_RUNNERS), robust=True)
+    """After the commit, has the cluster start whatever can start. Other machines look once a second."""
+    tasks.enqueue(_START_RUNNERS)

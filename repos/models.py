@@ -2,6 +2,8 @@ from django.db import models
 from django.utils import timezone
 from django.utils.translation import gettext_lazy as _
 
+from ccbridge.core import machines
+
 
 class Mode(models.TextChoices):
     WORKTREE = "worktree", _("worktree")
@@ -105,9 +107,17 @@ class RepoDefaults(RepoOptions):
         return str(_("Defaults for every repo"))
 
 
+class RepoQuerySet(models.QuerySet["Repo"]):
+    def here(self) -> "RepoQuerySet":
+        return self.filter(machines.here())
+
+
 class Repo(RepoOptions):
     name = models.CharField(_("name"), max_length=100, unique=True)
-    path = models.CharField(_("path"), max_length=1000, unique=True)
+    path = models.CharField(_("path"), max_length=1000)
+    machine = machines.MachineField(_("machine"))
+
+    objects = RepoQuerySet.as_manager()
 
     class Meta:
         ordering = ["name"]

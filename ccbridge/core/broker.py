@@ -2,13 +2,15 @@
 
 import logging
 import time
+from datetime import UTC, datetime
 
 from django.db import Error, connection, connections, transaction
-from django.utils import timezone
 from django_q.brokers.orm import ORM
+from django_q.conf import Conf
 from django_q.models import OrmQ
 
-from ccbridge.core import wakeup_pipe
+from ccbridge.core import machines, wakeup_pipe
+from ccbridge.core.tokens import digest
 from ccbridge.core.wakeup_pipe import WakeupPipe
 
 logger = logging.getLogger(__name__)
@@ -16,17 +18,27 @@ logger = logging.getLogger(__name__)
 POLL_SECONDS = 2
 """A task whose wake-up is lost waits this long at most."""
 _CHANNEL = "ccbridge_tasks"
+_ALREADY_DUE = datetime(2000, 1, 1, tzinfo=UTC)
+"""A task is not stamped with our time, which may be ahead of that of the machine that takes it."""
+
+
+def queue_of(machine: str) -> str:
+    return f"machine:{machine}" if machines.is_shared() else Conf.CLUSTER_NAME
 
 
 class WakingBroker(ORM):
     _listener: "WakeupPipe | _PostgresListener | None" = None
 
+    def __init__(self, list_key: str | None = None) -> None:
+        """Gives each machine a queue of its own. The clusters share a name, so any may run a schedule."""
+        super().__init__(queue_of(machines.local()) if list_key in (None, Conf.CLUSTER_NAME) else list_key)
+
     def enqueue(self, task: str) -> int:
         # Not the ORM broker's, which would close the caller's connection and open another.
-        task_id = OrmQ.objects.create(key=self.list_key, payload=task, lock=timezone.now()).pk
+        task_id = OrmQ.objects.create(key=self.list_key, payload=task, lock=_ALREADY_DUE).pk
         if connection.vendor == "postgresql":
             with connection.cursor() as cursor:
-                cursor.execute(f"NOTIFY {_CHANNEL}")  # PostgreSQL sends it on commit.
+                cursor.execute(f"NOTIFY {_channel_of(self.list_key)}")  # PostgreSQL sends it on commit.
         else:
             transaction.on_commit(lambda: wakeup_pipe.notify(_CHANNEL))
         return task_id
@@ -34,7 +46,7 @@ class WakingBroker(ORM):
     def dequeue(self) -> list[tuple[int, str]] | None:
         try:
             # Listening starts before the first look, so that no wake-up falls between the two.
-            self._listener = self._listener or _listen()
+            self._listener = self._listener or _listen(self.list_key)
             if not (tasks := super().dequeue()):
                 self._listener.wait(POLL_SECONDS)
             return tasks
@@ -51,17 +63,23 @@ class WakingBroker(ORM):
         connection.close()
 
 
-def _listen() -> "WakeupPipe | _PostgresListener":
-    return _PostgresListener() if connection.vendor == "postgresql" else WakeupPipe(_CHANNEL)
+def _channel_of(queue: str) -> str:
+    return f"{_CHANNEL}_{digest(queue)[:16]}"
+
+
+def _listen(queue: str) -> "WakeupPipe | _PostgresListener":
+    return (
+        _PostgresListener(_channel_of(queue)) if connection.vendor == "postgresql" else WakeupPipe(_CHANNEL)
+    )
 
 
 class _PostgresListener:
     """Listens on a connection of its own, since Django renews the usual one from time to time."""
 
-    def __init__(self) -> None:
+    def __init__(self, channel: str) -> None:
         self._database = connections.create_connection("default")
         with self._database.cursor() as cursor:
-            cursor.execute(f"LISTEN {_CHANNEL}")
+            cursor.execute(f"LISTEN {channel}")
 
     def wait(self, seconds: float) -> None:
         with self._database.wrap_database_errors:

@@ -7,6 +7,7 @@ from django.db import DatabaseError, OperationalError
 
 from ccbridge.core import schema
 from ccbridge.core.errors import Refusal
+from ccbridge.core.machines import registry
 
 
 class BridgeCommand(BaseCommand):
@@ -19,6 +20,7 @@ class BridgeCommand(BaseCommand):
         try:
             if self.needs_database:
                 schema.require_current()
+                registry.require_welcome()
             return super().execute(*args, **options)
         except Refusal as refusal:
             raise CommandError(refusal.detail) from None

@@ -1,7 +1,8 @@
 """Defines `Refusal`, the exception with which every service rejects a request."""
 
 from collections.abc import Iterable
-from typing import TypeVar
+from functools import partial
+from typing import Any, TypeVar
 
 from django.db.models import Model, QuerySet
 from django.utils.translation import gettext as _
@@ -18,6 +19,10 @@ class Refusal(Exception):
         self.detail = str(detail)
         self.status = status
         self.files = list(files)
+
+    def __reduce__(self) -> tuple[Any, ...]:
+        """Lets it travel to another machine, as a plain refusal."""
+        return partial(Refusal, status=self.status, files=self.files), (self.code, self.detail)
 
 
 def invalid(detail: str) -> Refusal:

@@ -37,7 +37,7 @@ def once(
     key = digest(json.dumps([by.name, by.credential, route, request_id]))
     body_digest = digest(json.dumps(body, sort_keys=True, default=str))
     # A lock of its own, since an action such as a merge can take minutes.
-    with locks.locked_once(f"receipt-{key}"):
+    with locks.locked_everywhere(f"receipt-{key}"):
         if within:
             Receipt.objects.filter(key=key, created_at__lt=timezone.now() - within).delete()
         if stored := Receipt.objects.filter(key=key).first():

@@ -8,6 +8,7 @@ from django.conf import settings
 from django.utils import translation
 from django.utils.functional import lazy
 
+from ccbridge.core.models import Machine
 from ccbridge.core.paths import run_file
 from ccbridge.core.phrases import Phrase, phrase, reworded
 
@@ -18,6 +19,14 @@ def owners_language() -> str:
 
 
 def remember_language(code: str) -> None:
+    """Stores the language for every machine. The others keep it from their next heartbeat."""
+    if code != owners_language():
+        Machine.objects.update(language=code)
+        keep_language(code)
+
+
+def keep_language(code: str) -> None:
+    """Stores the language in a file, since it is read far too often for a query."""
     if code != owners_language():
         run_file("language").write_text(code)
 

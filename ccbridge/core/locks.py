@@ -4,9 +4,12 @@ import fcntl
 import os
 import time
 from collections.abc import Iterator
-from contextlib import contextmanager
+from contextlib import contextmanager, suppress
 from typing import BinaryIO
 
+from django.db import Error, connection
+
+from ccbridge.core import machines
 from ccbridge.core.paths import run_file
 
 SERVE = "serve"
@@ -36,6 +39,26 @@ def locked_once(name: str) -> Iterator[None]:
                 finally:
                     run_file(f"{name}.lock").unlink(missing_ok=True)
                 return
+
+
+@contextmanager
+def locked_everywhere(name: str) -> Iterator[None]:
+    """Waits for a lock that binds the other machines too. It ends with its holder's connection."""
+    with locked_once(name):
+        if not machines.is_shared():
+            yield
+            return
+        _advisory("lock", name)
+        try:
+            yield
+        finally:
+            with suppress(Error):  # It has gone with the connection.
+                _advisory("unlock", name)
+
+
+def _advisory(action: str, name: str) -> None:
+    with connection.cursor() as cursor:
+        cursor.execute(f"SELECT pg_advisory_{action}(hashtextextended(%s, 0))", [name])
 
 
 def try_lock(name: str, patience: float = 0) -> BinaryIO | None:

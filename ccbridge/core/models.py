@@ -1,4 +1,7 @@
+from datetime import timedelta
+
 from django.db import models
+from django.db.models.functions import Now
 from django.utils import timezone
 from django.utils.translation import gettext_lazy as _
 
@@ -57,3 +60,74 @@ class Notification(models.Model):
         if self.due_at:
             return "retrying" if self.tries else "due"
         return "sent" if self.reached else "given_up" if self.tries else "no_target"
+
+
+class MachineQuerySet(models.QuerySet["Machine"]):
+    def in_service(self) -> "MachineQuerySet":
+        return self.filter(retired_at=None)
+
+    def online(self) -> "MachineQuerySet":
+        return self.filter(_is_online())
+
+    def with_state(self) -> "MachineQuerySet":
+        return self.annotate(online=models.Case(models.When(_is_online(), then=True), default=False))
+
+
+def _is_online() -> models.Q:
+    # By the database's clock, since those of the machines may differ.
+    return models.Q(is_up=True, seen_at__gt=Now() - timedelta(seconds=Machine.SILENCE_SECONDS))
+
+
+class Machine(models.Model):
+    """Describes a machine that runs `serve` on this database."""
+
+    SILENCE_SECONDS = 15
+    """After this long without a heartbeat, a machine is away."""
+
+    name = models.CharField(_("name"), max_length=64, unique=True)
+    key = models.CharField(max_length=32, help_text="It is random, and kept in the machine's data folder.")
+    place = models.TextField(help_text="Its host and data folder, which tell it from a copy.")
+    secret_digest = models.CharField(max_length=64)
+    url = models.TextField(help_text="The other machines fetch its files here.")
+    release = models.CharField(max_length=40)
+    code_digest = models.CharField(max_length=64)
+    slots = models.PositiveIntegerField()
+    data_folder = models.TextField()
+    home = models.TextField()
+    language = models.CharField(max_length=10, blank=True, help_text="The owner's; the same on each row.")
+    alert_targets = models.JSONField(default=list, help_text="Hashes of its CCBRIDGE_NOTIFY.")
+    is_up = models.BooleanField(default=False, help_text="It has neither stopped nor left a call untaken.")
+    seen_at = models.DateTimeField(null=True)
+    retired_at = models.DateTimeField(null=True)
+
+    objects = MachineQuerySet.as_manager()
+
+    online: bool
+    """It is set by `with_state`."""
+
+    class Meta:
+        ordering = ["name"]
+        verbose_name = _("machine")
+        verbose_name_plural = _("machines")
+
+    def __str__(self) -> str:
+        return self.name
+
+
+class Call(models.Model):
+    """Carries a function call to another machine, and its answer back. Both are signed."""
+
+    class State(models.TextChoices):
+        WAITING = "waiting"
+        TAKEN = "taken"
+        ANSWERED = "answered"
+        LOST = "lost"
+
+    addressee = models.CharField(max_length=64)
+    state = models.CharField(max_length=10, choices=State, default=State.WAITING)
+    payload = models.TextField()
+    answer = models.TextField(blank=True)
+    expires_at = models.DateTimeField(help_text="From then on it may not be taken.")
+
+    def __str__(self) -> str:
+        return f"{self.addressee}: {self.state}"

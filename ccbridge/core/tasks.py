@@ -16,7 +16,7 @@ from django.db import transaction
 from django.utils.module_loading import import_string
 from django_q.tasks import async_task
 
-from ccbridge.core import locks, processes, spawning
+from ccbridge.core import broker, locks, machines, processes, spawning
 from ccbridge.moved import current_name
 
 P = ParamSpec("P")
@@ -26,8 +26,14 @@ def name_of(task: Callable[..., object]) -> str:
     return f"{task.__module__}.{task.__name__}"
 
 
+def enqueue(name: str, *args: object, machine: str = "") -> None:
+    """After the commit, hands a task to the cluster of `machine`, or else to this machine's."""
+    cluster = broker.queue_of(machine or machines.local())
+    transaction.on_commit(lambda: async_task(name, *args, cluster=cluster), robust=True)
+
+
 def wake(task: Callable[[], None]) -> None:
-    transaction.on_commit(lambda: async_task(name_of(start), name_of(task)), robust=True)
+    enqueue(name_of(start), name_of(task))
 
 
 def is_busy(task: Callable[[], None]) -> bool:

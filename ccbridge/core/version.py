@@ -26,11 +26,11 @@ def on_disk() -> str:
 
 @lru_cache(maxsize=1)
 def _digest(files: tuple[tuple[str, int], ...]) -> str:
-    # By content, so that switching to another branch and back needs no restart.
-    digest = hashlib.sha256()
+    # By content, so that switching to another branch and back needs no restart, and machines can compare.
+    digest, root = hashlib.sha256(), settings.PACKAGE_DIR.parent
     for path, _ in files:
         with suppress(FileNotFoundError):
-            digest.update(path.encode() + Path(path).read_bytes())
+            digest.update(os.fsencode(os.path.relpath(path, root)) + Path(path).read_bytes())
     return digest.hexdigest()
 
 

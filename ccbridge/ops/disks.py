@@ -30,7 +30,7 @@ class Disk:
 def disks_in_use() -> list[Disk]:
     """Returns each disk once, named by the first folder found on it."""
     defaults = load_defaults()
-    repos = [settings_of(repo, defaults) for repo in Repo.objects.all()]
+    repos = [settings_of(repo, defaults) for repo in Repo.objects.here()]
     disks: dict[int, Disk] = {}
     for folder in (paths.data_folder(), *(path for repo in repos for path in (repo.path, *repo.extra_paths))):
         with suppress(OSError):  # A missing folder is for `doctor` to name.

@@ -53,7 +53,7 @@ def _service_stopped() -> Iterator[None]:
     """Holds the service's lock, so that it cannot start halfway through."""
     if not (lock := locks.try_lock(locks.SERVE, patience=0.5)):
         raise Refusal("running", "cc-bridge is running; stop it, then restore.")
-    with lock, locks.locked("migrate"):
+    with lock, locks.locked_once("migrate"):
         version.forget_served()
         for runner in paths.folder("run").glob("job-*.lock"):
             _await_runner(runner.stem)

@@ -2,8 +2,11 @@
 
 import math
 import os
+import re
 import secrets
+import socket
 import tempfile
+import unicodedata
 from contextlib import suppress
 from pathlib import Path
 from typing import Any
@@ -17,6 +20,19 @@ from tzlocal import get_localzone_name
 from ccbridge.core.env_file import BadEnvFile, read_env_file
 
 INHERITED = "CCBRIDGE_SETTINGS_OF"
+
+# A machine that sleeps closes no connection. The server must free its locks, and it must notice on waking.
+_SERVER_TIMEOUTS = (
+    "-c idle_in_transaction_session_timeout=30s"
+    " -c tcp_keepalives_idle=30 -c tcp_keepalives_interval=10 -c tcp_keepalives_count=3"
+)
+_CLIENT_TIMEOUTS = {
+    "connect_timeout": 10,
+    "keepalives_idle": 10,
+    "keepalives_interval": 5,
+    "keepalives_count": 3,
+    "tcp_user_timeout": 25_000,
+}
 
 
 def open_data_folder() -> Path:
@@ -89,6 +105,18 @@ def time_zone() -> str:
         ) from None
 
 
+def machine_name(folder: Path) -> str:
+    """Returns the name that is set, or else the one of the last `serve`, or else the host's."""
+    kept = folder / "machine"
+    default = kept.read_text(encoding="utf-8-sig").strip() if kept.exists() else ""
+    name = unicodedata.normalize("NFKC", text("CCBRIDGE_MACHINE", default or socket.gethostname()[:64]))
+    if not re.fullmatch(r"\w[\w.-]{0,63}", name):
+        raise ImproperlyConfigured(
+            f"Set CCBRIDGE_MACHINE to up to 64 letters, digits, dots and hyphens, not {name!r}."
+        )
+    return name
+
+
 def secret_key(folder: Path) -> str:
     path = folder / "secret_key"
     if not path.exists():
@@ -116,4 +144,8 @@ def database(folder: Path) -> dict[str, Any]:
             "transaction_mode": "IMMEDIATE",
             "init_command": "PRAGMA journal_mode=WAL;PRAGMA synchronous=NORMAL;",
         }
+    elif config["ENGINE"].endswith("postgresql"):
+        given = config.get("OPTIONS", {})
+        server_options = f"{_SERVER_TIMEOUTS} {given.get('options', '')}".strip()
+        config["OPTIONS"] = {**_CLIENT_TIMEOUTS, **given, "options": server_options}
     return config

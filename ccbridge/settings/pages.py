@@ -3,12 +3,21 @@
 from datetime import timedelta
 from urllib.parse import urlsplit
 
-from ccbridge.settings.base import BASE_URL, CONFIGURED_URL, HOST, PACKAGE_DIR, PUBLIC_URL
+from ccbridge.settings.base import (
+    BASE_URL,
+    CONFIGURED_MACHINE_URL,
+    CONFIGURED_URL,
+    HOST,
+    PACKAGE_DIR,
+    PUBLIC_URL,
+)
 
 ROOT_URLCONF = "ccbridge.web.urls"
 
 ALLOWED_HOSTS = ["localhost", "127.0.0.1", "[::1]"]
-ALLOWED_HOSTS += [name for url in (BASE_URL, PUBLIC_URL) if (name := urlsplit(url).hostname)]
+ALLOWED_HOSTS += [
+    name for url in (BASE_URL, PUBLIC_URL, CONFIGURED_MACHINE_URL) if (name := urlsplit(url).hostname)
+]
 if HOST in ("0.0.0.0", "::") and not CONFIGURED_URL:
     ALLOWED_HOSTS = ["*"]
 # As a browser writes it: in lower case, with no path and no default port.

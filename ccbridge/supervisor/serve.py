@@ -10,6 +10,7 @@ from django.db import connection
 
 from ccbridge.core import health, locks, paths, schema, spawning, version
 from ccbridge.core.errors import Refusal, invalid
+from ccbridge.core.machines import registry
 from ccbridge.ops.backup import backup_before_migration
 from ccbridge.settings.environment import listening_url
 from ccbridge.supervisor.leftovers import end_service_processes
@@ -63,7 +64,10 @@ def _adopt_address(host: str, port: int, public_port: int) -> None:
     settings.HOST, settings.PORT, settings.PUBLIC_PORT = host, port, public_port
     settings.BASE_URL = settings.CONFIGURED_URL or listening_url(host, port)
     settings.SERVICE_ENVIRONMENT.update(
-        CCBRIDGE_HOST=host, CCBRIDGE_PORT=str(port), CCBRIDGE_PUBLIC_PORT=str(public_port)
+        CCBRIDGE_MACHINE=settings.MACHINE,
+        CCBRIDGE_HOST=host,
+        CCBRIDGE_PORT=str(port),
+        CCBRIDGE_PUBLIC_PORT=str(public_port),
     )
 
 
@@ -74,13 +78,15 @@ def _adopt_preview_address(host: str, port: int) -> None:
 
 
 def _prepare_database(say: Say) -> None:
-    with locks.locked("migrate"):
+    with locks.locked_everywhere("migrate"):
         if not schema.is_new() and schema.is_behind():
             say(f"Backed up to {backup_before_migration()}; upgrading the database.")
             schema.migrate()
             update_index()  # Or the first search would wait for it.
     schema.require_current()
-    ensure_owner()
+    with locks.locked_everywhere("join"):
+        registry.join()
+        ensure_owner()
 
 
 def _greet(say: Say) -> None:

@@ -8,8 +8,12 @@ import os
 import signal
 import time
 from collections.abc import Callable, Sequence
+from contextlib import suppress
 
-from ccbridge.core import health, spawning
+from django.db import Error
+
+from ccbridge.core import health, machines, spawning
+from ccbridge.core.machines import registry
 from ccbridge.supervisor.children import Child
 from ccbridge.supervisor.cluster import run_cluster
 from ccbridge.supervisor.leftovers import dismiss_idle_runners, end_service_processes
@@ -47,6 +51,8 @@ def supervise(*, lock: int, sockets: Sequence[int], say: Callable[[str], None]) 
         end_service_processes()
         for descriptor in (*sockets, lock):
             os.close(descriptor)
+        with suppress(Error):
+            registry.note_away(machines.local())
         dismiss_idle_runners()
 
 

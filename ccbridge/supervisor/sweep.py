@@ -12,14 +12,15 @@ from django_q.models import OrmQ
 from django_q.tasks import async_task
 
 from artifacts import previews
-from ccbridge.core import disk, health, idempotency, locks, tasks
+from ccbridge.core import disk, health, idempotency, locks, machines, tasks
 from ccbridge.core.language import in_owners_language
+from ccbridge.core.machines import answering
 from ccbridge.core.notifications import outbox
 from ccbridge.ops import housekeeping
 from jobs import human_queue, merging, wakeups
 from jobs.merging.pull_requests import polling
-from jobs.models import Hold, Wait
-from jobs.queue import dispatch, holds, recovery
+from jobs.models import Wait
+from jobs.queue import absence, dispatch, holds, recovery
 from jobs.services import attachments
 from repos.workspaces import merge_check
 
@@ -57,6 +58,8 @@ class Sweep:
             attachments.remove_unused: _HOUR,
             _drop_unserved_tasks: _HOUR,
         }
+        if machines.is_shared():
+            self._intervals |= {absence.mark_jobs: 2 * _SECOND, answering.delete_old_calls: _HOUR}
         self._due_at = dict.fromkeys(self._intervals, 0.0)
         self._next_ping = 0.0
         self._had_room_at = float("-inf")
@@ -90,7 +93,7 @@ class Sweep:
         """Pings the owner's monitor while jobs can run and no hold needs the owner."""
         if not settings.PING_URL or time.monotonic() < self._next_ping or not health.jobs_can_run():
             return
-        if not Hold.objects.filter(reason__in=[Wait.LOGIN, Wait.RESTART]).exists():
+        if not any(hold.reason in (Wait.LOGIN, Wait.RESTART) for hold in holds.local_holds()):
             self._next_ping = time.monotonic() + _MINUTE
             tasks.wake(housekeeping.ping)
 
@@ -117,5 +120,5 @@ def _refresh_unmerged_jobs() -> None:
 
 
 def _drop_unserved_tasks() -> None:
-    """Removes the wake-ups that a runner of release 0.1 addresses to a `sessions` cluster."""
-    OrmQ.objects.filter(key="sessions").delete()
+    """Removes the wake-ups that a runner of release 0.1 addresses to a queue that no cluster reads."""
+    OrmQ.objects.filter(key__in={"sessions", "default"} - {get_broker().list_key}).delete()

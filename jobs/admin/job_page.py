@@ -20,11 +20,11 @@ from jobs.app_previews.process import AppPreview
 from jobs.app_previews.service import obstacle_to_preview, preview_of
 from jobs.merging.snapshots import Snapshot
 from jobs.models import (
+    AnyHold,
     Decision,
     DecisionKind,
     DecisionStatus,
     Denial,
-    Hold,
     Job,
     PullRequest,
     Push,
@@ -103,8 +103,8 @@ class JobPage:
         return {**self.run.activity, "started_at": datetime.fromisoformat(self.run.activity["started_at"])}
 
     @cached_property
-    def holds(self) -> list[Hold]:
-        return all_holds() if self.job.status == Status.QUEUED else []
+    def holds(self) -> list[AnyHold]:
+        return all_holds(self.job.machine) if self.job.status == Status.QUEUED else []
 
     @cached_property
     def push(self) -> Push | None:

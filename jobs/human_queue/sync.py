@@ -7,7 +7,7 @@ from pathlib import Path
 
 from django.utils import timezone
 
-from ccbridge.core import locks, reconnecting
+from ccbridge.core import locks, machines, reconnecting
 from ccbridge.core.errors import Refusal
 from ccbridge.core.language import gettext as _
 from ccbridge.core.language import in_owners_language
@@ -43,6 +43,8 @@ _file_states: dict[tuple[int, Path], _FileState] = {}
 @reconnecting.retried
 def sync_repo(repo: Repo) -> None:
     """Imports hand edits and makes the pending writes. What cannot be done now is left to the sweep."""
+    if not machines.is_local(repo.machine):
+        return
     try:
         _sync(settings_of(repo), timeout=5, is_long_gone=False)
     except Refusal as problem:
@@ -66,7 +68,7 @@ def sync_queue_files() -> None:
     """
     defaults = load_defaults()
     behind = set(Decision.objects.filter(UNWRITTEN).order_by().values_list("repo_id", flat=True))
-    for repo in Repo.objects.all():
+    for repo in Repo.objects.here():
         settings = settings_of(repo, defaults)
         state = _file_state(settings)
         if (repo.pk in behind or not state.is_synced) and time.monotonic() >= state.retry_at:

@@ -15,6 +15,7 @@ from ccbridge.core import locks
 from ccbridge.core.actors import Actor
 from ccbridge.core.language import gettext as _
 from ccbridge.core.language import in_owners_language
+from ccbridge.core.machines import calls
 from jobs import lifecycle, wakeups
 from jobs.merging.pushes import queue_push
 from jobs.merging.refresh import refresh_job
@@ -51,6 +52,7 @@ class MergeSession:
     lock: BinaryIO
 
     def land(self, plan: landing.Landing, **details: Any) -> None:
+        calls.require_caller()
         intent = replace(self.intent, branch=plan.branch, commit=plan.new, **details)
         Job.objects.filter(pk=self.job.pk).update(merge_intent=asdict(intent))
         landing.land(self.git, plan, self.lock)
@@ -69,7 +71,8 @@ def merge_session(job: Job, intent: Intent) -> Iterator[MergeSession]:
 
 def settle_interrupted_merges() -> None:
     """Settles each merge or revert whose process died, which shows in its repo's lock being free."""
-    for job_id, repo_id in Job.objects.filter(merge_intent__isnull=False).values_list("pk", "repo_id"):
+    in_flight = Job.objects.here().filter(merge_intent__isnull=False)
+    for job_id, repo_id in in_flight.values_list("pk", "repo_id"):
         if lock := locks.try_lock(landing.repo_lock_name(repo_id)):
             with lock:
                 _settle(job_id, interrupted=True)

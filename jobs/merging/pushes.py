@@ -1,9 +1,10 @@
 """Pushes the base branch from a background task, so that a slow remote never delays a merge."""
 
 from django.db import transaction
+from django.db.models import QuerySet
 from django.utils import timezone
 
-from ccbridge.core import tasks
+from ccbridge.core import machines, tasks
 from ccbridge.core.actors import Actor
 from ccbridge.core.errors import Refusal, find
 from ccbridge.core.language import gettext as _
@@ -34,12 +35,16 @@ def retry_push(*, push_id: int, by: Actor) -> Push:
 
 
 def any_push_due() -> bool:
-    return Push.objects.filter(state=Push.State.DUE).exists()
+    return _due().exists()
+
+
+def _due() -> QuerySet[Push]:
+    return Push.objects.filter(machines.here("repo__machine"), state=Push.State.DUE)
 
 
 def push_due() -> None:
     """Makes every push that is due. This is a background task."""
-    while push := Push.objects.filter(state=Push.State.DUE).select_related("repo").last():
+    while push := _due().select_related("repo").last():
         with in_owners_language():
             _push(push)
 

@@ -2,9 +2,8 @@
 
 from django.db import transaction
 from django.utils import timezone
-from django_q.tasks import async_task
 
-from ccbridge.core import locks, tasks
+from ccbridge.core import locks, machines, tasks
 from ccbridge.core.actors import Actor
 from ccbridge.core.errors import Refusal
 from ccbridge.core.language import gettext as _
@@ -52,17 +51,16 @@ def enqueue(job: Job, head: str, by: Actor) -> QueuedMerge:
 
 
 def _wake(queue: str) -> None:
-    call = (
-        (tasks.name_of(tasks.start), _RUN_FORGE_QUEUES) if queue.endswith(ON_FORGE) else (_RUN_QUEUE, queue)
-    )
-    transaction.on_commit(lambda: async_task(*call), robust=True)
+    if queue.endswith(ON_FORGE):
+        tasks.enqueue(tasks.name_of(tasks.start), _RUN_FORGE_QUEUES)
+    else:
+        tasks.enqueue(_RUN_QUEUE, queue)
 
 
 def tend_merge_queues() -> None:
     """Drops the merges whose job has moved on, and wakes each queue that nobody is working through."""
-    entries = list(
-        QueuedMerge.objects.open().select_related("job").only("queue", "job_status_at", "job__status_at")
-    )
+    own = QueuedMerge.objects.open().filter(machines.here("job__machine"))
+    entries = list(own.select_related("job").only("queue", "job_status_at", "job__status_at"))
     for entry in entries:
         if entry.job.status_at != entry.job_status_at:
             drop_if_stale(entry)

@@ -82,7 +82,9 @@ def initial_watch(job: Job, snapshot: Snapshot) -> dict[str, Any]:
 
 
 def _watched_jobs() -> QuerySet[Job]:
-    return Job.objects.filter(has_unmerged_commits=True, status__in=_WATCHED, merge_intent__isnull=True)
+    return Job.objects.here().filter(
+        has_unmerged_commits=True, status__in=_WATCHED, merge_intent__isnull=True
+    )
 
 
 def _changed_job_ids() -> list[int]:

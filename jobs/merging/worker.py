@@ -8,7 +8,7 @@ from django.db import DatabaseError
 from django.db.models import F
 from django.utils import timezone
 
-from ccbridge.core import locks, tasks
+from ccbridge.core import locks, machines, tasks
 from ccbridge.core.errors import Refusal, find
 from ccbridge.core.language import gettext as _
 from ccbridge.core.language import in_owners_language
@@ -37,7 +37,7 @@ def run_queue(name: str) -> None:
 
 def run_forge_queues() -> None:
     """Works through the queues of pull requests as a background task, since a fork must not use HTTP."""
-    waiting = QueuedMerge.objects.open().filter(queue__endswith=queue.ON_FORGE)
+    waiting = QueuedMerge.objects.open().filter(machines.here("job__machine"), queue__endswith=queue.ON_FORGE)
     for name in set(waiting.values_list("queue", flat=True)):
         _work_through(name)
 

@@ -1,6 +1,6 @@
 from jobs.models.conversation import Attachment, Denial, Event, EventKind, Message
 from jobs.models.decision import Decision, DecisionKind, DecisionStatus
-from jobs.models.hold import Hold
+from jobs.models.hold import AnyHold, Hold, MachineHold
 from jobs.models.job import ACTIVE, AT_REST, FailType, Job, Status, Wait
 from jobs.models.merge import Merge, Push
 from jobs.models.pull_request import PullRequest
@@ -12,6 +12,7 @@ from jobs.models.search import JobWords
 __all__ = [
     "ACTIVE",
     "AT_REST",
+    "AnyHold",
     "Attachment",
     "Decision",
     "DecisionKind",
@@ -23,6 +24,7 @@ __all__ = [
     "Hold",
     "Job",
     "JobWords",
+    "MachineHold",
     "Merge",
     "MergeState",
     "Message",

@@ -3,7 +3,7 @@ from pathlib import Path
 from django.db import models
 from django.utils import timezone
 
-from ccbridge.core import paths
+from ccbridge.core import machines, paths
 from jobs.models.job import Job, new_key
 from jobs.models.rights import Right, rights_in
 
@@ -11,6 +11,7 @@ from jobs.models.rights import Right, rights_in
 class Attachment(models.Model):
     name = models.CharField(max_length=255)
     size = models.BigIntegerField()
+    machine = machines.MachineField(help_text="It was uploaded there. Its job's machine fetches a copy.")
     key = models.CharField(max_length=32, default=new_key, editable=False)
     created_by = models.CharField(max_length=200)
     created_at = models.DateTimeField(default=timezone.now)

@@ -7,6 +7,8 @@ from django.db import models
 from django.utils import timezone
 from django.utils.translation import gettext_lazy as _
 
+from ccbridge.core import machines
+from ccbridge.core.machines import registry
 from jobs.models.checklist import Progress
 from repos.context import WorkspaceContext
 from repos.models import Effort, Mode, Repo
@@ -41,6 +43,7 @@ class Wait(models.TextChoices):
     BUDGET = "budget", _("today's budget is spent")
     PAUSED = "paused", _("the queue is paused")
     RESTART = "restart", _("restart needed")
+    MACHINE = "machine", _("its machine is away")
 
 
 class FailType(models.TextChoices):
@@ -63,6 +66,9 @@ def new_key() -> str:
 
 
 class JobQuerySet(models.QuerySet["Job"]):
+    def here(self) -> "JobQuerySet":
+        return self.filter(machines.here())
+
     def for_cards(self) -> "JobQuerySet":
         """Leaves out the long texts, which a list never shows."""
         row = ("title", "status", "status_at", "waiting_on", "waiting_detail", "fail_type", "unread")
@@ -90,6 +96,9 @@ class Job(models.Model):
     """Holds a brief and all that came of it. Only `jobs.lifecycle` changes `status`."""
 
     repo = models.ForeignKey(Repo, models.CASCADE, related_name="jobs", verbose_name=_("repo"))
+    machine = machines.MachineField(
+        _("machine"), help_text="Its repo's at the time. It never runs elsewhere."
+    )
     title = models.TextField(_("title"))
     brief = models.TextField(_("brief"))
     mode = models.CharField(_("mode"), max_length=10, choices=Mode)
@@ -209,8 +218,21 @@ class Job(models.Model):
     def progress(self) -> Progress | None:
         return Progress.of(self.checklist) if self.checklist else None
 
+    @property
+    def is_here(self) -> bool:
+        return machines.is_local(self.machine)
+
     def workspace(self) -> Workspace:
-        """Returns the job's workspace, built from this row and `repo` as they were loaded."""
+        """Returns the job's workspace, built from this row and `repo` as they were loaded.
+
+        On another machine than the job's it refuses, since a missing folder would read as an empty one.
+        """
+        if not self.is_here:
+            raise registry.away(self.machine)
+        return self.workspace_layout()
+
+    def workspace_layout(self) -> Workspace:
+        """Returns the workspace on any machine, for its paths and for what its mode allows."""
         context = WorkspaceContext(
             job_id=self.pk,
             key=self.key,

@@ -12,10 +12,10 @@ from jobs.queue.plan import find_terminals, plan, record_wait
 def claim(job_id: int) -> Run | None:
     """Starts a Run if it is this job's turn. Call it only under the job's file lock."""
     terminals = find_terminals()
-    # The file lock serialises claims on PostgreSQL, where a transaction alone would not.
+    # The file lock serialises this machine's claims on PostgreSQL, where a transaction alone would not.
     with locks.locked("claim"), transaction.atomic():
         job = lifecycle.locked_job(job_id)
-        if job.status != Status.QUEUED:
+        if job.status != Status.QUEUED or not job.is_here:
             return None
         if waiting := plan(terminals)[job]:
             record_wait(job, waiting)

@@ -13,7 +13,7 @@ from jobs.queue.plan import find_terminals, plan, record_wait, unmet_dependencie
 
 def jobs_needing_runner() -> list[int]:
     """Returns the running jobs whose runner has died, then the queued ones that may start and have none."""
-    active = dict(Job.objects.filter(status__in=ACTIVE).values_list("pk", "status"))
+    active = dict(Job.objects.here().filter(status__in=ACTIVE).values_list("pk", "status"))
     job_ids = [job_id for job_id, status in active.items() if status == Status.RUNNING]
     if Status.QUEUED in active.values():
         with in_owners_language():

@@ -1,18 +1,20 @@
-"""A hold stops the whole queue. Each reason is a row of its own, so lifting one never lifts another."""
+"""A hold stops one machine's queue, or all. Each reason is a row, so lifting one never lifts another."""
 
 from datetime import datetime, timedelta
+from typing import Any
 
 from django.db import transaction
-from django.db.models import F
+from django.db.models import F, Q, QuerySet
 from django.utils import timezone
 
-from ccbridge.core import paths, reconnecting, version
+from ccbridge.core import machines, paths, reconnecting, schema, version
 from ccbridge.core.actors import Actor
 from ccbridge.core.language import gettext as _
 from ccbridge.core.language import in_owners_language
+from ccbridge.core.machines import registry
 from ccbridge.core.notifications.outbox import notify
 from jobs import alerts, wakeups
-from jobs.models import ACTIVE, Hold, Job, Wait
+from jobs.models import ACTIVE, AnyHold, Hold, Job, MachineHold, Wait
 from repos.models import Repo
 
 # Only a request to the model can tell whether these are over, so one job at a time tries.
@@ -21,12 +23,27 @@ _PRECEDENCE = (Wait.PAUSED, Wait.RESTART, *PROBED)
 _BACKOFF_SECONDS = (10, 20, 40, 90, 180, 300, 600)
 
 
-def all_holds() -> list[Hold]:
-    return sorted(Hold.objects.all(), key=lambda hold: _PRECEDENCE.index(Wait(hold.reason)))
+def all_holds(machine: str = "") -> list[AnyHold]:
+    """Returns the holds on `machine`, or else those on any, the weightiest first."""
+    found = [hold for rows in _tables(machine) for hold in rows]
+    return sorted(found, key=lambda hold: (_PRECEDENCE.index(Wait(hold.reason)), hold.machine))
 
 
-def current_hold() -> Hold | None:
+def local_holds() -> list[AnyHold]:
+    return all_holds(machines.local())
+
+
+def current_hold() -> AnyHold | None:
     return next(iter(all_holds()), None)
+
+
+def _tables(machine: str, **columns: Any) -> list[QuerySet[Any]]:
+    on_machine = Q(machine=machine) if machine and machines.is_shared() else Q()
+    return [Hold.objects.filter(**columns), MachineHold.objects.filter(on_machine, **columns)]
+
+
+def _row(hold: AnyHold) -> QuerySet[Any]:
+    return type(hold).objects.filter(pk=hold.pk)
 
 
 def pause_queue(*, by: Actor) -> None:
@@ -49,60 +66,73 @@ def resume_queue(*, by: Actor) -> None:
 def try_now(*, by: Actor) -> None:
     """Has a job try the login or the usage limit at once, and leaves a pause as it is."""
     by.require("write")
-    Hold.objects.filter(reason__in=PROBED).update(until=timezone.now(), tries=0)
+    for rows in _tables("", reason__in=PROBED):
+        rows.update(until=timezone.now(), tries=0)
     wakeups.wake_queue()
 
 
 def hold_queue(reason: str, detail: str, *, until: datetime | None, repo: Repo) -> None:
-    """Holds the queue until `until`, or for a growing while. Alerts only when the hold is new."""
-    hold, _is_new = Hold.objects.get_or_create(reason=reason)
+    """Holds this machine's queue until `until`, or for a growing while. Alerts only when the hold is new."""
+    hold = next((each for each in local_holds() if each.reason == reason), None)
+    hold = hold or MachineHold.objects.get_or_create(machine=machines.local(), reason=reason)[0]
     hold.detail = detail
     hold.until = until if until and until > timezone.now() else _next_try(hold)
     hold.save()
     with in_owners_language():
-        title = _("Queue held: %(reason)s") % {"reason": Wait(reason).label}
+        title = _alert_title(reason)
     alerts.alert(repo, "held", key=f"hold-{reason}-{hold.since.isoformat()}", title=title, body=detail)
 
 
 def note_probe() -> None:
     """Records that a job is trying the held login or limit, so that the others wait for what it finds."""
-    for hold in Hold.objects.filter(reason__in=PROBED):
-        row = Hold.objects.filter(pk=hold.pk)
-        row.update(until=_next_try(hold), tried_at=timezone.now(), tries=F("tries") + 1)
+    for hold in local_holds():
+        if hold.reason in PROBED:
+            _row(hold).update(until=_next_try(hold), tried_at=timezone.now(), tries=F("tries") + 1)
 
 
 @reconnecting.retried
 def note_model_answered(run_started_at: datetime) -> None:
     """Lifts the holds from before this Run. A newer one stays, since the request may have preceded it."""
-    over = Hold.objects.filter(reason__in=PROBED, since__lt=run_started_at)
-    if over.exists():
-        over.delete()
-        wakeups.wake_queue()
+    for hold in local_holds():
+        if hold.reason in PROBED and hold.since < run_started_at:
+            _row(hold).delete()
+            wakeups.wake_queue()
 
 
 def update_holds() -> None:
-    """Sets or lifts the holds that depend on time or on files. The sweep calls it."""
-    holds = {hold.reason: hold for hold in all_holds()}
-    _update_restart_hold(holds.get(Wait.RESTART))
-    now = timezone.now()
-    if (login := holds.get(Wait.LOGIN)) and _claude_env_changed_since(login.tried_at):
-        Hold.objects.filter(pk=login.pk).update(until=now, tried_at=now)
-    if holds.keys() & set(PROBED) and not Job.objects.filter(status__in=ACTIVE).exists():
-        Hold.objects.filter(reason__in=PROBED, until__lte=now).delete()
+    """Sets or lifts this machine's holds that depend on time or on files. The sweep calls it."""
+    holds = local_holds()
+    _update_restart_hold(next((hold for hold in holds if hold.reason == Wait.RESTART), None))
+    now, probed = timezone.now(), [hold for hold in holds if hold.reason in PROBED]
+    for hold in probed:
+        if hold.reason == Wait.LOGIN and _claude_env_changed_since(hold.tried_at):
+            _row(hold).update(until=now, tried_at=now)
+    if probed and not Job.objects.here().filter(status__in=ACTIVE).exists():
+        for rows in _tables(machines.local(), reason__in=PROBED, until__lte=now):
+            rows.delete()
 
 
-def _update_restart_hold(hold: Hold | None) -> None:
-    changed = version.on_disk() != version.served()
-    if hold and not changed:
-        hold.delete()
-    elif changed and not hold:
-        with transaction.atomic(), in_owners_language():
-            advice = _(
-                "cc-bridge has changed on disk: restart needed. No job starts until `serve` is restarted."
-            )
-            hold = Hold.objects.create(reason=Wait.RESTART, detail=advice)
-            title = _("Queue held: %(reason)s") % {"reason": Wait.RESTART.label}
-            notify(key=f"hold-restart-{hold.since.isoformat()}", title=title, body=hold.detail)
+def _update_restart_hold(hold: AnyHold | None) -> None:
+    with in_owners_language():
+        advice = _reason_to_restart()
+        if hold and not advice:
+            hold.delete()
+        elif advice and not hold:
+            with transaction.atomic():
+                hold = MachineHold.objects.create(reason=Wait.RESTART, detail=advice)
+                key = f"hold-restart-{hold.since.isoformat()}"
+                notify(key=key, title=_alert_title(Wait.RESTART), body=advice)
+
+
+def _reason_to_restart() -> str:
+    if version.on_disk() != version.served():
+        return _("cc-bridge has changed on disk: restart needed. No job starts until `serve` is restarted.")
+    return schema.newer_version_advice()
+
+
+def _alert_title(reason: str) -> str:
+    title = _("Queue held: %(reason)s") % {"reason": Wait(reason).label}
+    return f"{title} ({machines.local()})" if registry.are_several() else title
 
 
 def _claude_env_changed_since(moment: datetime) -> bool:
@@ -110,5 +140,5 @@ def _claude_env_changed_since(moment: datetime) -> bool:
     return path.exists() and moment.timestamp() < path.stat().st_mtime <= timezone.now().timestamp()
 
 
-def _next_try(hold: Hold) -> datetime:
+def _next_try(hold: AnyHold) -> datetime:
     return timezone.now() + timedelta(seconds=_BACKOFF_SECONDS[min(hold.tries, len(_BACKOFF_SECONDS) - 1)])

@@ -9,6 +9,7 @@ from django.db import transaction
 from django.db.models import Q
 from django.utils import timezone
 
+from ccbridge.core import schema
 from ccbridge.core.language import gettext as _
 from ccbridge.core.language import gettext_lazy
 from jobs import alerts, lifecycle
@@ -29,6 +30,7 @@ _NOTICES = {
     Wait.REPO_LOCK: gettext_lazy("Waiting on repo_lock."),
     Wait.TERMINAL: gettext_lazy("Waiting on terminal."),
     Wait.SLOT: gettext_lazy("Waiting on slot."),
+    Wait.MACHINE: gettext_lazy("Waiting for a machine that is away."),
 }
 
 
@@ -40,13 +42,13 @@ class Waiting:
 
 def find_terminals() -> dict[str, str]:
     """Finds Claude Code in the checkouts that jobs want. It is slow, so call it outside a transaction."""
-    wanting = Job.objects.filter(status=Status.QUEUED, mode=Mode.DIRECT, run_anyway=False)
+    wanting = Job.objects.here().filter(status=Status.QUEUED, mode=Mode.DIRECT, run_anyway=False)
     return claude_processes_in(set(wanting.values_list("repo__path", flat=True)))
 
 
 def plan(terminals: Mapping[str, str]) -> dict[Job, Waiting | None]:
-    """Maps the queued jobs, oldest first, to why they wait. One with None may start, and takes a slot."""
-    queued = list(Job.objects.filter(status=Status.QUEUED).only(*_FIELDS).order_by("pk"))
+    """Maps this machine's queued jobs, oldest first, to why they wait. One with None takes a slot."""
+    queued = list(Job.objects.here().filter(status=Status.QUEUED).only(*_FIELDS).order_by("pk"))
     if not queued:
         return {}
     capacity = _Capacity(terminals, {job.repo_id for job in queued})
@@ -77,11 +79,12 @@ class _Capacity:
     """Tracks the slots, checkouts and budgets that are free, as queued jobs are admitted in turn."""
 
     def __init__(self, terminals: Mapping[str, str], repo_ids: set[int]) -> None:
-        running = list(Job.objects.filter(status=Status.RUNNING).values_list("pk", "repo_id", "mode"))
+        running = list(Job.objects.here().filter(status=Status.RUNNING).values_list("pk", "repo_id", "mode"))
         self.slots = settings.MAX_RUNNING - len(running)
         self.checkout_users = {repo_id: pk for pk, repo_id, mode in running if mode == Mode.DIRECT}
-        self.holds = holds.all_holds()
+        self.holds = holds.local_holds()
         self.may_probe = all(hold.until and hold.until <= timezone.now() for hold in self.holds)
+        self.outdated = schema.newer_version_advice()  # The sweep sets its hold only seconds later.
         self.awaited = defaultdict(list)
         for job_id, awaited_id, _status in unmet_dependencies():
             self.awaited[job_id].append(str(awaited_id))
@@ -108,6 +111,8 @@ class _Capacity:
             return Waiting("", _("A merge is under way."))
         if self.holds and not self.may_probe:
             return Waiting(self.holds[0].reason, self.holds[0].detail)
+        if self.outdated:
+            return Waiting(Wait.RESTART, self.outdated)
         if job.repo_id in self.spent_budgets:
             detail = _("Today's $%(budget)g is spent; raise daily_budget_usd, or wait a day.")
             return Waiting(Wait.BUDGET, detail % {"budget": self.spent_budgets[job.repo_id]})

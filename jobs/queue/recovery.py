@@ -7,7 +7,7 @@ from django.db.models import Q
 from django.utils import timezone
 
 from artifacts.collection import collect_artifacts, file_test
-from ccbridge.core import disk, processes, reconnecting, version
+from ccbridge.core import disk, machines, processes, reconnecting, version
 from ccbridge.core.clock import Stopwatch
 from ccbridge.core.language import gettext as _
 from ccbridge.core.paths import log_file
@@ -101,7 +101,9 @@ def end_stuck_runners() -> None:
     Only time that the sweep has watched counts: after sleep, a runner needs a moment to move its deadline.
     """
     should_stop = Q(job__cancel_requested_at__isnull=False) | Q(deadline__lt=timezone.now())
-    runs = Run.objects.filter(should_stop, status=RunStatus.RUNNING).select_related("job")
+    runs = Run.objects.filter(
+        should_stop, machines.here("job__machine"), status=RunStatus.RUNNING
+    ).select_related("job")
     overdue = {(run.pk, run.recoveries): run for run in runs}
     for key in _overdue.keys() - overdue.keys():
         del _overdue[key]

@@ -45,6 +45,6 @@ def _was_asked_to_leave(job: Job) -> bool:
 
 
 def _too_many_linger(job: Job) -> bool:
-    newer = Job.objects.filter(status_at__gt=job.status_at).exclude(status=Status.RUNNING)
+    newer = Job.objects.here().filter(status_at__gt=job.status_at).exclude(status=Status.RUNNING)
     ids = newer.order_by("-status_at").values_list("pk", flat=True)[:100]
     return sum(locks.is_held(wakeups.runner_name(pk)) for pk in ids) >= MAX_LINGERING

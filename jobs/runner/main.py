@@ -34,6 +34,8 @@ def start_runners(*job_ids: int) -> None:
     A job that is named gets its runner at once, which leaves again if it finds that the job must wait.
     """
     for job_id in job_ids or jobs_needing_runner():
+        if wakeups.notify_runner(job_id):  # Another machine cannot reach the pipe of one that lingers.
+            continue
         if lock := locks.try_lock(wakeups.runner_name(job_id), patience=0.1):
             with lock:
                 spawning.fork_detached(partial(_serve_job, job_id, lock), log="runners", keep=[lock.fileno()])
@@ -41,7 +43,7 @@ def start_runners(*job_ids: int) -> None:
 
 def _serve_job(job_id: int, lock: BinaryIO) -> None:
     _init_process(lock)
-    if not (job := Job.objects.only("key", "status").filter(pk=job_id).first()):
+    if not (job := Job.objects.here().only("key", "status").filter(pk=job_id).first()):
         return
     session = Session(job.key)
     with closing(WakeupPipe(wakeups.runner_name(job_id))) as wakeup, closing(session):

@@ -59,7 +59,9 @@ def clean_up(
     by.require(CONFIGURE)
     if not 0 <= days <= MAX_DAYS:
         raise invalid(_("Give a number of days from 0 to 36500."))
-    old = Job.objects.filter(status__in=_FINISHED, status_at__lte=timezone.now() - timedelta(days=days))
+    old = Job.objects.here().filter(
+        status__in=_FINISHED, status_at__lte=timezone.now() - timedelta(days=days)
+    )
     jobs = old.select_related("repo").defer("brief", "check_output").order_by("pk")
     outcomes = [outcome for job in jobs if (outcome := _clean(job, dry_run=dry_run, discarded=discarded))]
     gone = {outcome.job_id for outcome in outcomes if not outcome.reasons}

@@ -3,8 +3,10 @@
 from collections.abc import Sequence
 
 from ccbridge.core.actors import Actor
+from ccbridge.core.machines import registry
 from jobs import lifecycle, wakeups
 from jobs.models import AT_REST, Attachment, EventKind, Job, Message, Status
+from jobs.queue import absence
 
 
 def post(job: Job, text: str, *, attachments: Sequence[Attachment] = (), by: Actor) -> None:
@@ -22,7 +24,10 @@ def post(job: Job, text: str, *, attachments: Sequence[Attachment] = (), by: Act
 def requeue(job: Job, *, by: Actor) -> None:
     if job.at_rest:
         lifecycle.move(job.pk, leaving=AT_REST, to=Status.QUEUED, by=by)
-    wakeups.wake_job(job.pk)
+    if registry.is_online(job.machine):
+        wakeups.wake_job(job.pk, job.machine)
+    else:
+        absence.mark(job)
 
 
 def already_posted(by: Actor) -> Job | None:

@@ -17,9 +17,9 @@ from jobs.merging import latest_merge, merge_blockers, refresh_job
 from jobs.merging.snapshots import Snapshot, known_snapshot
 from jobs.models import (
     ACTIVE,
+    AnyHold,
     Decision,
     Event,
-    Hold,
     Job,
     PullRequest,
     Push,
@@ -64,7 +64,7 @@ class FileDiff:
 
 @dataclass(frozen=True)
 class QueueStatus:
-    hold: Hold | None
+    hold: AnyHold | None
     running: int
     queued: int
 

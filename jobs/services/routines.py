@@ -72,7 +72,7 @@ def delete_routine(*, routine_id: int, by: Actor) -> None:
 def run_routine_now(*, routine_id: int, by: Actor) -> Job:
     by.require("write")
     routine = find(Routine.objects.select_related("repo"), routine_id)
-    with locks.locked(f"routine-{routine_id}"):
+    with locks.locked_everywhere(f"routine-{routine_id}"):
         if busy := routine.jobs.filter(status__in=ACTIVE).first():
             sentence = _("Job %(id)s of this routine has not finished; wait for it, or cancel it.")
             raise Refusal("tick_running", sentence % {"id": busy.pk})
@@ -188,7 +188,7 @@ def _record_failed_tick(routine: Routine, reason: str, by: Actor) -> None:
     Nobody is there to read the refusal itself.
     """
     settings = settings_of(routine.repo)
-    job = Job(repo=routine.repo, routine=routine, created_by=by.name)
+    job = Job(repo=routine.repo, machine=routine.repo.machine, routine=routine, created_by=by.name)
     job.title, job.brief = routine.job_title, routine.brief
     job.mode, job.sandboxed = Mode.STAGED if routine.staged else settings.mode, settings.sandbox
     job.model, job.effort = routine.model, routine.effort

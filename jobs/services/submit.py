@@ -47,7 +47,7 @@ def submit_job(
     if earlier := messages.already_posted(by):
         return earlier
     job = Job(repo=repo_named(repo), brief=checked_text(brief, "brief"), routine=routine, created_by=by.name)
-    settings = settings_of(job.repo)
+    settings, job.machine = settings_of(job.repo), job.repo.machine
     job.title = _title(title, job.brief)
     job.model = checked_model(model)
     job.effort = checked_effort(effort)

@@ -31,7 +31,7 @@ def constraints(state):
 
 
 def storage(field):
-    return field.db_parameters(connection), field.null, field.unique
+    return field.db_parameters(connection), field.null
 
 
 def breaches(before, after):
@@ -41,6 +41,7 @@ def breaches(before, after):
     changed = [key for key in old if key not in new or storage(old[key]) != storage(new[key])]
     added = [key for key in new.keys() - old.keys() if not (new[key].null or new[key].has_db_default())]
     stricter = constraints(after) - constraints(before)
+    stricter |= {key for key in old.keys() & new.keys() if new[key].unique and not old[key].unique}
     return [each for each in (*changed, *added, *stricter) if each[0] in tables]
 
 
@@ -71,6 +72,7 @@ def test_later_migrations_only_add(released):
         (migrations.RemoveField("job", "title"), True),
         (migrations.RenameField("job", "title", "name"), True),
         (migrations.AlterField("job", "title", models.CharField(max_length=5)), True),
+        (migrations.AlterField("job", "title", models.TextField(unique=True)), True),
         (migrations.AddConstraint("job", models.UniqueConstraint(fields=["title"], name="one")), True),
     ],
 )

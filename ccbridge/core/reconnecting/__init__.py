@@ -42,9 +42,10 @@ def only_while(condition: Callable[[], bool]) -> Iterator[None]:
 
 
 def is_disconnect(error: Error) -> bool:
-    # The client's own errors have no code; 08 is a broken connection, and 57P a server that shuts down.
-    code = getattr(error.__cause__, "sqlstate", None) or "08"
-    return isinstance(error, OperationalError | InterfaceError) and code.startswith(("08", "57P"))
+    if (code := getattr(error.__cause__, "sqlstate", None)) is None:  # The client's own errors have none.
+        return isinstance(error, OperationalError | InterfaceError)
+    # These are a broken connection, a server that shuts down, and a transaction that we slept through.
+    return code.startswith(("08", "57P", "25P03"))
 
 
 def retried(function: Callable[P, T]) -> Callable[P, T]:

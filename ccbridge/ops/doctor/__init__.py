@@ -12,7 +12,8 @@ from ccbridge.ops.doctor.findings import Finding, fail, ok, warn
 from ccbridge.ops.doctor.inside import check_here, check_in_service
 from ccbridge.ops.doctor.programs import login_fix
 from ccbridge.ops.doctor.variables import check_variables
-from jobs.models import Hold, Wait
+from jobs.models import Wait
+from jobs.queue.holds import local_holds
 from repos.config import changed_files
 
 
@@ -42,7 +43,7 @@ def _check_service(is_up: bool) -> list[Finding]:
 
 
 def _check_holds(is_up: bool) -> Iterator[Finding]:
-    for hold in Hold.objects.order_by("since"):
+    for hold in sorted(local_holds(), key=lambda hold: hold.since):
         since = f"{timezone.localtime(hold.since):%Y-%m-%d %H:%M}"
         if hold.reason == Wait.LOGIN:
             text = f"The queue is held since {since}: a job was refused, whatever credentials are stored."

@@ -24,7 +24,7 @@ _SHELL_WORDS = ("cd", "set", "export", "source", "exec", "exit", "if", "for", "w
 
 
 def check_repos() -> Iterator[Finding]:
-    if not (repos := list(Repo.objects.all())):
+    if not (repos := list(Repo.objects.here())):
         yield warn("repos", "None yet; register one with `ccbridge add_repo PATH`.")
     for repo in repos:
         subject, settings = f"repo {repo.name}", settings_of(repo)
@@ -34,7 +34,7 @@ def check_repos() -> Iterator[Finding]:
 
 
 def check_sandbox() -> Iterator[Finding]:
-    if not any(settings_of(repo).sandbox for repo in Repo.objects.all()):
+    if not any(settings_of(repo).sandbox for repo in Repo.objects.here()):
         yield ok("sandbox", "No repo uses it.")
         return
     try:

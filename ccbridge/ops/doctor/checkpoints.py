@@ -12,7 +12,7 @@ from repos.settings import RepoSettings, settings_of
 
 
 def check_checkpoints() -> Iterator[Finding]:
-    for repo in map(settings_of, Repo.objects.all()):
+    for repo in map(settings_of, Repo.objects.here()):
         store = Store(repo.id)
         if repo.mode == Mode.DIRECT or repo.extra_paths or store.folder.exists():
             try:

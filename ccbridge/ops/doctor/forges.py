@@ -14,7 +14,7 @@ _PASSING = ("forge_unreachable", "rate_limited")
 
 
 def check_forges() -> Iterator[Finding]:
-    for repo in map(settings_of, Repo.objects.all()):
+    for repo in map(settings_of, Repo.objects.here()):
         if repo.land == Land.PULL_REQUEST:
             try:
                 yield _check(repo)

@@ -9,6 +9,7 @@ from django.db import transaction
 from django.db.models import F, Q, QuerySet
 from django.utils import timezone
 
+from ccbridge.core import machines
 from ccbridge.core.actors import BRIDGE, Actor
 from ccbridge.core.errors import Refusal
 from ccbridge.core.language import gettext as _
@@ -33,7 +34,7 @@ def _due() -> QuerySet[PullRequest]:
     has_new_run = Q(job__status__in=AT_REST, job__status_at__gt=F("polled_at")) & ~Q(
         error_code="rate_limited"
     )
-    followed = PullRequest.objects.filter(due_at__isnull=False)
+    followed = PullRequest.objects.filter(machines.here("job__machine"), due_at__isnull=False)
     return followed.filter(Q(due_at__lte=timezone.now()) | has_new_run)
 
 

@@ -8,7 +8,7 @@ from ccbridge.core.actors import OWNER, Actor
 from ccbridge.core.errors import Refusal
 from ccbridge.web.mcp import job_summary
 from jobs.api.schemas import DecisionOut
-from jobs.models import Denial, Hold
+from jobs.models import Denial, MachineHold
 from jobs.queue import holds
 from jobs.services import decisions
 from repos.models import Grant
@@ -96,7 +96,7 @@ def test_a_stale_try_now_leaves_a_pause(owner, repo):
     stale.submit("try-now")
 
     assert holds.current_hold().reason == "paused"
-    assert Hold.objects.get(reason="login").until <= timezone.now()
+    assert MachineHold.objects.get(reason="login").until <= timezone.now()
 
 
 def test_the_taps_fit_a_phone(visit, repo):

@@ -10,7 +10,7 @@ from django.utils import timezone
 from ccbridge.core.actors import OWNER
 from ccbridge.core.paths import run_file
 from jobs import lifecycle
-from jobs.models import Hold, Job, Message, RunStatus
+from jobs.models import Job, MachineHold, Message, RunStatus
 from jobs.queue import holds
 from jobs.queue.claim import claim
 from jobs.queue.dispatch import jobs_needing_runner, startable_jobs
@@ -85,7 +85,7 @@ def test_one_job_at_a_time_probes_a_hold_and_a_pause_outlasts_it(make_repo, make
     end_run(claim(first.pk), Ending(RunStatus.HELD, reason="Log in.", hold=HoldRequest("login")))
     assert startable_jobs() == []
 
-    Hold.objects.update(until=timezone.now() - timedelta(seconds=1))
+    MachineHold.objects.update(until=timezone.now() - timedelta(seconds=1))
     assert startable_jobs() == [first.pk]
     probe = claim(first.pk)
     assert (claim(second.pk), states(second)) == (None, ["login"])

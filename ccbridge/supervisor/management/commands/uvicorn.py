@@ -5,6 +5,7 @@ from typing import Any, cast
 import uvicorn
 from django.core.management.base import BaseCommand, CommandParser
 
+from ccbridge.core.machines import answering
 from jobs.preview_marks import end_all_app_previews
 
 
@@ -32,4 +33,6 @@ class Command(BaseCommand):
             ws=cast(Any, _websocket_protocol),
             timeout_graceful_shutdown=2,
         )
+        config.load()  # The others may call as soon as this machine is online.
+        answering.start()
         uvicorn.Server(config).run([socket.socket(fileno=each) for each in fd])
