@@ -1,12 +1,21 @@
 """This module holds what a workspace and its launcher know about their job."""
 
-from collections.abc import Mapping
+from collections.abc import Callable, Mapping, Sequence
 from dataclasses import dataclass, field
 from pathlib import Path
 from typing import Any
 
 from ccbridge.core import paths
 from repos.settings import RepoSettings
+
+
+@dataclass(frozen=True)
+class DependencyFile:
+    """Stands for a file in the `out/` of a job that this one depends on."""
+
+    job_id: int
+    name: str
+    copy_to: Callable[[Path], None]
 
 
 @dataclass(frozen=True, kw_only=True)
@@ -19,6 +28,9 @@ class WorkspaceContext:
     settings: RepoSettings
     base_branch: str = ""
     inputs: tuple[str, ...] = ()
+    inputs_changed: bool = False
+    """It is true if a reply has given `inputs` since they were last looked for."""
+    dependency_files: Callable[[], Sequence[DependencyFile]] = field(default=tuple, compare=False)
     keeps_memory: bool = False
     """It is true for a routine's job, which may rewrite the repo's `memory_file`."""
     state: Mapping[str, Any] = field(default_factory=dict)

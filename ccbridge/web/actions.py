@@ -31,6 +31,7 @@ def _reply(request: HttpRequest, pk: int, by: Actor) -> None:
         job_id=pk,
         text=text,
         attachments=saved,
+        inputs=posted_text(request, "inputs").split("\n") if "inputs" in request.POST else None,
         keep_open=keep_open,
         may_accept_plan=False,
         expect_version=_seen(request),

@@ -33,7 +33,7 @@ from jobs.models import (
     Status,
 )
 from jobs.queue.holds import all_holds
-from jobs.services import denials
+from jobs.services import chains, denials
 from repos.workspaces.base import Commit, FileChange, ResetHint, Workspace
 
 PAGE_FILES = 50
@@ -131,6 +131,10 @@ class JobPage:
         return self.workspace.on_remote(self.pull_request.branch) if self.pull_request else ""
 
     @cached_property
+    def chain(self) -> list[chains.Stage]:
+        return chains.chain_of(self.job)
+
+    @cached_property
     def status_stamp(self) -> str:
         job, holds = self.job, [(hold.reason, hold.until) for hold in self.holds]
         facts = (
@@ -142,6 +146,7 @@ class JobPage:
             self.app_preview and self.app_preview.state,
             self.run and self.run.background_commands,
             holds,
+            [(stage.job.pk, stage.job.status) for stage in self.chain],
         )
         return digest(repr(facts))[:12]
 

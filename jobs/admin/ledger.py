@@ -1,5 +1,6 @@
 """Serves the ledger's page, which starts with counts that each filter the list below."""
 
+import json
 from dataclasses import dataclass
 from typing import Any
 from urllib.parse import urlencode
@@ -11,11 +12,15 @@ from django.utils.translation import gettext_lazy as _
 from ccbridge.core.actors import OWNER
 from ccbridge.ui.pages import PageAdmin, query_number, refusal_as_message
 from jobs.models import FailType, Run, RunStatus
-from jobs.services.ledger import UNSPECIFIED, Counts, Ledger, read_ledger
+from jobs.services.ledger import CHECK, UNSPECIFIED, Ledger, read_ledger
 
 SHOWN_COUNTS = 12
 _GROUPS = {"fail_type": _("By cause"), "repo": _("By repo"), "label": _("By label")}
-_CAUSES = {**dict(FailType.choices), **dict.fromkeys(("", UNSPECIFIED), _("no cause given"))}
+_CAUSES = {
+    **dict(FailType.choices),
+    **dict.fromkeys(("", UNSPECIFIED), _("no cause given")),
+    CHECK: _("check failed"),
+}
 
 
 @dataclass(frozen=True)
@@ -42,7 +47,7 @@ class LedgerAdmin(PageAdmin):
                 "jobs/records/ledger.html",
                 title=self.menu_label,
                 is_narrowed=bool(chosen),
-                groups=[(title, _chips(ledger.counts, name, chosen)) for name, title in _GROUPS.items()],
+                groups=[(title, _chips(ledger, name, chosen)) for name, title in _GROUPS.items()],
                 rows=_rows(ledger),
                 previous_page=page > 1 and urlencode({**chosen, "p": page - 1}),
                 next_page=page * size < ledger.count and urlencode({**chosen, "p": page + 1}),
@@ -50,9 +55,12 @@ class LedgerAdmin(PageAdmin):
         return self.go_to("changelist")
 
 
-def _chips(counts: Counts, name: str, chosen: dict[str, str]) -> list[Chip]:
+def _chips(ledger: Ledger, name: str, chosen: dict[str, str]) -> list[Chip]:
     """Returns one group's filter chips. A chip that is already chosen links to the list without it."""
     others = {key: value for key, value in chosen.items() if key != name}
+    counts = dict(list(getattr(ledger.counts, name).items())[:SHOWN_COUNTS])
+    if name == "fail_type" and ledger.failed_checks:
+        counts[CHECK] = ledger.failed_checks
     return [
         Chip(
             label=_CAUSES.get(value, value) if name == "fail_type" else value,
@@ -60,12 +68,17 @@ def _chips(counts: Counts, name: str, chosen: dict[str, str]) -> list[Chip]:
             is_chosen=(is_chosen := chosen.get(name) == value),
             query=urlencode(others if is_chosen else {**others, name: value}),
         )
-        for value, count in list(getattr(counts, name).items())[:SHOWN_COUNTS]
+        for value, count in counts.items()
     ]
 
 
-def _rows(ledger: Ledger) -> list[tuple[Any, Any, Any]]:
+def _rows(ledger: Ledger) -> list[tuple[Any, Any, Any, str]]:
     return [
-        (entry, RunStatus(entry.status).label, _CAUSES.get(entry.fail_type, entry.fail_type))
+        (
+            entry,
+            RunStatus(entry.status).label,
+            _CAUSES.get(entry.fail_type, entry.fail_type),
+            json.dumps(entry.result, ensure_ascii=False, indent=1) if entry.result else "",
+        )
         for entry in ledger.items
     ]

@@ -37,13 +37,13 @@ class UsageOut(Output):
 
 class LedgerFilter(Paging):
     repo: str | None = Field(None, description="A repo's name.")
-    fail_type: str | None = None
+    fail_type: str | None = Field(None, description="`check_failed` lists the Runs behind `failed_checks`.")
     label: str | None = Field(None, description="`name=value`, or a name alone.")
 
 
 class LedgerEntryOut(Output):
     status: str
-    """Is `failed`, `blocked` or `partial`."""
+    """Is `failed`, `blocked` or `partial`. Under `fail_type=check_failed` it may be any."""
     fail_type: str
     reason: str
     repo: str
@@ -53,6 +53,8 @@ class LedgerEntryOut(Output):
     run: int
     """Gives the Run's number within the job."""
     at: datetime | None
+    result: Any = None
+    """Holds the whole of the Run's result.json, if it wrote one."""
 
 
 class CountsOut(Output):
@@ -69,6 +71,8 @@ class LedgerOut(Output):
     count: int
     """Counts all items before paging."""
     counts: CountsOut
+    failed_checks: int = 0
+    """Counts the matching Runs that left the repo's check failing, although most end as `done`."""
 
 
 @router.get("/usage", **needs("read", UsageOut))

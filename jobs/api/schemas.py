@@ -40,7 +40,7 @@ class JobIn(Input):
     staged: bool | None = None
     """Work in a folder with copies of `inputs` and no repository."""
     depends_on: Ids | None = None
-    """Jobs that must finish first."""
+    """Jobs that must finish first. It gets their reports and, if staged, their out/ files."""
     labels: Labels | None = None
     """Your own tags; they come back on the job and in the ledger."""
     attachments: Ids | None = None
@@ -51,7 +51,9 @@ class JobIn(Input):
 
 class ReplyIn(Input):
     text: str = ""
-    """Up to 1 MB. May be empty if there are attachments."""
+    """Up to 1 MB. May be empty if there are attachments or inputs."""
+    inputs: list[str] | None = None
+    """Replaces the inputs of a job that is not running."""
     attachments: Ids | None = None
     """Ids from `POST /attachments`."""
     keep_open: bool | None = None
@@ -288,6 +290,7 @@ class JobOut(JobItem):
     """The command that is running now."""
     background_commands: list[ActivityOut] = []
     """Commands that are running in the background. They end with the Run."""
+    inputs: list[str] = []
     workspace: str
     head: str | None
     commits: list[CommitOut]

@@ -36,7 +36,10 @@ def require_merge_passes(job: Job, *, head: str, base: str, progress: Progress =
     Job.objects.filter(pk=job.pk, passed_head=head).update(check_output=finished.output)
     if not finished.ok:
         output = tail(finished.output, _OUTPUT_IN_REFUSAL)
-        raise Refusal("check_failed", f"{merge_check_failed(job).detail}\n{output}")
+        detail = f"{merge_check_failed(job).detail}\n{output}"
+        if run := job.runs.only("job").last():
+            job.runs.filter(pk=run.pk).update(check_failure=detail)
+        raise Refusal("check_failed", detail)
 
 
 def merge_check_failed(job: Job) -> Refusal:

@@ -1,5 +1,6 @@
 import secrets
 import uuid
+from functools import partial
 from typing import TYPE_CHECKING
 
 from django.conf import settings
@@ -10,6 +11,7 @@ from django.utils.translation import gettext_lazy as _
 from ccbridge.core import machines
 from ccbridge.core.machines import registry
 from jobs.models.checklist import Progress
+from jobs.models.outputs import dependency_files
 from repos.context import WorkspaceContext
 from repos.models import Effort, Mode, Repo
 from repos.settings import settings_of
@@ -109,6 +111,9 @@ class Job(models.Model):
     )
     base_branch = models.CharField(_("base branch"), max_length=250, blank=True)
     inputs = models.JSONField(_("inputs"), default=list, blank=True)
+    inputs_changed = models.BooleanField(
+        default=False, db_default=False, help_text="A reply gave inputs that no Run has found yet."
+    )
     labels = models.JSONField(_("labels"), default=dict, blank=True)
     depends_on = models.ManyToManyField("self", symmetrical=False, related_name="dependents", blank=True)
     routine = models.ForeignKey("Routine", models.SET_NULL, null=True, blank=True, related_name="jobs")
@@ -222,6 +227,10 @@ class Job(models.Model):
     def is_here(self) -> bool:
         return machines.is_local(self.machine)
 
+    @property
+    def failed_on_inputs(self) -> bool:
+        return self.fail_type in (FailType.MISSING_INPUTS, FailType.BLOCKED_BY_INPUT)
+
     def workspace(self) -> Workspace:
         """Returns the job's workspace, built from this row and `repo` as they were loaded.
 
@@ -241,6 +250,8 @@ class Job(models.Model):
             settings=settings_of(self.repo),
             base_branch=self.base_branch,
             inputs=tuple(self.inputs),
+            inputs_changed=self.inputs_changed,
+            dependency_files=partial(dependency_files, self),
             keeps_memory=self.routine_id is not None,
             state=self.workspace_state,
         )

@@ -18,10 +18,13 @@ class RunStatus(models.TextChoices):
     DEFERRED = "deferred", _("stopped for a permission")
 
 
+CHECK_FAILED = ~models.Q(check_failure="")
+
+
 class RunManager(models.Manager["Run"]):
     def get_queryset(self) -> models.QuerySet["Run"]:
-        """Leaves out the snapshot, which may be large and which no list shows."""
-        return super().get_queryset().defer("snapshot")
+        """Leaves out the snapshot and the result, which may be large."""
+        return super().get_queryset().defer("snapshot", "result")
 
 
 class Run(models.Model):
@@ -44,12 +47,17 @@ class Run(models.Model):
     )
     background_commands = models.JSONField(null=True, blank=True, help_text="Each has text and started_at.")
     snapshot = models.JSONField(null=True, blank=True, help_text="What git said about the job after it.")
+    result = models.JSONField(null=True, blank=True, help_text="The result.json that it wrote.")
+    check_failure = models.TextField(
+        blank=True, default="", db_default="", help_text="The end of the output, if it left `check` failing."
+    )
 
     objects = RunManager()
 
     class Meta:
         ordering = ["job_id", "number"]
         constraints = [models.UniqueConstraint(fields=["job", "number"], name="run_numbers_are_unique")]
+        indexes = [models.Index(fields=["job"], condition=CHECK_FAILED, name="run_check_failed")]
 
     def __str__(self) -> str:
         return f"#{self.job_id}.{self.number}"

@@ -73,7 +73,9 @@ def _store(job: Job, run: Run, ending: Ending) -> None:
         run.reason += _last_words(job, run)
     run.report = _report(job, run, storable(ending.report))
     run.ended_at, run.activity, run.drafts = timezone.now(), None, []
-    run.save(update_fields=["status", "fail_type", "reason", "report", "ended_at", "activity", "drafts"])
+    run.result = storable_json(ending.result)
+    outcome = ["status", "fail_type", "reason", "report", "result"]
+    run.save(update_fields=[*outcome, "ended_at", "activity", "drafts"])
     record_artifacts(run, ending.artifacts)
     _ask(job, run, ending)
     if ending.permission:

@@ -20,7 +20,7 @@ from jobs.runner.session import Session
 from jobs.runner.stop_hook import StopHook
 from jobs.runner.turn_loop import DeadEnd, Interrupted, TurnLoop, UnreadableTranscript
 from jobs.runner.watchdog import Watchdog
-from jobs.services import routines
+from jobs.services import chains, routines
 from repos.checkpoints import unprotected
 from repos.secrets import Mask
 
@@ -108,6 +108,10 @@ class Attempt:
         self._adopt_sandbox_setting()
         is_first = not self.job.workspace_state
         self.workspace.prepare(self.job.remember)
+        if self.job.inputs_changed:
+            self.workspace.verify_inputs()
+            self.job.inputs_changed = False
+            self.job.save(update_fields=["inputs_changed"])
         if news := rebase_if_blocked(self.job, self.workspace):
             self.log.notice(news)
         if is_first and (start := self.workspace.starting_point()):
@@ -161,7 +165,8 @@ class Attempt:
             self.log.notice(
                 _("The transcript was lost. This is a fresh session, given the brief and reports.")
             )
-        return [routines.tick_preamble(self.job), *recap, cause]
+        reports = chains.dependency_reports(self.job, self.workspace.context.attachments)
+        return [routines.tick_preamble(self.job), reports, *recap, cause]
 
     def _with_full_reason(self, ending: Ending) -> Ending:
         reason = ending.reason

@@ -1,6 +1,7 @@
 """When the model would stop, the Stop hook sends it back or makes the Run's ending of its report."""
 
 from collections.abc import Iterator
+from contextlib import suppress
 from dataclasses import replace
 from threading import Event
 
@@ -96,12 +97,14 @@ class StopHook:
         self.job.passed_head = head if finished.ok else self.job.passed_head
         self.job.save(update_fields=["check_output", "passed_head"])
         facts = {"commit": head[:10], "check": repo.check}
+        output = tail(self.job.check_output, 4000)
+        heading = _("The check failed on %(commit)s: %(check)s") % facts
+        self.run.check_failure = "" if finished.ok else f"{heading}\n{output}"
+        self.run.save(update_fields=["check_failure"])
         if finished.ok:
             self.log.notice(_("The check passed on %(commit)s: %(check)s") % facts)
         else:
-            output = tail(self.job.check_output, 4000)
-            heading = _("The check failed on %(commit)s: %(check)s") % facts
-            self.log.write(EventKind.ERROR, f"{heading}\n{output}")
+            self.log.write(EventKind.ERROR, self.run.check_failure)
             yield f"The check `{repo.check}` failed. Fix that and commit.\n{output}"
 
     def _staged_result(self) -> StagedResult | None:
@@ -128,6 +131,9 @@ class StopHook:
     def complete(self, ending: Ending) -> Ending:
         """Adds the report, however the Run ended. Call it once the job's commands have ended."""
         report = read_report(self.run.drafts)
+        with suppress(ValueError):  # A Run that ran out of time, say, may have written one too.
+            if ending.result is None and (result := self._staged_result()):
+                ending = replace(ending, result=result.data)
         listed = [*self._artifacts(), *self.workspace.outputs()]
         return replace(
             ending,

@@ -13,6 +13,7 @@ from jobs.models import Decision, DecisionKind, DecisionStatus, Job
 from jobs.services import consent, messages, plans, seen
 from jobs.services.attachments import find_attachments
 from jobs.services.decisions import decline_permissions, pass_on_answers, settle
+from jobs.services.inputs import checked_inputs, replace_inputs
 
 
 def reply(
@@ -20,6 +21,7 @@ def reply(
     job_id: int,
     text: str,
     attachments: Iterable[int] = (),
+    inputs: Iterable[str] | None = None,
     keep_open: bool = False,
     may_accept_plan: bool = True,
     expect_version: str = "",
@@ -31,15 +33,19 @@ def reply(
     """
     by.require("write")
     files = find_attachments(attachments)
-    text = checked_text(text, "reply", may_be_empty=bool(files))
+    text = checked_text(text, "reply", may_be_empty=bool(files) or inputs is not None)
+    patterns = None if inputs is None else checked_inputs(job_id, inputs)
     with transaction.atomic():
         job = lifecycle.locked_job(job_id)
         if messages.already_posted(by):
             return job
         _require_not_stopping(job)
+        news = "" if patterns is None else replace_inputs(job, patterns)
         if job.decisions.filter(passed_on=False).exists():  # Most replies have none, and are sooner for it.
-            _settle_decisions(job, text, keep_open, may_accept_plan, expect_version, by)
-        messages.post(job, text, attachments=files, by=by)
+            _settle_decisions(
+                job, text, keep_open or bool(news and not text), may_accept_plan, expect_version, by
+            )
+        messages.post(job, "\n\n".join(filter(None, (text, news))), attachments=files, by=by)
     return lifecycle.get_job(job_id)
 
 

@@ -1,1 +1,1 @@
-"""This package checks a job's input patterns and finds their files."""
+"""This package checks a job's input patterns, finds their files and copies them for a staged job."""

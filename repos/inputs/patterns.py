@@ -21,24 +21,24 @@ _MAX_CAUSES = 10
 
 def check_patterns(settings: RepoSettings, patterns: Sequence[str]) -> None:
     """Refuses what can never work. What is merely absent may be there by the time the job starts."""
-    patterns = _typed(patterns)
+    patterns = typed_patterns(patterns)
     if len(patterns) > MAX_FILES:
-        raise invalid(_too_many())
+        raise invalid(too_many())
     search = Search(settings, settings.path)
     try:
         for text in patterns:
             search.add(_parse(search, text))
     except TooManyFiles:
-        raise invalid(_too_many()) from None
+        raise invalid(too_many()) from None
 
 
 def find_inputs(settings: RepoSettings, patterns: Sequence[str], root: Path) -> Search:
     """Finds the files in `root`, and refuses with a `fail_type` if a pattern matches none."""
     search = Search(settings, root)
     try:
-        results = [search.add(_parse(search, text)) for text in _typed(patterns)]
+        results = [search.add(_parse(search, text)) for text in typed_patterns(patterns)]
     except TooManyFiles:
-        raise Refusal(BLOCKED, _too_many()) from None
+        raise Refusal(BLOCKED, too_many()) from None
     except Refusal as refusal:  # The repo's settings have changed since submit.
         raise Refusal(MISSING, refusal.detail) from None
     if empty := [found for found in results if not found.files]:
@@ -50,11 +50,11 @@ def find_inputs(settings: RepoSettings, patterns: Sequence[str], root: Path) -> 
     return search
 
 
-def _typed(patterns: Sequence[str]) -> list[str]:
+def typed_patterns(patterns: Sequence[str]) -> list[str]:
     return list(dict.fromkeys(filter(None, (text.lstrip("\ufeff").strip() for text in patterns))))
 
 
-def _too_many() -> str:
+def too_many() -> str:
     return _("The inputs are over the limit of 10,000 files; narrow the patterns or split the job.")
 
 

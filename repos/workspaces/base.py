@@ -84,6 +84,10 @@ class Workspace(ABC):
         A refusal's code is the job's `fail_type`.
         """
 
+    def verify_inputs(self) -> None:
+        """Refuses if an input is not in the prepared workspace."""
+        return
+
     @cached_property
     def checkpoints(self) -> JobCheckpoints:
         """Returns the checkpoints of what the job may write to outside its own folder."""

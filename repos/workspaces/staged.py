@@ -1,12 +1,13 @@
 """In staged mode, a job has a folder with copies of its inputs, a manifest and `out/`, but no repository."""
 
-import hashlib
 import json
 import os
 import shutil
 import stat
-from collections.abc import Collection
+import time
+from collections.abc import Callable, Collection
 from dataclasses import replace
+from itertools import filterfalse
 from pathlib import Path
 from typing import Any
 
@@ -14,8 +15,7 @@ from ccbridge.core.errors import Refusal
 from ccbridge.core.language import gettext as _
 from ccbridge.core.nofollow import open_regular
 from ccbridge.core.text import listing
-from repos.inputs.patterns import MISSING, find_inputs
-from repos.inputs.search import Search
+from repos.inputs.staging import StagedInputs
 from repos.launcher import Launcher
 from repos.policy import Rules
 from repos.sandbox import SandboxLauncher
@@ -28,13 +28,13 @@ from repos.workspaces.state import StagedState
 
 RESULT = Path("out/result.json")
 _MAX_RESULT_BYTES = 2 * 1024 * 1024
-_CHUNK_BYTES = 1024 * 1024
+_EARLIER = "earlier-inputs-"
 
 _INSTRUCTIONS = """\
 You work in {path}, which holds copies of the files chosen for this job. There is no repository, so \
 there is nothing to commit and nothing to look for elsewhere.
 - manifest.json lists every input (id, path, size, sha256). Read it first, and choose only from it.
-- in/ holds the inputs and is read-only.
+- in/ holds the inputs and is read-only. What an earlier job has handed on is under in/jobs/<its id>/.
 - out/ is for your work. Every file you leave there reaches the owner as an artifact.
 You may also write out/result.json: {{"status": "done" | "partial" | "blocked", "fail_type": "...", \
 "reason": "..."}}. If the inputs do not let you do the work, do not invent any: say "blocked", with a \
@@ -64,8 +64,8 @@ class StagedWorkspace(Workspace):
 
     def prepare(self, save: Save) -> None:
         try:
-            if not (self.path / "in").is_dir():
-                self._stage(self._find_inputs())
+            if self.context.inputs_changed or not (self.path / "in").is_dir():
+                self._stage()
             for folder in (self.path / "out", self.context.scratch):
                 folder.mkdir(exist_ok=True)
         except OSError as error:
@@ -79,7 +79,8 @@ class StagedWorkspace(Workspace):
     def release(self) -> dict[str, Any]:
         if not super().release():
             return {}
-        return self._dump(replace(self.state, last_result=self._result_version()))
+        version = self._result_version()
+        return self._dump(replace(self.state, last_result=version, earlier_result=version))
 
     def instructions(self) -> str:
         return _INSTRUCTIONS.format(path=self.path)
@@ -102,12 +103,7 @@ class StagedWorkspace(Workspace):
         return replace(super().rules(reported=reported), writable=self.writable, read_only=self.read_only)
 
     def outputs(self) -> list[str]:
-        out = self.path / "out"
-        if out.is_symlink():
-            return []
-        files = (Path(folder, name) for folder, _folders, names in os.walk(out) for name in names)
-        kept = (file for file in files if _is_regular(file))
-        return sorted({str(file.relative_to(self.path)) for file in kept} - {str(RESULT)})
+        return [f"out/{name}" for name in out_files(self.path) if name != RESULT.name]
 
     def result_file(self) -> bytes | None:
         if self._result_version() == self.state.earlier_result:
@@ -122,23 +118,26 @@ class StagedWorkspace(Workspace):
         return self.path / "in" if (self.path / "in").is_dir() else None
 
     def reasons_to_keep(self) -> list[str]:
-        staged_at = (self.path / "manifest.json").stat().st_mtime_ns
-        copies = sorted(files_in(self.path / "in"))
-        changed = [name for name in copies if (self.path / "in" / name).lstat().st_mtime_ns > staged_at]
         try:
-            originals = _staged_names(self._find_inputs())
+            originals = set(StagedInputs(self.context).names)
         except Refusal:
-            originals = {}
-        lists = {
-            _("files that the job wrote among its inputs"): changed,
-            _("inputs that cannot be copied again"): sorted(set(copies).difference(originals, changed)),
+            originals = set()
+        lists = self._only_among_copies(originals.__contains__)
+        return [f"{what}: {listing(names, 5)}" for what, names in lists.items() if names]
+
+    def _only_among_copies(self, has_original: Callable[[str], bool]) -> dict[str, list[str]]:
+        staged_at = (self.path / "manifest.json").stat().st_mtime_ns
+        copies = set(files_in(self.path / "in"))
+        changed = {name for name in copies if (self.path / "in" / name).lstat().st_mtime_ns > staged_at}
+        return {
+            _("files that the job wrote among its inputs"): sorted(changed),
+            _("inputs that cannot be copied again"): sorted(filterfalse(has_original, copies - changed)),
             _("repositories"): sorted(name_of(each, self.path) for each in repositories_in(self.path / "in")),
         }
-        return [f"{what}: {listing(names, 5)}" for what, names in lists.items() if names]
 
     def set_aside(self) -> list[Path]:
         known = {self.path / name for name in ("in", "out", "manifest.json", ".DS_Store")}
-        return sorted(set(self.path.glob("*")) - known)
+        return sorted({*self.path.glob("*"), *self.context.folder.glob(f"{_EARLIER}*")} - known)
 
     def remove(self) -> None:
         delete_folder(self.path / "in")
@@ -160,33 +159,28 @@ class StagedWorkspace(Workspace):
         }
         return [path for path in granted if path not in overlapping]
 
-    def _find_inputs(self) -> Search:
-        search = find_inputs(self.context.settings, self.context.inputs, self.context.settings.path)
-        if not search.files:
-            raise Refusal(
-                MISSING,
-                _("A staged job sees only its inputs, and this one has none; submit it again with `inputs`."),
-            )
-        return search
-
-    def _stage(self, search: Search) -> None:
+    def _stage(self) -> None:
         """Copies the inputs. `in/` appears last and whole, so that an interrupted copy is made again."""
-        staging = self.context.folder / "staging"
+        inputs, staging = StagedInputs(self.context), self.context.folder / "staging"
         shutil.rmtree(staging, ignore_errors=True)
         self.path.mkdir(parents=True, exist_ok=True)
         try:
-            names = _staged_names(search)
-            entries = [_copy(names[name], staging, name) for name in sorted(names)]
-            self._write_manifest(entries, search)
+            manifest = inputs.copy_to(staging)
+            if self.removable():
+                self._retire_copies(inputs)
+            self._write_manifest(manifest)
             staging.rename(self.path / "in")
         finally:
             shutil.rmtree(staging, ignore_errors=True)
 
-    def _write_manifest(self, entries: list[dict[str, Any]], search: Search) -> None:
-        manifest: dict[str, Any] = {"inputs": entries}
-        if search.left_out:
-            left_out = sorted(search.left_out.items())
-            manifest["left_out"] = [{"name": search.shown(path), "reason": why} for path, why in left_out]
+    def _retire_copies(self, inputs: StagedInputs) -> None:
+        """Makes way for corrected inputs. The old copies are set aside if one may be the last of its kind."""
+        if any(self._only_among_copies(inputs.has_original).values()):
+            (self.path / "in").rename(self.context.folder / f"{_EARLIER}{time.time_ns()}")
+        else:
+            self.remove()
+
+    def _write_manifest(self, manifest: dict[str, Any]) -> None:
         file = self.path / "manifest.json"
         file.unlink(missing_ok=True)
         text = json.dumps(manifest, ensure_ascii=False, indent=1) + "\n"
@@ -194,38 +188,17 @@ class StagedWorkspace(Workspace):
         file.chmod(0o444)
 
 
+def out_files(workspace: Path) -> list[str]:
+    """Returns the names of the regular files within a staged job's `out/`."""
+    out = workspace / "out"
+    if out.is_symlink():
+        return []
+    files = (Path(folder, name) for folder, _folders, names in os.walk(out) for name in names)
+    return sorted(str(file.relative_to(out)) for file in files if _is_regular(file))
+
+
 def _is_regular(path: Path) -> bool:
     try:
         return stat.S_ISREG(path.lstat().st_mode)
     except OSError:
         return False
-
-
-def _staged_names(search: Search) -> dict[str, Path]:
-    """Names the copies. A checkout file keeps its path, and a listed folder's go under its name."""
-    inside = {path: real for path, real in search.files.items() if path.is_relative_to(search.root)}
-    names = {str(path.relative_to(search.root)): real for path, real in inside.items()}
-    taken = {name.partition("/")[0].casefold() for name in names}
-    outside = search.files.keys() - inside.keys()
-    for folder in sorted(set(search.listed.values())):
-        if files := {path for path in outside if path.is_relative_to(folder)}:
-            label = folder.name
-            while label.casefold() in taken:
-                label += "_"
-            taken.add(label.casefold())
-            names |= {str(label / path.relative_to(folder)): search.files[path] for path in files}
-            outside -= files
-    return names
-
-
-def _copy(source: Path, staging: Path, name: str) -> dict[str, Any]:
-    target, digest = staging / name, hashlib.sha256()
-    target.parent.mkdir(parents=True, exist_ok=True)
-    # Another job may have put a link in the file's place since it was found.
-    with open_regular(Path(source.anchor), source.relative_to(source.anchor)) as original:
-        with target.open("xb") as copy:
-            while chunk := original.read(_CHUNK_BYTES):
-                digest.update(chunk)
-                copy.write(chunk)
-        target.chmod(0o444 | os.fstat(original.fileno()).st_mode & 0o111)
-    return {"id": name, "path": f"in/{name}", "size": target.stat().st_size, "sha256": digest.hexdigest()}

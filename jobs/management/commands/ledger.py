@@ -21,8 +21,12 @@ class Command(BridgeCommand):
 
     def handle(self, *args: Any, counts: bool, **options: Any) -> None:
         filters = {name: options[name] for name in ("repo", "fail_type", "label")}
-        rows = (
-            [read_ledger(**filters, limit=0, by=OWNER).counts] if counts else all_entries(**filters, by=OWNER)
-        )
-        for row in rows:
-            self.stdout.write(json.dumps(asdict(row), ensure_ascii=False, cls=DjangoJSONEncoder))
+        if counts:
+            ledger = read_ledger(**filters, limit=0, by=OWNER)
+            self._print({**asdict(ledger.counts), "failed_checks": ledger.failed_checks})
+        else:
+            for entry in all_entries(**filters, by=OWNER):
+                self._print(asdict(entry))
+
+    def _print(self, row: dict[str, Any]) -> None:
+        self.stdout.write(json.dumps(row, ensure_ascii=False, cls=DjangoJSONEncoder))

@@ -23,7 +23,7 @@ def history(make_repo, make_job):
 
 
 def test_it_counts_all_runs_whatever_the_page(django_assert_num_queries):
-    with django_assert_num_queries(2):
+    with django_assert_num_queries(3):
         ledger = read_ledger(limit=2, offset=1, by=OWNER)
 
     assert ledger.count == 4
@@ -51,6 +51,20 @@ def test_it_counts_all_runs_whatever_the_page(django_assert_num_queries):
 def test_it_can_be_narrowed(filters, count):
     ledger = read_ledger(**filters, by=OWNER)
     assert ledger.count == len(ledger.items) == count
+
+
+def test_failed_checks_are_counted_apart_and_listed_on_request(make_repo, make_job):
+    job = make_job(make_repo("site"), labels={"kind": "fix"})
+    job.runs.create(number=1, status="done", check_failure="2 tests failed")
+    job.runs.create(number=2, status="done")
+
+    ledger = read_ledger(by=OWNER)
+    assert (ledger.count, ledger.failed_checks) == (4, 1)
+    narrowed = [{"repo": "app"}, {"repo": "site"}, {"label": "kind=fix"}, {"fail_type": "timeout"}]
+    assert [read_ledger(**each, by=OWNER).failed_checks for each in narrowed] == [0, 1, 1, 0]
+    checks = read_ledger(fail_type="check_failed", by=OWNER)
+    assert [(each.job, each.run, each.reason) for each in checks.items] == [(job.pk, 1, "2 tests failed")]
+    assert checks.counts.fail_type == {"check_failed": 1}
 
 
 def test_it_needs_the_read_scope():
