@@ -131,3 +131,32 @@ class Call(models.Model):
 
     def __str__(self) -> str:
         return f"{self.addressee}: {self.state}"
+
+
+class VapidKey(models.Model):
+    """Stores the one key pair that signs Web Push messages. Browsers bind their subscriptions to it."""
+
+    private_pem = models.TextField()
+    public_pem = models.TextField()
+    application_server_key = models.CharField(max_length=100)
+
+    def __str__(self) -> str:
+        return self.application_server_key
+
+
+class PushSubscription(models.Model):
+    """Stores where and how to send Web Push messages to one browser."""
+
+    digest = models.CharField(max_length=64, unique=True, help_text="The hash of the endpoint.")
+    endpoint = models.TextField()
+    p256dh = models.CharField(max_length=100)
+    auth = models.CharField(max_length=30)
+    origin = models.TextField(help_text="The address at which that browser opens the pages.")
+    name = models.CharField(max_length=100)
+    created_at = models.DateTimeField(default=timezone.now)
+    jwt = models.TextField(blank=True)
+    jwt_signed_at = models.DateTimeField(null=True)
+    error = models.CharField(max_length=100, blank=True, help_text="Why the latest message did not go.")
+
+    def __str__(self) -> str:
+        return self.name

@@ -32,6 +32,9 @@ LINGER_SECONDS = env.number("CCBRIDGE_LINGER_MINUTES", 5) * 60
 SILENCE_SECONDS = env.number("CCBRIDGE_SILENCE_MINUTES", 15, least=0.01) * 60
 IS_DEMO = bool(env.text("CCBRIDGE_DEMO"))
 
+# Named here because notifications lie below jobs.
+BADGE_COUNTER = "jobs.services.attention.count_needs"
+
 DEBUG = False
 SECRET_KEY = env.secret_key(DATA_DIR)
 TIME_ZONE = env.time_zone()

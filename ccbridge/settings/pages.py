@@ -33,6 +33,7 @@ MIDDLEWARE = [
     "ccbridge.web.login.middleware.SecureCookiesMiddleware",
     "django.contrib.sessions.middleware.SessionMiddleware",
     "django.middleware.locale.LocaleMiddleware",
+    "ccbridge.web.error_pages.ErrorPageMiddleware",
     "ccbridge.web.login.middleware.OwnerVisitMiddleware",
     "django.middleware.common.CommonMiddleware",
     "django.middleware.csrf.CsrfViewMiddleware",

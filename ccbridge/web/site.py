@@ -13,7 +13,7 @@ from django.urls import URLPattern, URLResolver, path, reverse
 from django.utils.text import capfirst
 from django_htmx.http import HttpResponseClientRefresh
 
-from ccbridge.web import actions, files, inbox
+from ccbridge.web import actions, devices, files, inbox
 
 OWN_PACKAGES = ("ccbridge.", "jobs.", "artifacts.", "repos.")
 
@@ -80,6 +80,7 @@ class PhoneAdminSite(admin.AdminSite):
     def get_urls(self) -> list[URLPattern | URLResolver]:
         return [
             path("inbox/live/", self.admin_view(inbox.live), name="inbox_live"),
+            path("badge/", self.admin_view(devices.badge), name="badge"),
             path("do/<slug:name>/<int:pk>/", self.admin_view(actions.perform), name="action"),
             path(
                 "file/<int:pk>/", self.admin_view(files.artifact_file, cacheable=True), name="artifact_file"

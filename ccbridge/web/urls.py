@@ -3,6 +3,7 @@ from django.urls import include, path
 from django.views.generic import RedirectView
 
 from ccbridge.web.api import errors
+from ccbridge.web.devices import service_worker
 from ccbridge.web.health import healthz
 
 admin.autodiscover()
@@ -14,6 +15,7 @@ urlpatterns = [
     path("admin/", admin.site.urls),
     path("api/", include("ccbridge.web.api.urls")),
     path("healthz", healthz),
+    path("service-worker.js", service_worker, name="service_worker"),
 ]
 
 handler400 = errors.bad_request

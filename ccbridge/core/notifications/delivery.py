@@ -1,4 +1,4 @@
-"""Sends notifications through Apprise."""
+"""Sends notifications to each subscribed browser, and through Apprise."""
 
 import logging
 from datetime import datetime, timedelta
@@ -10,7 +10,9 @@ from django.utils.translation import gettext as _
 
 from ccbridge.core.actors import CONFIGURE, Actor
 from ccbridge.core.errors import Refusal
-from ccbridge.core.models import Notification
+from ccbridge.core.models import Notification, PushSubscription
+from ccbridge.core.notifications import web_push
+from ccbridge.core.notifications.web_push import Outcome
 from ccbridge.core.text import shorten
 from ccbridge.core.tokens import digest
 
@@ -19,15 +21,21 @@ logger = logging.getLogger(__name__)
 _RETRY_SECONDS = (3, 10, 30, 120, 600, 1800, 3600, 3 * 3600, 12 * 3600)
 
 
+def has_targets() -> bool:
+    return bool(settings.NOTIFY_URLS) or PushSubscription.objects.exists()
+
+
 def deliver(notification: Notification) -> None:
     """Sends to each target that does not have it yet, and schedules a retry for those that fail."""
     notification.tries += 1
     # Scheduled first, so that a crash while sending is retried too, and no more often than a failure.
     _schedule(notification, _next_try(notification))
+    devices = PushSubscription.objects.filter(created_at__lte=notification.created_at).order_by("error", "pk")
+    settled = [_push_to(device, notification) for device in devices.exclude(digest__in=notification.reached)]
     missing = [target for target in _targets() if digest(target) not in notification.reached]
-    reached = [_deliver_to(target, notification) for target in missing]
-    _schedule(notification, None if all(reached) else _next_try(notification))
-    if not all(reached) and not notification.due_at:
+    settled += [_deliver_to(target, notification) for target in missing]
+    _schedule(notification, None if all(settled) else _next_try(notification))
+    if not all(settled) and not notification.due_at:
         logger.error("Gave up on the notification %r.", notification.title)
 
 
@@ -43,9 +51,21 @@ def _targets() -> list[str]:
 def _deliver_to(target: str, notification: Notification) -> bool:
     if not _send(target, notification.title, notification.body, notification.page):
         return False
-    notification.reached.append(digest(target))
-    notification.save(update_fields=["reached"])
+    _note_reached(notification, digest(target))
     return True
+
+
+def _push_to(device: PushSubscription, notification: Notification) -> bool:
+    """Returns False if it is worth another try."""
+    outcome = web_push.send(device, notification)
+    if outcome is Outcome.SENT:
+        _note_reached(notification, device.digest)
+    return outcome is not Outcome.TRY_AGAIN
+
+
+def _note_reached(notification: Notification, target_digest: str) -> None:
+    notification.reached.append(target_digest)
+    notification.save(update_fields=["reached"])
 
 
 def _next_try(notification: Notification) -> datetime | None:
@@ -61,13 +81,26 @@ def _schedule(notification: Notification, due_at: datetime | None) -> None:
 
 def send_test(*, by: Actor) -> None:
     by.require(CONFIGURE)
-    if not settings.NOTIFY_URLS:
-        raise Refusal("no_targets", _("Set CCBRIDGE_NOTIFY to one or more Apprise URLs, then restart."))
-    title = _("Test from cc-bridge")
-    failed = [service_of(url) for url in _targets() if not _send(url, title, "", "/admin/")]
-    if failed:
+    if not has_targets():
+        raise Refusal("no_targets", _("Turn on alerts under More → Notifications, or set CCBRIDGE_NOTIFY."))
+    test = Notification(key=f"test-{timezone.now()}", title=_("Test from cc-bridge"), page="/admin/")
+    problems = [_test_device(device, test) for device in PushSubscription.objects.order_by("pk")]
+    if failed := [service_of(url) for url in _targets() if not _send(url, test.title, "", test.page)]:
         sentence = _("The test did not reach %(targets)s; check CCBRIDGE_NOTIFY.")
-        raise Refusal("not_delivered", sentence % {"targets": ", ".join(failed)})
+        problems.append(sentence % {"targets": ", ".join(failed)})
+    if any(problems):
+        raise Refusal("not_delivered", " ".join(filter(None, problems)))
+
+
+def _test_device(device: PushSubscription, test: Notification) -> str:
+    """Returns what went wrong, if anything."""
+    sentence = {
+        Outcome.SENT: "",
+        Outcome.GONE: _("Alerts to %(device)s have ended; turn them on again there."),
+        Outcome.TRY_AGAIN: _("The push service of %(device)s cannot be reached; try again later."),
+        Outcome.REFUSED: _("The push service of %(device)s refused it; turn alerts off and on again there."),
+    }[web_push.send(device, test)]
+    return sentence % {"device": device.name}
 
 
 def _send(target: str, title: str, body: str, page: str) -> bool:

@@ -1,17 +1,16 @@
 """Stores alerts for a background task to send, so that a slow target never delays a job."""
 
-from django.conf import settings
 from django.utils import timezone
 
 from ccbridge.core import tasks
 from ccbridge.core.models import Notification
-from ccbridge.core.notifications.delivery import deliver
+from ccbridge.core.notifications.delivery import deliver, has_targets
 from ccbridge.core.text import shorten, storable
 
 
 def notify(*, key: str, title: str, body: str = "", page: str = "/admin/") -> None:
     """Queues one alert for each `key`. Call it in the transaction that makes the change it reports."""
-    due_at = timezone.now() if settings.NOTIFY_URLS else None
+    due_at = timezone.now() if has_targets() else None
     content = {"title": storable(shorten(title, 200)), "body": storable(shorten(body, 1000)), "page": page}
     _, is_new = Notification.objects.get_or_create(key=key, defaults={**content, "due_at": due_at})
     if is_new and due_at:

@@ -7,15 +7,13 @@ question and the answer are files in the run folder; a background task turns one
 import json
 import secrets
 import time
-from collections.abc import Iterator
 from dataclasses import asdict
 from pathlib import Path
 
-from django.conf import settings
-
 from ccbridge.core import paths, tasks
+from ccbridge.ops.doctor.alerts import check_alerts
 from ccbridge.ops.doctor.checkouts import check_repos, check_sandbox
-from ccbridge.ops.doctor.findings import Finding, fail, ok
+from ccbridge.ops.doctor.findings import Finding, ok
 from ccbridge.ops.doctor.forges import check_forges
 from ccbridge.ops.doctor.programs import check_claude, check_ffmpeg, check_git, search_path
 from ccbridge.ops.files import replacing
@@ -26,18 +24,8 @@ _WAKE_SECONDS = 5
 
 
 def check_here() -> list[Finding]:
-    checks = (check_git, check_ffmpeg, check_claude, check_repos, check_forges, check_sandbox, _check_notify)
+    checks = (check_git, check_ffmpeg, check_claude, check_repos, check_forges, check_sandbox, check_alerts)
     return [ok("PATH", search_path()), *(finding for check in checks for finding in check())]
-
-
-def _check_notify() -> Iterator[Finding]:
-    if not settings.NOTIFY_URLS:
-        return
-    import apprise  # It takes a second.
-
-    for number, url in enumerate(settings.NOTIFY_URLS, 1):
-        if not apprise.Apprise().add(url):
-            yield fail("alerts", f"Entry {number} of CCBRIDGE_NOTIFY is not an Apprise URL; correct it.")
 
 
 def answer_questions() -> None:

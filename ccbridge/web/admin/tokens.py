@@ -1,4 +1,4 @@
-"""Serves the pages of API tokens and notifications."""
+"""Serves the pages of API tokens."""
 
 from typing import Any
 
@@ -7,14 +7,11 @@ from django.conf import settings
 from django.contrib import admin, messages
 from django.db.models import F
 from django.http import HttpRequest, HttpResponse
-from django.template.response import TemplateResponse
 from django.urls import URLPattern
 from django.utils.translation import gettext_lazy as _
 
 from ccbridge.core.actors import DEFAULT_SCOPES, OWNER
-from ccbridge.core.errors import Refusal
-from ccbridge.core.models import Notification, Token
-from ccbridge.core.notifications.delivery import send_test, service_of
+from ccbridge.core.models import Token
 from ccbridge.core.tokens import create_token, revoke_token
 from ccbridge.ui.pages import PageAdmin, posted, refusal_on_form
 
@@ -74,28 +71,3 @@ class TokenAdmin(PageAdmin):
         revoke_token(token=self.item(request, pk), by=OWNER)
         messages.success(request, _("The token no longer works."))
         return self.go_to("changelist")
-
-
-@admin.register(Notification)
-class NotificationAdmin(PageAdmin):
-    menu_order = 60
-    change_list_template = "web/notifications.html"
-    card_template = "web/notification_card.html"
-    ordering = ["-pk"]
-    empty_text = _("No notification yet.")
-
-    def get_urls(self) -> list[URLPattern]:
-        return [self.action_route("test/", self.send_test, "test"), *super().get_urls()]
-
-    def changelist_view(self, request: HttpRequest, extra_context: Any = None) -> HttpResponse:
-        targets = [service_of(url) for url in settings.NOTIFY_URLS]
-        facts = {"targets": targets, "env_file": settings.DATA_DIR / ".env", "url": settings.CONFIGURED_URL}
-        return super().changelist_view(request, facts)
-
-    def send_test(self, request: HttpRequest) -> HttpResponse:
-        try:
-            send_test(by=OWNER)
-            outcome = {"level": "success", "text": _("Sent. It should be on your phone in a moment.")}
-        except Refusal as refusal:
-            outcome = {"level": "error", "text": refusal.detail}
-        return TemplateResponse(request, "ui/outcome.html", outcome)

@@ -11,6 +11,9 @@ from django.views.decorators.cache import never_cache
 from django.views.decorators.debug import sensitive_post_parameters
 from django.views.decorators.http import require_POST
 
+from ccbridge.core.actors import OWNER
+from ccbridge.core.notifications.subscriptions import unsubscribe_others
+from ccbridge.web.devices import subscription_of
 from ccbridge.web.login import links
 
 
@@ -45,6 +48,7 @@ def password(request: HttpRequest) -> HttpResponse:
     if form.is_valid():
         auth.update_session_auth_hash(request, form.save())
         links.cancel_all()
+        unsubscribe_others(key=subscription_of(request), by=OWNER)
         messages.success(request, _("Your password is set."))
         return redirect("admin:index")
     title = _("Change your password") if owner.has_usable_password() else _("Set a password?")

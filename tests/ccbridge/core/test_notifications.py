@@ -159,4 +159,4 @@ def test_the_test_button_says_what_happened_and_shows_no_secret(receiver, owner,
     assert "s3cret" not in send_test() + owner.get("/admin/core/notification/").text
 
     settings.NOTIFY_URLS = []
-    assert "Set CCBRIDGE_NOTIFY" in send_test()
+    assert "or set CCBRIDGE_NOTIFY" in send_test()

@@ -10,6 +10,9 @@ from django.db import connection
 from django.db.migrations.recorder import MigrationRecorder
 
 from ccbridge.core import locks
+from ccbridge.core.actors import OWNER
+from ccbridge.core.models import PushSubscription, VapidKey
+from ccbridge.core.notifications.delivery import send_test
 from ccbridge.ops import archive, backup, restore
 from repos.models import Repo
 from tests.support.commands import refused, run
@@ -55,6 +58,18 @@ def test_a_backup_is_private_and_never_holds_claude_env(file):
         "repos/アルバム/memory.md",
     }
     assert not any(b"sk-secret" in data for data in content.values())
+
+
+def test_a_phone_still_gets_alerts_after_a_restore(repo, tmp_path, push_service):
+    push_service.subscribe("phone")
+    run("backup", file := tmp_path / "backup.tar.gz")
+    for model in (VapidKey, PushSubscription):
+        model.objects.all().delete()
+
+    run("restore", file)
+
+    send_test(by=OWNER)
+    assert len(push_service.received) == 1
 
 
 def test_restore_brings_all_back_and_keeps_what_it_replaces(file, repo, data_dir, make_repo):

@@ -7,6 +7,7 @@ import pytest
 from django.core.management import CommandError, call_command
 
 from ccbridge.core import locks, paths
+from ccbridge.core.notifications.outbox import notify, send_due
 from ccbridge.ops.doctor import inside
 from jobs.models import Hold
 from tests.support.commands import run
@@ -44,7 +45,17 @@ def test_a_healthy_machine_passes_and_login_is_not_overstated(make_repo):
     make_repo()
     lines = doctor()
     passed = {line.partition(":")[0].removeprefix("ok ") for line in lines if line.startswith("ok")}
-    assert passed == {"PATH", "git", "ffmpeg", "Claude Code", "login", "repo app", "sandbox", "disk"}
+    assert passed == {
+        "PATH",
+        "git",
+        "ffmpeg",
+        "Claude Code",
+        "login",
+        "repo app",
+        "sandbox",
+        "disk",
+        "alerts",
+    }
     assert [line.partition(":")[0] for line in lines if not line.startswith("ok")] == ["warn service"]
     assert_says("ok login", "Not proven")
 
@@ -134,6 +145,16 @@ def test_a_low_disk_and_a_bad_alert_target_fail(free_bytes, settings):
     settings.NOTIFY_URLS = ["json://127.0.0.1/", "secret-topic"]
     assert_says("FAIL disk", "0.1 GB", "cleanup")
     assert_says("FAIL alerts", "Entry 2")
+
+
+def test_each_device_is_named_with_its_latest_failure(push_service):
+    assert_says("ok alerts", "Off", "Notifications")
+    push_service.subscribe("phone")
+    assert_says("ok alerts", "Web Push to iPhone Safari")
+    push_service.statuses["/phone"] = 403
+    notify(key="one", title="News")
+    send_due()
+    assert_says("warn alerts", "iPhone Safari", "HTTP 403")
 
 
 def test_a_config_file_that_changed_since_its_import_is_noticed():

@@ -304,7 +304,7 @@ def test_accepting_takes_one_tap_merging_one_and_undoing_asks_first(visit, repo)
     expect(status).to_have_attribute("data-status", "cancelled")
 
 
-def test_a_cold_job_page_is_under_100_kb(visit, repo):
+def test_a_cold_job_page_is_under_50_kb(visit, repo):
     dice = random.Random(1)
 
     def japanese(length):
@@ -321,7 +321,7 @@ def test_a_cold_job_page_is_under_100_kb(visit, repo):
     addresses = page.eval_on_selector_all("script, link", "all => all.map(each => each.src || each.href)")
     sizes = [len(gzip.compress(page.request.get(url).body())) for url in (page.url, *addresses)]
     assert page.request.get(page.url).headers["content-encoding"] == "gzip"
-    assert sum(sizes) < 100_000, sizes
+    assert sum(sizes) < 50_000, sizes
 
 
 def test_every_page_fits_a_phone(visit, make_repo, live_server):

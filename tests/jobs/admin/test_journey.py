@@ -126,6 +126,6 @@ def test_a_direct_jobs_sound_video_and_image_are_played_sought_and_shown(shared_
     assert git(checkout, "log", "-1", "--format=%s") == "Choose a take"
 
     page.reload()
-    assert 20_000 < page.evaluate(BYTES_WITHOUT_MEDIA) < 100_000
+    assert 20_000 < page.evaluate(BYTES_WITHOUT_MEDIA) < 50_000
     page.tap("#close")
     expect(page.locator("#close")).to_have_count(0)
