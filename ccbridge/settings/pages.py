@@ -30,6 +30,7 @@ MIDDLEWARE = [
     "ccbridge.web.compression.TextGZipMiddleware",
     "csp.middleware.CSPMiddleware",
     "whitenoise.middleware.WhiteNoiseMiddleware",
+    "ccbridge.web.double_taps.DoubleTapMiddleware",
     "ccbridge.web.login.middleware.SecureCookiesMiddleware",
     "django.contrib.sessions.middleware.SessionMiddleware",
     "django.middleware.locale.LocaleMiddleware",

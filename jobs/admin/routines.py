@@ -61,6 +61,8 @@ class RoutineForm(forms.ModelForm, JobOptions):
             cast(forms.ModelChoiceField, self.fields["attachments"]).queryset = self.instance.attachments
         else:
             del self.fields["attachments"]
+        for field in self.fields.values():
+            field.show_hidden_initial = True  # It tells an edit from a change made elsewhere meanwhile.
 
     def clean_brief(self) -> str:
         return self.cleaned_data["brief"].replace("\r\n", "\n")
@@ -102,11 +104,14 @@ class RoutineAdmin(PageAdmin):
 
     def show(self, request: HttpRequest, item: Routine) -> HttpResponse:
         form = RoutineForm(posted(request), instance=copy(item))
+        wants_run = bool(item.pk) and "_run" in request.POST
+        if wants_run and not form.has_changed() and not request.FILES:
+            return self.run_now(request, item.pk)
         if form.is_valid():
             with refusal_on_form(form):
                 routine = _save(request, form)
                 messages.success(request, _("Saved."))
-                return self.go_to("change", routine.pk)
+                return self.run_now(request, item.pk) if wants_run else self.go_to("change", routine.pk)
         if request.FILES:
             form.add_error(None, _("Choose the files to attach again."))
         shown = {"form": form, "sections": section_contexts(form, SECTIONS)}

@@ -9,7 +9,7 @@ from ccbridge.ui.pages import PageAdmin, posted, refusal_on_form, section_contex
 from repos import config
 from repos.admin.forms import SettingsForm
 from repos.admin.layout import SECTIONS
-from repos.models import RepoDefaults
+from repos.models import Repo, RepoDefaults
 from repos.settings import load_defaults
 
 
@@ -26,6 +26,8 @@ class DefaultsAdmin(PageAdmin):
             with refusal_on_form(form):
                 config.save_defaults(defaults=form.edited, by=OWNER)
                 messages.success(request, _("Saved."))
+                for warning in config.named_warnings(Repo.objects.all(), form.edited):
+                    messages.warning(request, warning)
                 return self.go_to("changelist")
         sections = section_contexts(form, SECTIONS)
         return self.page(request, "repos/defaults.html", title=self.menu_label, form=form, sections=sections)

@@ -13,7 +13,7 @@ from ccbridge.ui.fields import VERBATIM, LinesField, NumberField, PairsField, co
 from repos import config
 from repos.admin.layout import HELP, SECTIONS
 from repos.models import Repo, RepoDefaults
-from repos.policy import Preset
+from repos.policy import PRESETS, Preset
 from repos.settings import RepoSettings, load_defaults
 
 _NAMES = [name for section in SECTIONS for name in section.names]
@@ -47,7 +47,7 @@ class SettingsForm(forms.Form):
             field.show_hidden_initial = True
             if hasattr(defaults, name):
                 _show_inherited(field, _inherited(defaults, name))
-        choices = [(preset.name, preset.name) for preset in self.offers]
+        choices = [(preset.name, preset.name) for preset in PRESETS]  # An offer may have lapsed since.
         self.fields["presets"] = forms.MultipleChoiceField(choices=choices, required=False)
 
     @cached_property
@@ -56,7 +56,7 @@ class SettingsForm(forms.Form):
 
     def clean(self) -> None:
         for name in filter(self._was_edited, self.names):
-            setattr(self.edited, name, self.cleaned_data[name])
+            setattr(self.edited, name, self._edited_value(name))
         chosen = [preset for preset in self.offers if preset.name in self.cleaned_data.get("presets", [])]
         self.edited.allow = [*self.edited.allow, *(shape for preset in chosen for shape in preset.shapes)]
         problems = config.problems_of(self.edited)
@@ -71,6 +71,26 @@ class SettingsForm(forms.Form):
         if name not in self.cleaned_data or name not in self.data:
             return False
         return name in self.changed_data or self[name].html_initial_name not in self.data
+
+    def _edited_value(self, name: str) -> Any:
+        """Applies the edits of a list or map to it as it is now, which may not be as the page showed it."""
+        typed, current = self.cleaned_data[name], getattr(self.row, name)
+        if not isinstance(typed, list | dict) or self[name].html_initial_name not in self.data:
+            return typed
+        try:
+            shown = self.fields[name].to_python(self.data[self[name].html_initial_name])
+        except forms.ValidationError:
+            return typed
+        if isinstance(typed, dict):
+            return _merged(shown, typed, current)
+        return list(_merged(*map(dict.fromkeys, (shown, typed, current))))
+
+
+def _merged(shown: Any, typed: dict[str, Any], current: dict[str, Any]) -> dict[str, Any]:
+    """Takes what was added, changed or removed from `typed`, and all else from `current`."""
+    edited = {key: value for key, value in typed.items() if key not in shown or shown[key] != value}
+    kept = {key: value for key, value in current.items() if key in typed or key not in shown} | edited
+    return {key: kept[key] for key in [*typed, *current] if key in kept}
 
 
 def _inherited(defaults: RepoDefaults, name: str) -> Any:

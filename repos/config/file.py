@@ -15,9 +15,9 @@ from repos.config.document import ConfigDocument, read_document
 from repos.config.problems import Problems, RepoValidator, normalize
 from repos.config.saving import checkout_path, repo_or_new
 from repos.config.values import BadValue
-from repos.config.warnings import warnings_of
+from repos.config.warnings import named_warnings
 from repos.models import ImportedFile, Repo, RepoDefaults, RepoOptions
-from repos.settings import absolute, column, load_defaults, settings_of
+from repos.settings import absolute, column, load_defaults
 
 
 def import_config(*, file: Path, by: Actor) -> list[str]:
@@ -26,15 +26,19 @@ def import_config(*, file: Path, by: Actor) -> list[str]:
     file = absolute(file, Path.cwd())
     document = read_document(file)
     with transaction.atomic():
-        changes = _import(document, file.parent)
+        changes, repos = _import(document, file.parent)
         if file.is_file() and not file.is_relative_to("/dev"):
             ImportedFile.objects.update_or_create(
                 path=storable(str(file)), defaults={"digest": document.digest}
             )
-    return changes
+    if document.defaults:
+        warnings = named_warnings(Repo.objects.all(), load_defaults())
+    else:
+        warnings = named_warnings(repos)
+    return (changes or ["Nothing changed."]) + [f"Warning: {text}" for text in warnings]
 
 
-def _import(document: ConfigDocument, folder: Path) -> list[str]:
+def _import(document: ConfigDocument, folder: Path) -> tuple[list[str], list[Repo]]:
     defaults = load_defaults()
     changes = _apply_table(defaults, document.defaults)
     repos = []
@@ -48,10 +52,7 @@ def _import(document: ConfigDocument, folder: Path) -> list[str]:
         Repo.objects.filter(pk=repo.pk).update(path=f"moving {repo.pk}")
     for repo in repos:
         repo.save()
-    affected = Repo.objects.all() if document.defaults else repos
-    return changes + [
-        f"Warning: {repo.name}: {text}" for repo in affected for text in warnings_of(settings_of(repo))
-    ]
+    return changes, repos
 
 
 def _with_full_path(repo: Repo, table: dict[str, Any], folder: Path) -> dict[str, Any]:

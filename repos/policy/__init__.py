@@ -2,7 +2,7 @@
 
 from repos.policy.describe import describe_allowed, refusal_text
 from repos.policy.presets import PRESETS, Preset, presets_for, toolchains_for
-from repos.policy.shapes import shape_problem
+from repos.policy.shapes import least_command, shape_problem
 from repos.policy.shell import judge_command
 from repos.policy.tools import judge_tool
 from repos.policy.verdicts import Rules, Verdict, auto_mode_route
@@ -16,6 +16,7 @@ __all__ = [
     "describe_allowed",
     "judge_command",
     "judge_tool",
+    "least_command",
     "presets_for",
     "refusal_text",
     "shape_problem",

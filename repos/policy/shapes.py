@@ -64,6 +64,11 @@ def shape_problem(shape: str) -> str | None:
     return None
 
 
+def least_command(shape: str) -> str:
+    """Returns the shortest command that a shape stands for: `git push` for `git push*`."""
+    return shlex.join(re.sub(r"(?<=[A-Za-z])\*$", "", word) for word in _words(shape))
+
+
 @lru_cache(maxsize=1024)
 def _words(shape: str) -> tuple[str, ...]:
     try:

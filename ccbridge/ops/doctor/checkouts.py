@@ -28,9 +28,10 @@ def check_repos() -> Iterator[Finding]:
         yield warn("repos", "None yet; register one with `ccbridge add_repo PATH`.")
     for repo in repos:
         subject, settings = f"repo {repo.name}", settings_of(repo)
-        failures = [fail(subject, problem) for problem in _failures(repo, settings)]
+        problems = list(_failures(repo, settings))
+        failures = [fail(subject, problem) for problem in problems]
         yield from failures or [ok(subject, f"{settings.mode}, {settings.path}")]
-        yield from (warn(subject, warning) for warning in _warnings(settings))
+        yield from (warn(subject, warning) for warning in _warnings(settings) if warning not in problems)
 
 
 def check_sandbox() -> Iterator[Finding]:

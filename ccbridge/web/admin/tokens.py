@@ -14,6 +14,7 @@ from ccbridge.core.actors import DEFAULT_SCOPES, OWNER
 from ccbridge.core.models import Token
 from ccbridge.core.tokens import create_token, revoke_token
 from ccbridge.ui.pages import PageAdmin, posted, refusal_on_form
+from ccbridge.web.double_taps import has_acted
 
 SCOPE_MEANINGS = {
     "read": _("read: see repos, jobs, logs and files"),
@@ -60,7 +61,8 @@ class TokenAdmin(PageAdmin):
             with refusal_on_form(form):
                 secret = create_token(**form.cleaned_data, by=OWNER)
                 shown = {"secret": secret, "base_url": settings.BASE_URL}
-                return self.page(request, "web/token_made.html", title=form.cleaned_data["name"], **shown)
+                page = self.page(request, "web/token_made.html", title=form.cleaned_data["name"], **shown)
+                return has_acted(page)
         return self.page(request, "web/token_add.html", title=_("New token"), form=form)
 
     def show(self, request: HttpRequest, item: Token) -> HttpResponse:

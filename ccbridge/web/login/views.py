@@ -14,6 +14,7 @@ from django.views.decorators.http import require_POST
 from ccbridge.core.actors import OWNER
 from ccbridge.core.notifications.subscriptions import unsubscribe_others
 from ccbridge.web.devices import subscription_of
+from ccbridge.web.double_taps import has_acted
 from ccbridge.web.login import links
 
 
@@ -59,7 +60,7 @@ def password(request: HttpRequest) -> HttpResponse:
 def another_device(request: HttpRequest) -> HttpResponse:
     link = links.make_login_link(settings.CONFIGURED_URL or request.build_absolute_uri("/"))
     shown = {"link": link, "qr": mark_safe(links.qr_svg(link)), "minutes": links.LINK_MINUTES}
-    return _page(request, "web/login/device.html", title=_("Log in on another device"), **shown)
+    return has_acted(_page(request, "web/login/device.html", title=_("Log in on another device"), **shown))
 
 
 def _page(request: HttpRequest, template: str, **context: Any) -> HttpResponse:

@@ -82,9 +82,10 @@ def _consent_page(
     request: HttpRequest, authorization: AuthorizationRequest, problem: str = ""
 ) -> HttpResponse:
     callback = urlsplit(authorization.callback)
+    ticked = request.POST.getlist("granted") if request.method == "POST" else DEFAULT_SCOPES
     context = {
         "title": _("Connect %(name)s?") % {"name": authorization.connector},
-        "scopes": [(scope, MEANINGS[scope], scope in DEFAULT_SCOPES) for scope in authorization.scopes],
+        "scopes": [(scope, MEANINGS[scope], scope in ticked) for scope in authorization.scopes],
         "callback_host": callback.netloc,
         "problem": problem,
     }

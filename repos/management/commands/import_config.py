@@ -15,4 +15,4 @@ class Command(BridgeCommand):
         parser.add_argument("file", type=Path)
 
     def handle(self, *args: Any, file: Path, **options: Any) -> str:
-        return "\n".join(import_config(file=file, by=OWNER)) or "Nothing changed."
+        return "\n".join(import_config(file=file, by=OWNER))

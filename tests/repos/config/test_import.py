@@ -84,7 +84,7 @@ def test_every_key_survives_import_export_and_import(load, home, in_effect):
     load(tomli_w.dumps(content))
     exported = run("export_config")
     assert tomllib.loads(exported) == content
-    assert load(exported) == "Nothing changed.\n"
+    assert load(exported).startswith("Nothing changed.\nWarning: app: ")
     settings = in_effect()
     assert (settings.wall_clock_minutes, settings.daily_budget_usd, settings.daily_request_limit) == (
         0.25,

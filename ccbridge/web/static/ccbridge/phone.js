@@ -191,6 +191,18 @@ on("htmx:afterRequest", "[hx-get]:not(#live), [hx-post]", (element, { detail }) 
   else if (succeeded) location.reload();
 });
 
+// A plain form rests while the next page loads. It wakes by itself, since loading can be stopped.
+
+const PLAIN_FORM = "form[method=post]:not([hx-post])";
+const REST_MS = 4000;
+
+on("submit", PLAIN_FORM, (form, event) => {
+  if (form.matches(".sent")) return event.preventDefault();
+  form.classList.add("sent");
+  setTimeout(() => form.classList.remove("sent"), REST_MS);
+});
+addEventListener("pageshow", () => $$(PLAIN_FORM).forEach((form) => form.classList.remove("sent")));
+
 // A fold fetches its content when it is first opened, and again if that failed.
 
 on("htmx:confirm", "[data-lazy]", (fold, event) => {

@@ -37,6 +37,17 @@ def look_at(page, name):
         page.screenshot(path=f"{folder}/{name}-{scheme}.png", full_page=True)
 
 
+def tap_twice(button):
+    """Returns whether the page held back each submission."""
+    return button.evaluate("""button => {
+      const held = [];
+      button.form.addEventListener("submit", (event) => held.push(event.defaultPrevented));
+      button.click();
+      button.click();
+      return held;
+    }""")
+
+
 @pytest.fixture
 def page(open_phone, live_server, owner):  # noqa: F811
     page = open_phone(base_url=live_server.url)
@@ -65,7 +76,7 @@ def test_logging_in(open_phone, live_server):  # noqa: F811
     page, link = open_phone(base_url=live_server.url), make_login_link(live_server.url)
     page.goto(link)
     look_at(page, "link")
-    page.get_by_role("button", name="Log in").tap()
+    tap_twice(page.get_by_role("button", name="Log in"))
     page.locator("#id_new_password1").fill("take three wins")
     page.locator("#id_new_password2").fill("take three wins")
     look_at(page, "password")
@@ -162,7 +173,7 @@ def test_making_a_token(page):
     page.goto("/admin/core/token/add/")
     page.get_by_label("Name").fill("仕事用ノートパソコンの週次レポート作成スクリプト")
     look_at(page, "token-add")
-    page.get_by_role("button", name="Make the token").tap()
+    assert tap_twice(page.get_by_role("button", name="Make the token")) == [False, True]
     secret = page.locator("#token").inner_text()
     assert actor_for(secret).scopes == {"read", "write", "merge"}
     look_at(page, "token-made")

@@ -70,6 +70,21 @@ def test_a_routine_is_scheduled_run_switched_off_and_deleted(owner, routine_form
     assert (Routine.objects.count(), Job.objects.count()) == (0, 1)
 
 
+def test_run_now_saves_edits_first_and_without_any_saves_nothing(owner, routine_form, make_job):
+    first = make_job(Repo.objects.get(), status=Status.DONE)
+    typed = {"depends_on": first.pk, "files": SimpleUploadedFile("a.txt", b"la")}
+    page = owner.post("/admin/jobs/routine/add/", {**routine_form, **typed}).url
+    stale = {**form_of(owner.get(page)), "_run": ""}
+    Routine.objects.update(brief="Changed elsewhere")
+
+    assert owner.post(page, stale).url == Job.objects.get(brief="Changed elsewhere").page
+    Job.objects.update(status=Status.DONE)
+    assert "Edited" in owner.post(page, {**stale, "brief": "Edited", "cron": "daily"}).text
+    assert Job.objects.count() == 2
+    assert owner.post(page, {**stale, "brief": "Edited"}).url == Job.objects.get(brief="Edited").page
+    assert Routine.objects.get().brief == "Edited"
+
+
 def test_a_routine_hands_each_tick_its_title_dependencies_and_files(owner, routine_form, make_job):
     first = make_job(Repo.objects.get(), status=Status.DONE)
     typed = {"title": "日報", "depends_on": f"＃{first.pk}", "files": SimpleUploadedFile("楽譜.txt", b"la")}

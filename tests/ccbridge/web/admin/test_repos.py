@@ -123,6 +123,23 @@ def test_a_page_left_open_does_not_undo_a_grant_which_is_then_on_record(owner, m
     assert "Job 3 needed: sox a.wav" in page.text
 
 
+def test_a_list_edited_on_a_page_left_open_keeps_what_changed_meanwhile(owner, make_repo):
+    env = {"SAME": "1", "THEIRS": "1", "MINE": "1", "DROPPED": "1"}
+    repo = make_repo(files={"package.json": "{}"}, allow=["make", "npm test", "lame"], env=env)
+    stale = form_of(owner.get(page_of(repo)))
+    Repo.objects.update(
+        allow=["make", "npm test", "sox", "preset:node"], env={**env, "THEIRS": "2", "NEW": "2"}
+    )
+    edits = {"allow": "flac\r\nmake\r\nlame", "env": "SAME=1\r\nTHEIRS=1\r\nMINE=3", "presets": "node"}
+
+    refused = owner.post(page_of(repo), {**stale, **edits, "wall_clock_minutes": "soon"})
+    owner.post(page_of(repo), {**form_of(refused), "wall_clock_minutes": "", "presets": "node"})
+
+    repo.refresh_from_db()
+    assert repo.allow == ["flac", "make", "sox", "preset:node"]
+    assert repo.env == {"SAME": "1", "THEIRS": "2", "MINE": "3", "NEW": "2"}
+
+
 def test_what_a_repo_inherits_is_shown_and_stays_inherited(owner, make_repo):
     repo = make_repo()
     save(owner, DEFAULTS, allow="sox", mode="direct", wall_clock_minutes="240", env="KEY=s3cret")

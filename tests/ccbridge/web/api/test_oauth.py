@@ -173,7 +173,8 @@ def test_a_request_that_is_not_valid_gets_no_code(host, admin_client):
         "s1",
         host.site.public_url,
     )
-    assert "Tick at least one" in admin_client.post(host.consent_path(), {"allow": "1"}).text
+    unticked = admin_client.post(host.consent_path(), {"allow": "1"}).text
+    assert ("Tick at least one" in unticked, " checked" in unticked) == (True, False)
     assert not Grant.objects.exists()
 
 
