@@ -46,6 +46,11 @@ class WorkspaceContext:
         return self.folder / "scratch"
 
     @property
+    def own_home(self) -> Path:
+        """Returns the folder that stores what a sandboxed job writes under `~`."""
+        return self.folder / "home"
+
+    @property
     def attachments(self) -> Path:
         return self.folder / "attachments"
 

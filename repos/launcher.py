@@ -94,6 +94,7 @@ class Launcher:
     def environment(self) -> dict[str, str]:
         return {
             **inherited_environment(),
+            **self.home_variables(),
             "GIT_TERMINAL_PROMPT": "0",
             "GIT_EDITOR": "true",
             **repo_variables(self.context),
@@ -103,6 +104,9 @@ class Launcher:
             "CCBRIDGE_HOME": str(self.context.scratch / "ccbridge-home"),
             processes.MARK: self.context.key,
         }
+
+    def home_variables(self) -> dict[str, str]:
+        return {}
 
     @property
     def virtualenv_bin(self) -> Path | None:

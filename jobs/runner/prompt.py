@@ -89,7 +89,9 @@ def system_prompt(job: Job, workspace: Workspace) -> str:
     text = _RULES.format(
         place=workspace.instructions() + unprotected.instructions(workspace.checkpoints.unprotected()),
         scratch=workspace.context.scratch,
-        allowed=describe_allowed(rules) + _UNLISTED.get(unlisted_setting(workspace), ""),
+        allowed=describe_allowed(rules)
+        + _UNLISTED.get(unlisted_setting(workspace), "")
+        + (_OWN_HOME if job.sandboxed else ""),
         default=min(repo.bash_default_minutes, repo.bash_max_minutes),
         most=repo.bash_max_minutes,
         wall=repo.wall_clock_minutes,
@@ -100,6 +102,7 @@ def system_prompt(job: Job, workspace: Workspace) -> str:
     )
 
 
+_OWN_HOME = "\n- Apart from what you were granted, `~` is a throwaway folder for caches. Keep no work in it."
 _UNLISTED = {
     "ask": "\n- Any other command stops your work until the owner permits or declines it.",
     "auto": (

@@ -1,7 +1,7 @@
 """Removes the workspaces of finished jobs, where nothing would be lost."""
 
 from collections.abc import Iterator
-from contextlib import contextmanager
+from contextlib import contextmanager, suppress
 from dataclasses import dataclass, field
 from datetime import timedelta
 from pathlib import Path
@@ -24,6 +24,7 @@ from jobs.services.branches import BranchOutcome, remove_merged_branches
 from repos.checkpoints.upkeep import Amount, remove_unused_copies
 from repos.git.landing import repo_lock
 from repos.models import Repo
+from repos.workspaces.provisioning import delete_folder
 from repos.workspaces.worktree import WorktreeWorkspace
 
 DEFAULT_DAYS = 14
@@ -121,6 +122,8 @@ def _was_merged(job: Job, head: str | None) -> bool:
 
 def _clean(job: Job, *, dry_run: bool, discarded: bool) -> CleanupOutcome | None:
     if not (folder := job.workspace().removable()):
+        if not dry_run:
+            _remove_own_home(job)
         return None
     # This is checked before locking, so that no runner is stopped for a folder that stays.
     if (reasons := reasons_to_keep(job, folder, discarded=discarded)) or dry_run:
@@ -132,6 +135,15 @@ def _clean(job: Job, *, dry_run: bool, discarded: bool) -> CleanupOutcome | None
         return CleanupOutcome(job.pk, folder, [_("it could not be removed: %(error)s") % {"error": error}])
 
 
+def _remove_own_home(seen: Job) -> None:
+    """Removes the caches of a sandboxed job that has no workspace to remove, unless it is in use."""
+    if (folder := seen.workspace().context.own_home).exists():
+        with suppress(Refusal, OSError), exclusive_access(seen):
+            if (job := lifecycle.get_job(seen.pk)).status_at == seen.status_at:
+                end_app_preview(job)
+                delete_folder(folder)
+
+
 def _remove(seen: Job, folder: Path, *, discarded: bool) -> list[str]:
     job = lifecycle.get_job(seen.pk)
     if job.status_at != seen.status_at or job.merge_intent is not None:
@@ -140,6 +152,7 @@ def _remove(seen: Job, folder: Path, *, discarded: bool) -> list[str]:
     if reasons := reasons_to_keep(job, folder, discarded=discarded):
         return reasons
     job.workspace().remove()
+    delete_folder(job.workspace().context.own_home)
     with in_owners_language():
         notice = _("Cleanup removed %(folder)s. A reply brings it back.") % {"folder": folder}
     lifecycle.log(job.pk, EventKind.NOTICE, notice)

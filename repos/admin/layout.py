@@ -97,7 +97,7 @@ HELP = {
         "Uses the repo's own Claude Code hooks, MCP servers and env. They can run anything."
     ),
     "sandbox": _("The system confines each job to its folders. Needs a key or token in claude.env."),
-    "sandbox_read": _("One folder a line that a sandboxed job may read, such as ~/.local/share/uv."),
+    "sandbox_read": _("One folder a line that a sandboxed job may read, such as ~/.cargo/bin."),
     "sandbox_write": _("One folder a line that a sandboxed job may write, such as ~/.cache/uv."),
     "sandbox_enable": _("On macOS: one Agent Safehouse feature a line."),
     "sandbox_profile": _("On macOS: a file of sandbox rules to append."),

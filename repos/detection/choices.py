@@ -12,6 +12,7 @@ from django.conf import settings as service
 from django.utils.translation import gettext as _
 
 from repos.detection import node, preview, python
+from repos.detection.home_toolchains import hidden_toolchains
 from repos.detection.project import Commands, Project, chained
 from repos.models import Mode, Repo, Unlisted
 from repos.policy import toolchains_for
@@ -60,6 +61,8 @@ def apply_detected(repo: Repo) -> list[str]:
     for key, value in _choices(settings, project, found):
         if value and all(getattr(row, column(key)) in (None, "", []) for row in (repo, defaults)):
             setattr(repo, column(key), value)
+    if hidden := hidden_toolchains(settings_of(repo)):
+        repo.sandbox_read = [*repo.sandbox_read, *hidden.grants]
     if settings.mode != Mode.STAGED and not settings_of(repo).check:
         notes.append(_("No tests were found to run, so there is no check command."))
     return notes

@@ -16,8 +16,9 @@ from ccbridge.core.errors import Refusal
 from ccbridge.core.language import gettext as _
 from repos.context import WorkspaceContext
 from repos.launcher import inherited_environment
+from repos.sandbox.credentials import credential_files
 
-_KEY_FOLDERS = (".ssh", ".aws", ".gnupg")
+KEY_FOLDERS = (".ssh", ".aws", ".gnupg")
 _MAX_LINKS = 40
 
 
@@ -49,6 +50,10 @@ class Grants:
     mount_sources: Mapping[Path, Path] = field(default_factory=dict)
     guarded_files: tuple[Path, ...] = ()
     """These are read-only even if they do not exist yet, or are replaced from outside."""
+    credentials: tuple[Path, ...] = ()
+    """These hold logins, or may come to. Those that lie in a grant are hidden in `access` too."""
+    own_home: Path | None = None
+    """If set, the job has a writable home folder, which is stored here."""
 
     def around(self, path: Path) -> Path | None:
         """Returns the nearest grant above `path`."""
@@ -81,8 +86,10 @@ def grants_for(context: WorkspaceContext, requested: SandboxGrants) -> Grants:
     links.update(links_along(home()))
     wanted += [(path, Access.HIDDEN) for path in (*requested.hidden, *_secrets())]
     strictest_last = sorted((real(path), access) for path, access in wanted)
+    credentials = _credentials(context)
     return Grants(
-        access=dict(strictest_last),
+        access=_hiding(credentials, dict(strictest_last)),
+        credentials=credentials,
         links=links,
         mount_sources={real(path): real(source) for path, source in requested.mount_sources.items()},
         guarded_files=(real(repo.human_queue), real(repo.rejected_requests)),
@@ -119,6 +126,23 @@ def _secrets() -> list[Path]:
     return [home(), paths.data_folder()]
 
 
+def _credentials(context: WorkspaceContext) -> tuple[Path, ...]:
+    repo = context.settings
+    files = map(real, credential_files(home(), repo))
+    # To git, a hidden file of the repo's would look like a change.
+    own = [real(repo.path), real(context.folder)]
+    return tuple(sorted({file for file in files if not is_within(file, own)}))
+
+
+def _hiding(credentials: tuple[Path, ...], access: dict[Path, Access]) -> dict[Path, Access]:
+    """Returns `access` with the credentials hidden, even from a grant that names one."""
+    closed = set(credentials)
+    kept = {path: kind for path, kind in access.items() if closed.isdisjoint((path, *path.parents))}
+    visible = {path for path, kind in kept.items() if kind is not Access.HIDDEN}
+    exposed = [file for file in credentials if not visible.isdisjoint(file.parents)]
+    return dict(sorted({**kept, **dict.fromkeys(exposed, Access.HIDDEN)}.items()))
+
+
 def _trusted_links(context: WorkspaceContext, path: Path, changeable: list[Path]) -> dict[Path, str]:
     links = links_along(path)
     for link in links:
@@ -133,7 +157,7 @@ def _trusted_links(context: WorkspaceContext, path: Path, changeable: list[Path]
 
 def _require_harmless(context: WorkspaceContext, path: Path) -> None:
     granted, data = real(path), real(paths.data_folder())
-    closed = [real(home() / name) for name in _KEY_FOLDERS]
+    closed = [real(home() / name) for name in KEY_FOLDERS]
     held = [*map(real, _secrets()), *closed, real(home() / ".claude" / ".credentials.json")]
     if os.path.isabs(database := str(service.DATABASES["default"]["NAME"])):
         held.append(real(Path(database)))

@@ -2,6 +2,7 @@
 
 import shlex
 from collections.abc import Mapping, Sequence
+from contextlib import suppress
 from dataclasses import replace
 from pathlib import Path
 
@@ -12,13 +13,15 @@ from repos.context import WorkspaceContext
 from repos.launcher import ClaudeStart, Launcher, claude_program, claude_variables, inherited_environment
 from repos.sandbox.backend import digest, write_atomically
 from repos.sandbox.backends import PROBE_COMMAND, native_backend, require_start
-from repos.sandbox.grants import Grants, SandboxGrants, grants_for, real
+from repos.sandbox.grants import Grants, SandboxGrants, grants_for, home, is_within, real
 
 _KEYS = ("ANTHROPIC_API_KEY", "ANTHROPIC_AUTH_TOKEN", "CLAUDE_CODE_OAUTH_TOKEN", "AWS_BEARER_TOKEN_BEDROCK")
 _CERTIFICATES = (
     *("SSL_CERT_FILE", "SSL_CERT_DIR", "NODE_EXTRA_CA_CERTS"),
     *("REQUESTS_CA_BUNDLE", "CURL_CA_BUNDLE", "GIT_SSL_CAINFO"),
 )
+# With another HOME, uv would tie a virtualenv that outlives the job to the job's link to this folder.
+_UV_PYTHONS = ".local/share/uv/python"
 
 
 def require_key() -> None:
@@ -28,6 +31,11 @@ def require_key() -> None:
             "CLAUDE_CODE_OAUTH_TOKEN from `claude setup-token`, in %(file)s."
         )
         raise Refusal("sandbox", detail % {"file": paths.claude_env()})
+
+
+def _not_set_up(error: OSError) -> Refusal:
+    detail = _("The sandbox could not be set up (%(error)s); check the paths in the repo's settings.")
+    return Refusal("sandbox", detail % {"error": error})
 
 
 class SandboxLauncher(Launcher):
@@ -43,12 +51,24 @@ class SandboxLauncher(Launcher):
         temporary = "/tmp" if self.backend.can_mount else str(self.context.scratch / "tmp")
         return {**super().environment(), "TMPDIR": temporary, "CLAUDE_CODE_TMPDIR": temporary}
 
+    def home_variables(self) -> dict[str, str]:
+        """Names the job's own home, unless that is mounted in the place of the owner's."""
+        repo, pythons = self.context.settings, home() / _UV_PYTHONS
+        if self.backend.can_mount:
+            return {}
+        has_pythons = is_within(pythons, (*repo.sandbox_read, *repo.sandbox_write))
+        return {
+            "HOME": str(self.context.own_home),
+            **({"UV_PYTHON_INSTALL_DIR": str(pythons)} if has_pythons else {}),
+        }
+
     def grants(self, *programs: Path) -> Grants:
         inherited = inherited_environment()
         certificates = [Path(inherited[name]) for name in _CERTIFICATES if name in inherited]
+        own_home = [] if self.backend.can_mount else [self.context.own_home]
         requested = replace(
             self.requested,
-            writable=(*self.requested.writable, self.config_folder),
+            writable=(*self.requested.writable, self.config_folder, *own_home),
             read_only=(*self.requested.read_only, *filter(Path.is_absolute, certificates), *programs),
         )
         return grants_for(self.context, requested)
@@ -57,11 +77,18 @@ class SandboxLauncher(Launcher):
         """Wraps a program of the job's. Its virtualenv joins PATH only once the sandbox has started."""
         if folder := self.virtualenv_bin:
             command = ["/bin/sh", "-c", 'export PATH="$0:$PATH"; exec "$@"', str(folder), *command]
-        return self.confine(command, *programs)
+        # `setup` is granted Claude Code too, so that all of a job's programs see the same home folder.
+        with suppress(Refusal):
+            programs = (*programs, real(claude_program()))
+        grants = replace(self.grants(*programs), own_home=self.context.own_home)
+        try:
+            return [*self.backend.prefix(grants, self.cwd), *command]
+        except OSError as error:
+            raise _not_set_up(error) from None
 
-    def confine(self, command: Sequence[str], *programs: Path) -> list[str]:
-        """Wraps a command in the sandbox, and leaves PATH as it is."""
-        return [*self.backend.prefix(self.grants(*programs), self.cwd), *command]
+    def confine(self, command: Sequence[str]) -> list[str]:
+        """Wraps a command of our own, which needs neither the job's virtualenv nor its home folder."""
+        return [*self.backend.prefix(self.grants(), self.cwd), *command]
 
     def require_start(self) -> None:
         """Refuses if the sandbox cannot start, so that this is not taken for a failed `setup`."""
@@ -72,8 +99,7 @@ class SandboxLauncher(Launcher):
         try:
             self._make_granted_paths(self.grants())
         except OSError as error:
-            detail = _("The sandbox could not be set up (%(error)s); check the paths in the repo's settings.")
-            raise Refusal("sandbox", detail % {"error": error}) from None
+            raise _not_set_up(error) from None
         # In the scratch folder, since the workspace may be yet to make.
         command = [*self.backend.prefix(self.grants(), self.context.scratch), *PROBE_COMMAND]
         require_start(self.backend, command, self.context.scratch, self.environment())
@@ -92,6 +118,7 @@ class SandboxLauncher(Launcher):
         for folder in (
             context.scratch,
             context.attachments,
+            context.own_home,
             self.config_folder,
             *context.settings.sandbox_write,
         ):

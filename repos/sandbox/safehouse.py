@@ -9,20 +9,18 @@ from pathlib import Path
 
 from django.conf import settings as service
 
+from ccbridge.core import paths
 from ccbridge.core.errors import Refusal
 from ccbridge.core.language import gettext as _
 from ccbridge.core.text import tail
 from repos.launcher import inherited_environment
 from repos.sandbox.backend import Backend, digest, find_program, write_atomically
-from repos.sandbox.grants import Access, Grants, home, real
+from repos.sandbox.grants import Access, Grants, home, is_within, real
+from repos.sandbox.own_home import make_link
 
 SANDBOX_EXEC = "/usr/bin/sandbox-exec"
 _SHARED_TEMP = (Path("/private/tmp"), Path("/private/var/folders"))
-_LOGINS = (
-    *(".ssh", ".aws", ".gnupg", ".claude", ".claude.json", ".netrc", ".git-credentials", ".npmrc", ".pypirc"),
-    *(".config/gh", ".config/glab-cli", ".config/git/credentials", ".gem/credentials"),
-    *(".cargo/credentials", ".cargo/credentials.toml", ".m2/settings.xml", ".gradle/gradle.properties"),
-)
+_LOGINS = (".ssh", ".aws", ".gnupg", ".claude", ".claude.json")
 _GENERATE_SECONDS = 120
 
 
@@ -32,6 +30,8 @@ class Safehouse(Backend):
 
     def prefix(self, grants: Grants, cwd: Path) -> list[str]:
         policy = self.policy(grants)
+        if grants.own_home:
+            _link_grants(grants.own_home, grants)
         # Not through `safehouse`, which would stay as the parent and drop our environment.
         return [
             SANDBOX_EXEC,
@@ -46,7 +46,7 @@ class Safehouse(Backend):
         sections = [
             self._generated(),
             ";; cc-bridge: defaults that are too wide for an unattended job",
-            *_narrowed_defaults(),
+            *_narrowed_defaults(grants),
             ";; cc-bridge: this job's grants",
             *_allowances(grants),
             ";; cc-bridge: the repo's sandbox_profile",
@@ -98,10 +98,24 @@ class Safehouse(Backend):
             raise Refusal("sandbox", detail % {"error": error}) from None
 
 
-def _narrowed_defaults() -> Iterator[str]:
+def _link_grants(own_home: Path, grants: Grants) -> None:
+    """Links to each grant under `~` from the same place in the job's home, since nothing can be mounted."""
+    user, data = real(home()), real(paths.data_folder())
+    visible = [path for path, access in grants.access.items() if access is not Access.HIDDEN]
+    named = {
+        path for path in (*visible, *grants.links) if user in path.parents and not is_within(path, [data])
+    }
+    for path in named:
+        if named.isdisjoint(path.parents):
+            make_link(own_home, path.relative_to(user), str(path))
+
+
+def _narrowed_defaults(grants: Grants) -> Iterator[str]:
     user = real(home())
     yield _rule("deny file-write*", _trees([user, *_SHARED_TEMP]))
-    yield _rule("deny file-read*", _trees([_SHARED_TEMP[0], *(user / name for name in _LOGINS)]))
+    yield _rule(
+        "deny file-read*", _trees([_SHARED_TEMP[0], *(user / name for name in _LOGINS), *grants.credentials])
+    )
     # Apple's git and compilers are shims that keep a cache here.
     yield '(allow file-write* (regex #"^/private/var/folders/[^/]+/[^/]+/T/xcrun_db"))'
     yield "(deny lsopen)"

@@ -1,5 +1,6 @@
-"""Widens a repo's rights after a refusal or a permission, and records who did so, when and why."""
+"""Widens a repo's rights after a refusal, a permission or a suggestion."""
 
+from collections.abc import Collection
 from pathlib import Path
 from typing import Literal
 
@@ -10,7 +11,9 @@ from ccbridge.core.actors import CONFIGURE, Actor
 from ccbridge.core.errors import find, invalid
 from ccbridge.core.text import storable
 from repos.config import save_repo
+from repos.detection import hidden_toolchains
 from repos.models import Grant, Repo
+from repos.settings import settings_of
 
 
 @transaction.atomic
@@ -29,3 +32,16 @@ def grant(
     save_repo(repo=stored, by=by)
     setattr(repo, setting, getattr(stored, setting))
     return Grant.objects.create(repo=stored, setting=setting, value=entry, why=storable(why), by=by.name)
+
+
+@transaction.atomic
+def grant_toolchains(*, repo_id: int, among: Collection[str], by: Actor) -> list[str]:
+    """Adds to `sandbox_read` those of the folders in `among` that are still suggested, and returns them."""
+    by.require(CONFIGURE)
+    repo = find(Repo.objects.select_for_update(), repo_id)
+    hidden = hidden_toolchains(settings_of(repo))
+    if not (folders := [folder for folder in (hidden.grants if hidden else ()) if folder in among]):
+        raise invalid(_("Those folders are no longer suggested, so nothing was changed."))
+    repo.sandbox_read = [*repo.sandbox_read, *folders]
+    save_repo(repo=repo, by=by)
+    return folders

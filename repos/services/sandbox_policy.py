@@ -31,6 +31,7 @@ def describe_sandbox(*, repo: str, by: Actor) -> str:
             f"A {settings.mode} job in {settings.name}, under {backend.name}. The most specific path wins.",
             *_warnings(settings),
             *_sections(grants),
+            f"Home: the job's own, writable, stored in {context.own_home}. Grants under ~ show in it.",
             "Network: open.",
             backend.describe(grants),
         ]

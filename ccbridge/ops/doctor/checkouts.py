@@ -2,6 +2,7 @@
 
 import os
 import re
+import shlex
 import shutil
 import sys
 from collections.abc import Iterator
@@ -15,6 +16,7 @@ from ccbridge.ops.doctor.findings import Finding, fail, ok, warn
 from ccbridge.ops.doctor.programs import search_path
 from repos import sandbox
 from repos.config import checkout_problem, problems_of, warnings_of
+from repos.detection import hidden_toolchains
 from repos.models import Repo
 from repos.settings import PATH_LISTS, RepoSettings, settings_of
 from repos.workspaces import workspace_class
@@ -94,6 +96,14 @@ def _warnings(settings: RepoSettings) -> Iterator[str]:
         yield (
             f"Not on PATH: {', '.join(absent)}. Install what its jobs need, or run "
             "`ccbridge install_service` again from a shell that has it."
+        )
+    if hidden := hidden_toolchains(settings):
+        command = shlex.join(
+            ["ccbridge", "add_repo", str(settings.path), "--name", settings.name, "--detect"]
+        )
+        yield (
+            f"The sandbox hides your {', '.join(hidden.programs)}, so jobs get the system's, or none. "
+            f"Add {', '.join(hidden.grants)} to sandbox_read, on the repo's page or with `{command}`."
         )
     if unset := [name for name in settings.env_pass if name not in service.SERVICE_ENVIRONMENT]:
         yield f"env_pass: {', '.join(unset)} is not set; add it to the data folder's .env and restart."

@@ -24,9 +24,11 @@ from repos import config
 from repos.admin.forms import SettingsForm
 from repos.admin.layout import SECTIONS
 from repos.config.problems import normalize
+from repos.detection import hidden_toolchains
 from repos.models import Mode, Repo
 from repos.services import claude_md
 from repos.services.dry_run import try_command
+from repos.services.grants import grant_toolchains
 from repos.settings import RepoSettings, settings_of
 
 SHOWN_GRANTS = 100
@@ -49,6 +51,7 @@ class RepoAdmin(PageAdmin):
         return [
             self.action_route("<int:pk>/try/", self.try_command, "try"),
             self.action_route("<int:pk>/claude-md/", self.start_claude_md, "claude_md"),
+            self.action_route("<int:pk>/toolchains/", self.grant_toolchains, "toolchains"),
             self.action_route("<int:pk>/push/<int:push_id>/", self.push_again, "retry_push"),
             *super().get_urls(),
         ]
@@ -83,6 +86,12 @@ class RepoAdmin(PageAdmin):
 
         with refusal_as_message(request):
             return redirect("admin:jobs_job_change", act_once(request, submit))
+        return self.go_to("change", pk)
+
+    def grant_toolchains(self, request: HttpRequest, pk: int) -> HttpResponse:
+        with refusal_as_message(request):
+            grant_toolchains(repo_id=pk, among=request.POST.getlist("folder"), by=OWNER)
+            messages.success(request, _("Saved."))
         return self.go_to("change", pk)
 
     def push_again(self, request: HttpRequest, pk: int, push_id: int) -> HttpResponse:
@@ -131,6 +140,7 @@ def _repo_context(repo: Repo) -> dict[str, Any]:
         "repo": repo,
         "problems": filter(None, [is_missing, queue_file_problem(repo)]),
         "warnings": config.warnings_of(settings),
+        "toolchains": hidden_toolchains(settings),
         "failed_pushes": Push.objects.filter(pk__in=latest_pushes, state=Push.State.FAILED),
         "grants": repo.grants.order_by("-pk")[:SHOWN_GRANTS],
         "claude_md": "" if is_missing or _has_claude_md(settings) else claude_md.template(settings.mode),

@@ -39,10 +39,10 @@ def test_a_sandboxed_job_cannot_read_a_key_yet_commits_resumes_and_is_merged(bri
         say("Committed."),
     )
     job = bridge.wait(bridge.submit("app", brief), "done")
-    by_bash, by_read, by_write, overwritten, knocked, _commit = bridge.results_of(brief)
+    by_bash, by_read, _write, overwritten, knocked, _commit = bridge.results_of(brief)
     assert job["denials"] == []
     assert all(each.is_error and ABSENT.search(each.text) for each in (by_bash, by_read))
-    assert by_write.is_error and overwritten.is_error and "low" in overwritten.text
+    assert overwritten.is_error and "low" in overwritten.text
     assert "401" in knocked.text or "not permitted" in knocked.text
     assert not any(request.mentions(DECOY) for request in bridge.model.requests)
 

@@ -41,7 +41,7 @@ def test_keys_bridge_data_and_other_jobs_cannot_be_read(repo, make_job, home, da
 
 @pytest.mark.parametrize("mode", ["worktree", "direct"])
 def test_only_the_workspace_and_extra_paths_can_be_written(make_repo, key, make_job, home, sandboxed, mode):
-    write(home, {"audio/take.wav": "original", "audio/out/.keep": "", "tools/run": "", ".profile": ""})
+    write(home, {"audio/take.wav": "original", "audio/out/.keep": "", "tools/run": "", ".profile": "mine"})
     listed = {"read_only_paths": ["~/audio"], "extra_paths": ["~/audio/out"]}
     repo = make_repo(
         mode=mode, sandbox=sandboxed, sandbox_read=["~/tools"], sandbox_write=["~/cache"], **listed
@@ -56,11 +56,17 @@ def test_only_the_workspace_and_extra_paths_can_be_written(make_repo, key, make_
         "touch ~/audio/new",
         "touch ~/tools/run",
     ]
-    closed += ["ln ~/audio/take.wav ~/audio/out/same", "echo x >> ~/.profile", f"touch {context.folder}/x"]
+    closed += [
+        "ln ~/audio/take.wav ~/audio/out/same",
+        f"grep mine {home}/.profile",
+        f"touch {context.folder}/x",
+    ]
     closed += ["mv ~/audio/out ~/audio/moved"]
     assert succeeding(job, granted + closed) == (granted if sandboxed else granted + closed)
     assert ((home / "audio/take.wav").read_text() == "original") is sandboxed
     assert (home / "cache/x").is_dir()
+    attempt(job, f"echo x > {home}/.profile")
+    assert ((home / ".profile").read_text() == "mine") is sandboxed
 
 
 def test_the_human_queue_in_the_checkout_cannot_be_ticked(make_repo, key, make_job, sandboxed):

@@ -1,5 +1,6 @@
 """These tests read the policy that we generate for macOS. They do not show that macOS enforces it."""
 
+from pathlib import Path
 from types import SimpleNamespace
 
 import pytest
@@ -128,3 +129,21 @@ def test_a_missing_safehouse_says_what_to_install(settings, tmp_path):
     settings.SERVICE_ENVIRONMENT["PATH"] = str(tmp_path)
     with pytest.raises(Refusal, match="brew install"):
         backends.probe()
+
+
+def test_a_job_has_a_home_with_links_to_its_grants_but_not_their_credentials(
+    make_repo, make_job, home, tmp_path
+):
+    write(home, {".cargo/bin/cargo": "", ".local/share/uv/python/a": ""})
+    job = make_job(make_repo(sandbox=True, sandbox_write=["~/.cargo"], sandbox_read=["~/.local/share/uv"]))
+    variables = job.workspace().launcher().environment()
+    own, outside = Path(variables["HOME"]), tmp_path / "outside"
+    outside.mkdir(), own.mkdir(parents=True), (own / ".local").symlink_to(outside)
+    rules = policy(job)
+    assert own.parent == job.workspace().context.folder and list(outside.iterdir()) == []
+    assert variables["UV_PYTHON_INSTALL_DIR"] == f"{home}/.local/share/uv/python"
+    names = (".npm/a", ".cargo/bin/cargo", ".local/share/uv/python/a")
+    assert rights(rules, *((own / name).resolve() for name in names)) == ["rw", "rw", "r"]
+    assert (own / ".cargo/bin/cargo").exists() and not seatbelt.allows(rules, RENAME, own)
+    logins = (".cargo/credentials.toml", ".local/share/uv/credentials/credentials.toml")
+    assert rights(rules, *((own / name).resolve() for name in logins)) == ["", ""]

@@ -8,8 +8,8 @@ import requests
 
 from ccbridge.core import processes
 from tests.support.bridge import PATIENCE_SECONDS, free_port
+from tests.support.cached_tools import installed_by
 from tests.support.forges.hosted import HostedRepo
-from tests.support.forges.tools import tools_folder
 from tests.support.helpers import eventually
 
 _CONFIG = """
@@ -40,7 +40,7 @@ class Gitea:
         self.folder, self.port, self.numbers = folder, free_port(), itertools.count(1)
         self.url = f"http://127.0.0.1:{self.port}"
         (folder / "app.ini").write_text(_CONFIG.format(port=self.port))
-        cached = tools_folder() / "gitea/bin/gitea"
+        cached = installed_by("forge-tools") / "gitea/bin/gitea"
         self.command = [shutil.which("gitea") or cached, "-w", folder, "-c", folder / "app.ini"]
         self.env = {"HOME": str(folder), "PATH": os.environ["PATH"]}
         self.session = requests.Session()

@@ -6,14 +6,14 @@ from functools import cache
 
 from jsonschema import Draft4Validator
 
-from tests.support.forges.tools import tools_folder
+from tests.support.cached_tools import installed_by
 
 _BLANKS = {"string": "", "integer": 0, "number": 0, "boolean": False, "array": []}
 
 
 @cache
 def _description():
-    return json.loads((tools_folder() / "github.json").read_bytes())
+    return json.loads((installed_by("forge-tools") / "github.json").read_bytes())
 
 
 def _resolved(node):
