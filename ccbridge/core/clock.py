@@ -2,11 +2,12 @@
 
 import time
 from contextlib import suppress
-from datetime import datetime
+from datetime import datetime, timedelta
 from queue import Empty, SimpleQueue
 from typing import TypeVar
 
-from django.utils import timezone
+from django.utils import formats, timezone
+from django.utils.translation import gettext as _
 
 T = TypeVar("T")
 
@@ -15,6 +16,18 @@ _LONGEST_STEP_SECONDS = 3
 
 def start_of_today() -> datetime:
     return timezone.localtime().replace(hour=0, minute=0, second=0, microsecond=0)
+
+
+def time_text(moment: datetime, *, dated: bool = False) -> str:
+    """Words a time as every page does. Today's has no date, unless it is `dated` for being stored."""
+    local = timezone.localtime(moment)
+    text = formats.date_format(local, "H:i")
+    if local.date() == timezone.localdate() and not dated:
+        return text
+    is_near = abs(timezone.now() - moment) < timedelta(days=300)
+    # Translators: a date format, as in Django's `date` filter.
+    day = formats.date_format(local, _("M j") if is_near else "DATE_FORMAT")
+    return f"{day} {text}"
 
 
 class Stopwatch:

@@ -1,6 +1,7 @@
 """Shows the admin's list as cards, for a phone. Search, filters and actions work as in the stock list."""
 
 from dataclasses import dataclass
+from datetime import datetime
 from typing import Any
 
 from django.contrib import admin
@@ -10,6 +11,8 @@ from django.contrib.admin.views.main import PAGE_VAR, ChangeList
 from django.db.models import Model
 from django.http import HttpRequest
 from django.utils.text import capfirst
+
+from ccbridge.core.clock import time_text
 
 LAST_PAGE = 1_000_000
 
@@ -56,6 +59,8 @@ class CardList(ChangeList):
     def _fact(self, item: Model, name: Any) -> tuple[str, str]:
         field, attribute, value = lookup_field(name, item, self.model_admin)
         label = capfirst(str(label_for_field(name, self.model, self.model_admin)))
+        if isinstance(value, datetime):
+            return str(label), time_text(value)
         if field:
             return str(label), display_for_field(value, field, "")
         return str(label), display_for_value(value, "", getattr(attribute, "boolean", False))

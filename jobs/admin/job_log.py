@@ -2,17 +2,22 @@
 
 from dataclasses import dataclass
 from datetime import datetime
+from functools import cached_property
 from typing import Any
 
+from django.db.models import Case, TextField, When
 from django.db.models.functions import Left
 
+from ccbridge.core.language import translated
 from ccbridge.core.text import shorten
-from jobs.models import Event, Job
+from ccbridge.ui.markdown import cut_at
+from jobs.models import Event, EventKind, Job
 
 TAIL = 60
 # A page that has fallen further behind starts again at the tail, with the rest under "earlier".
 CATCH_UP = 500
 CUT = 400
+_VERBATIM = (EventKind.OWNER, EventKind.TOOL_CALL, EventKind.TOOL_RESULT)
 
 
 @dataclass(frozen=True)
@@ -24,13 +29,26 @@ class LogLine:
     data: dict[str, Any]
     start: str
 
+    @cached_property
+    def _worded(self) -> str:
+        return translated(self.start, self.data.get("translations"))
+
     @property
     def text(self) -> str:
-        return shorten(self.start, CUT)
+        return shorten(self._worded, CUT) if self.kind in _VERBATIM else cut_at(self._worded, CUT)
 
     @property
     def is_cut(self) -> bool:
-        return len(self.start) > CUT
+        return len(self._worded) > CUT
+
+    @property
+    def command(self) -> str:
+        """Returns the refused call of a denial, whose last line is the reason."""
+        return shorten(self._worded.rpartition("\n")[0], CUT)
+
+    @property
+    def reason(self) -> str:
+        return cut_at(self._worded.rpartition("\n")[2], CUT)
 
     @property
     def note(self) -> str:
@@ -54,6 +72,7 @@ def after(job: Job, seq: int) -> list[LogLine]:
 
 def _between(job: Job, after: int, last: int) -> list[LogLine]:
     events = Event.objects.filter(job=job, seq__gt=after, seq__lte=last).order_by("seq")
-    return [
-        LogLine(*row) for row in events.values_list("seq", "kind", "at", "by", "data", Left("text", CUT + 1))
-    ]
+    start = Case(
+        When(kind=EventKind.DENIAL, then="text"), default=Left("text", CUT + 1), output_field=TextField()
+    )
+    return [LogLine(*row) for row in events.values_list("seq", "kind", "at", "by", "data", start)]

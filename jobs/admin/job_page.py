@@ -178,6 +178,12 @@ class JobPage:
         return digest(repr(facts))[:12]
 
     @property
+    def error(self) -> str:
+        """Returns why the job failed, in the reader's language if its Run has that."""
+        is_runs = self.run and self.run.reason == self.job.error
+        return self.run.translated_reason if self.run and is_runs else self.job.error
+
+    @property
     def labels(self) -> list[tuple[str, Any]]:
         return list(self.job.labels.items())
 

@@ -12,6 +12,7 @@ from django.views.decorators.http import require_safe
 from artifacts.serving import open_content
 from ccbridge.core.actors import OWNER
 from ccbridge.core.errors import Refusal
+from ccbridge.core.language import translated
 from ccbridge.ui.actions import refusal_response
 from jobs.admin import job_log
 from jobs.admin.job_files import OutsideFiles
@@ -19,7 +20,7 @@ from jobs.admin.job_page import PAGE_FILES, JobPage
 from jobs.admin.job_players import PAGE_PLAYERS, Playlist
 from jobs.admin.job_turns import Conversation
 from jobs.models import Job
-from jobs.services import reading, unread
+from jobs.services import unread
 
 TEXT_BYTES = 64 * 1024
 View = Callable[..., HttpResponse]
@@ -72,8 +73,9 @@ def earlier(request: HttpRequest, job: Job) -> HttpResponse:
 
 @fragment_view
 def event(request: HttpRequest, job: Job, seq: int) -> HttpResponse:
-    whole = reading.read_event(job_id=job.pk, seq=seq, by=OWNER)
-    return render(request, "jobs/full_text.html", {"text": whole.text, "kind": whole.kind})
+    whole = get_object_or_404(job.events, seq=seq)
+    text = translated(whole.text, whole.data.get("translations"))
+    return render(request, "jobs/full_text.html", {"text": text, "kind": whole.kind})
 
 
 @fragment_view

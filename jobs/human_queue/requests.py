@@ -13,7 +13,8 @@ from ccbridge.core.actors import BRIDGE, Actor
 from ccbridge.core.clock import start_of_today
 from ccbridge.core.errors import Refusal
 from ccbridge.core.language import gettext as _
-from ccbridge.core.language import in_owners_language
+from ccbridge.core.language import in_owners_language, translations_of
+from ccbridge.core.phrases import gettext_noop, joined
 from ccbridge.core.text import shorten, storable
 from jobs import alerts, lifecycle
 from jobs.human_queue.markers import fold, one_line
@@ -113,11 +114,17 @@ def _draft(job: Job, arguments: Mapping[str, Any]) -> tuple[Decision, str]:
     request = Decision(repo=job.repo, job=job, run=job.runs.last(), kind=DecisionKind.REQUEST)
     request.key = re.sub(r"[\s:：*`~]+", "-", (key or title)[:MAX_KEY]).strip("-") or "request"
     request.title, request.body = shorten(one_line(title or key), MAX_TITLE), shorten(body, MAX_BODY)
-    given = {"a title": request.title, "why": _has_content(why), "steps": _has_content(steps)}
+    given = {
+        gettext_noop("a title"): request.title,
+        gettext_noop("why"): _has_content(why),
+        gettext_noop("steps"): _has_content(steps),
+    }
     if lacking := [name for name, text in given.items() if not text]:
-        return request, f"A request needs {' and '.join(lacking)}. Say why a person must do it, and how."
+        problem = gettext_noop("A request needs %(parts)s. Say why a person must do it, and how.")
+        return request, problem % {"parts": joined(gettext_noop(" and "), lacking)}
     if len(body) > MAX_BODY:
-        return request, f"Why and steps may have {MAX_BODY:,} characters in all; shorten them."
+        problem = gettext_noop("Why and steps may have %(limit)s characters in all; shorten them.")
+        return request, problem % {"limit": f"{MAX_BODY:,}"}
     return request, ""
 
 
@@ -146,23 +153,29 @@ def _duplicate_problem(request: Decision, **among: object) -> str:
         Decision.objects.filter(repo=request.repo, **among).requests().defer("body").order_by("-pk")
     ):
         if fold(earlier.key) == key or fold(earlier.title) == title:
-            name = f"`{earlier.key}`" if earlier.key else "This"
-            said = f" The owner said: {shorten(one_line(earlier.answer), 500)}" if earlier.answer else ""
-            if earlier.status == DecisionStatus.OPEN:
-                return f"{name} is already open. Do what you can without it."
-            if earlier.status == DecisionStatus.DECLINED:
-                return f"{name} was declined. Do not ask again; find another way.{said}"
-            return f"{name} is already done. Carry on from there.{said}"
+            return _asked_before(earlier)
     return ""
+
+
+def _asked_before(earlier: Decision) -> str:
+    name = {"name": f"`{earlier.key}`" if earlier.key else gettext_noop("This")}
+    if earlier.status == DecisionStatus.OPEN:
+        return gettext_noop("%(name)s is already open. Do what you can without it.") % name
+    if earlier.status == DecisionStatus.DECLINED:
+        outcome = gettext_noop("%(name)s was declined. Do not ask again; find another way.") % name
+    else:
+        outcome = gettext_noop("%(name)s is already done. Carry on from there.") % name
+    said = gettext_noop("The owner said: %(words)s") % {"words": shorten(one_line(earlier.answer), 500)}
+    return joined(" ", [outcome, said]) if earlier.answer else outcome
 
 
 def _over_limit(repo: Repo) -> str:
     if allowance_left(repo):
         return ""
     limit = settings_of(repo).daily_request_limit
-    return (
-        f"The daily limit of {limit} for this repo is reached. Do what you can without it; ask another day."
-    )
+    return gettext_noop(
+        "The daily limit of %(limit)s for this repo is reached. Do what you can without it; ask another day."
+    ) % {"limit": limit}
 
 
 def _accept(job: Job, request: Decision) -> None:
@@ -181,6 +194,7 @@ def _reject(job: Job, decision: Decision, refusal: str) -> None:
     if job.decisions.filter(status=DecisionStatus.REJECTED, **same).exists():
         return
     decision.status, decision.answer = DecisionStatus.REJECTED, refusal
+    decision.translations = translations_of(refusal)
     decision.answered_by, decision.answered_at = BRIDGE.name, timezone.now()
     decision.save()
     with in_owners_language():

@@ -4,6 +4,7 @@ from django.db import models
 from django.utils import timezone
 
 from ccbridge.core import machines, paths
+from ccbridge.core.language import translated
 from jobs.models.job import Job, new_key
 from jobs.models.rights import Right, rights_in
 
@@ -77,8 +78,10 @@ class Denial(models.Model):
     """Records a tool call that the policy refused, with what would let it through."""
 
     job = models.ForeignKey(Job, models.CASCADE, related_name="denials")
+    turn = models.PositiveIntegerField(null=True, blank=True, help_text="The number of its Run, if known.")
     command = models.TextField()
     reason = models.TextField()
+    translations = models.JSONField(null=True, blank=True, help_text="Of its reason, by language.")
     shape = models.TextField(blank=True)
     shapes = models.JSONField(null=True, blank=True, help_text="For a line that needs several shapes.")
     folder = models.TextField(blank=True)
@@ -88,6 +91,10 @@ class Denial(models.Model):
 
     def __str__(self) -> str:
         return self.command[:80]
+
+    @property
+    def translated_reason(self) -> str:
+        return translated(self.reason, self.translations)
 
     @property
     def rights(self) -> list[Right]:

@@ -3,6 +3,7 @@ from django.utils import timezone
 from django.utils.translation import gettext_lazy as _
 
 from ccbridge.core.actors import Actor
+from ccbridge.core.language import translated
 from ccbridge.core.tokens import digest
 from jobs.models.job import Job
 from jobs.models.rights import Right, rights_in
@@ -74,6 +75,9 @@ class Decision(models.Model):
     call = models.JSONField(
         null=True, blank=True, help_text="A permission's tool call: id, name, input, cwd, shape, folder."
     )
+    translations = models.JSONField(
+        null=True, blank=True, help_text="Of a permission's body, or of why it was rejected, by language."
+    )
     uses_allowance = models.BooleanField(default=False, help_text="Counts toward `daily_request_limit`.")
 
     status = models.CharField(
@@ -98,6 +102,14 @@ class Decision(models.Model):
 
     def __str__(self) -> str:
         return self.title
+
+    @property
+    def translated_body(self) -> str:
+        return translated(self.body, self.translations if self.kind == DecisionKind.PERMISSION else None)
+
+    @property
+    def translated_answer(self) -> str:
+        return translated(self.answer, self.translations if self.status == DecisionStatus.REJECTED else None)
 
     @property
     def rights(self) -> list[Right]:

@@ -2,6 +2,7 @@ from django.db import models
 from django.utils import timezone
 
 from ccbridge.core import machines
+from ccbridge.core.language import translated
 from jobs.models.job import Wait
 
 
@@ -9,11 +10,22 @@ class BaseHold(models.Model):
     detail = models.TextField(blank=True)
     since = models.DateTimeField(default=timezone.now)
     until = models.DateTimeField(null=True, help_text="From then on one job may try.")
+    resets_at = models.DateTimeField(null=True, help_text="When the limit lifts, if Claude has said so.")
+    translations = models.JSONField(null=True, help_text="Of its detail, by language.")
     tried_at = models.DateTimeField(default=timezone.now)
     tries = models.PositiveIntegerField(default=0)
 
     class Meta:
         abstract = True
+
+    @property
+    def translated_detail(self) -> str:
+        return translated(self.detail, self.translations)
+
+    @property
+    def ends_at_reset(self) -> bool:
+        """Says whether `until` is the reset time, and not merely that of the next try."""
+        return self.resets_at is not None and self.resets_at == self.until
 
 
 class Hold(BaseHold):

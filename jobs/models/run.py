@@ -3,6 +3,7 @@ from django.utils import timezone
 from django.utils.translation import gettext_lazy as _
 
 from ccbridge.core.clock import start_of_today
+from ccbridge.core.language import translated
 from jobs.models.job import Job
 from repos.models import Repo
 
@@ -35,6 +36,7 @@ class Run(models.Model):
     status = models.CharField(max_length=10, choices=RunStatus, default=RunStatus.RUNNING, db_index=True)
     fail_type = models.CharField(max_length=100, blank=True)
     reason = models.TextField(blank=True)
+    translations = models.JSONField(null=True, blank=True, help_text="Of its reason, by language.")
     report = models.TextField(blank=True)
     started_at = models.DateTimeField(default=timezone.now)
     deadline = models.DateTimeField(null=True, blank=True)
@@ -61,6 +63,10 @@ class Run(models.Model):
 
     def __str__(self) -> str:
         return f"#{self.job_id}.{self.number}"
+
+    @property
+    def translated_reason(self) -> str:
+        return translated(self.reason, self.translations)
 
 
 class UsageQuerySet(models.QuerySet["Usage"]):

@@ -5,7 +5,7 @@ from django.utils import timezone
 
 from ccbridge.core import locks
 from ccbridge.core.language import gettext as _
-from ccbridge.core.language import in_owners_language
+from ccbridge.core.language import in_owners_language, translations_of
 from jobs import alerts, lifecycle, wakeups
 from jobs.models import ACTIVE, EventKind, FailType, Job, Run, RunStatus, Status
 from jobs.queue.plan import find_terminals, plan, record_wait, unmet_dependencies
@@ -52,6 +52,7 @@ def _fail(job_id: int, reason: str) -> None:
             status=RunStatus.FAILED,
             fail_type=FailType.DEPENDENCY,
             reason=reason,
+            translations=translations_of(reason),
             ended_at=timezone.now(),
         )
         alerts.alert_run_ended(job, run)

@@ -11,6 +11,7 @@ from artifacts.collection import record_artifacts
 from artifacts.models import Artifact
 from ccbridge.core.actors import BRIDGE, Actor
 from ccbridge.core.language import gettext as _
+from ccbridge.core.language import translations_of
 from ccbridge.core.text import storable, storable_json, tail
 from jobs import alerts, lifecycle, wakeups
 from jobs.human_queue import save_questions
@@ -71,10 +72,11 @@ def _store(job: Job, run: Run, ending: Ending) -> None:
     run.fail_type, run.reason = storable(ending.fail_type)[:100], storable(ending.reason)
     if run.status == RunStatus.FAILED:
         run.reason += _last_words(job, run)
+    run.translations = translations_of(run.reason)
     run.report = _report(job, run, storable(ending.report))
     run.ended_at, run.activity, run.drafts = timezone.now(), None, []
     run.result = storable_json(ending.result)
-    outcome = ["status", "fail_type", "reason", "report", "result"]
+    outcome = ["status", "fail_type", "reason", "translations", "report", "result"]
     run.save(update_fields=[*outcome, "ended_at", "activity", "drafts"])
     record_artifacts(run, ending.artifacts)
     _ask(job, run, ending)
@@ -127,7 +129,7 @@ def plan_question() -> Question:
 
 def _ask_permission(job: Job, run: Run, decision: Decision) -> None:
     decision.repo, decision.job, decision.run, decision.kind = job.repo, job, run, DecisionKind.PERMISSION
-    decision.options = [ALLOW, DECLINE]
+    decision.options, decision.translations = [ALLOW, DECLINE], translations_of(decision.body)
     if job.messages.filter(seen=False).exists():  # A reply has just come in, and a reply declines.
         decision.status, decision.answered_at = DecisionStatus.DECLINED, timezone.now()
     decision.save()

@@ -10,7 +10,7 @@ from django.utils import timezone
 from ccbridge.core import machines, paths, reconnecting, schema, version
 from ccbridge.core.actors import Actor
 from ccbridge.core.language import gettext as _
-from ccbridge.core.language import in_owners_language
+from ccbridge.core.language import in_owners_language, translations_of
 from ccbridge.core.machines import registry
 from ccbridge.core.notifications.outbox import notify
 from jobs import alerts, wakeups
@@ -75,7 +75,7 @@ def hold_queue(reason: str, detail: str, *, until: datetime | None, repo: Repo) 
     """Holds this machine's queue until `until`, or for a growing while. Alerts only when the hold is new."""
     hold = next((each for each in local_holds() if each.reason == reason), None)
     hold = hold or MachineHold.objects.get_or_create(machine=machines.local(), reason=reason)[0]
-    hold.detail = detail
+    hold.detail, hold.translations, hold.resets_at = detail, translations_of(detail), until
     hold.until = until if until and until > timezone.now() else _next_try(hold)
     hold.save()
     with in_owners_language():

@@ -12,6 +12,7 @@ from django.utils import timezone
 from ccbridge.core import schema
 from ccbridge.core.language import gettext as _
 from ccbridge.core.language import gettext_lazy
+from ccbridge.core.phrases import joined
 from jobs import alerts, lifecycle
 from jobs.models import EventKind, Job, Status, Wait
 from jobs.queue import holds
@@ -21,15 +22,15 @@ from repos.settings import load_defaults, settings_of
 
 _FIELDS = ("repo_id", "mode", "run_anyway", "session_id", "merge_intent", "waiting_on", "waiting_detail")
 _NOTICES = {
-    Wait.PAUSED: gettext_lazy("Waiting on paused."),
-    Wait.RESTART: gettext_lazy("Waiting on restart."),
-    Wait.LOGIN: gettext_lazy("Waiting on login."),
-    Wait.USAGE_LIMIT: gettext_lazy("Waiting on usage_limit."),
-    Wait.BUDGET: gettext_lazy("Waiting on budget."),
-    Wait.DEPENDENCY: gettext_lazy("Waiting on dependency."),
-    Wait.REPO_LOCK: gettext_lazy("Waiting on repo_lock."),
-    Wait.TERMINAL: gettext_lazy("Waiting on terminal."),
-    Wait.SLOT: gettext_lazy("Waiting on slot."),
+    Wait.PAUSED: gettext_lazy("Waiting for the queue to be resumed."),
+    Wait.RESTART: gettext_lazy("Waiting for cc-bridge to be restarted."),
+    Wait.LOGIN: gettext_lazy("Waiting for the Claude login."),
+    Wait.USAGE_LIMIT: gettext_lazy("Waiting for the usage limit to lift."),
+    Wait.BUDGET: gettext_lazy("Waiting for the budget."),
+    Wait.DEPENDENCY: gettext_lazy("Waiting for another job."),
+    Wait.REPO_LOCK: gettext_lazy("Waiting for the checkout to be free."),
+    Wait.TERMINAL: gettext_lazy("Waiting for Claude Code to be closed in a terminal."),
+    Wait.SLOT: gettext_lazy("Waiting for a free slot."),
     Wait.MACHINE: gettext_lazy("Waiting for a machine that is away."),
 }
 
@@ -62,8 +63,8 @@ def record_wait(job: Job, waiting: Waiting) -> None:
         row = Job.objects.filter(pk=job.pk, status=Status.QUEUED, run_anyway=job.run_anyway)
         changed = row.exclude(waiting_on=waiting.reason, waiting_detail=waiting.detail)
         if changed.update(waiting_on=waiting.reason, waiting_detail=waiting.detail) and waiting.reason:
-            notice = f"{_NOTICES[Wait(waiting.reason)]} {waiting.detail}"
-            lifecycle.log(job.pk, EventKind.NOTICE, notice.strip())
+            sentences = filter(None, [str(_NOTICES[Wait(waiting.reason)]), waiting.detail])
+            lifecycle.log(job.pk, EventKind.NOTICE, joined(" ", sentences))
             if waiting.reason == Wait.TERMINAL:
                 alerts.alert_terminal_wait(lifecycle.get_job(job.pk), waiting.detail)
 

@@ -8,6 +8,7 @@ from typing import Any, Literal
 
 import pyjson5
 
+from ccbridge.core.phrases import gettext_noop as _
 from jobs.reports.text import fold, storable
 
 ResultStatus = Literal["done", "partial", "blocked"]
@@ -37,7 +38,7 @@ def read_result(raw: bytes) -> StagedResult:
     """Parses the file's content, or raises ValueError with a sentence that names the cause."""
     data = _storable(_parse(_without_fence(_decode(raw))))
     if not isinstance(data, dict):
-        raise ValueError('result.json must hold one JSON object, such as {"status": "done"}.')
+        raise ValueError(_('result.json must hold one JSON object, such as {"status": "done"}.'))
     fields = {_normalize_key(key): value for key, value in data.items()}
     return StagedResult(
         status=_status(fields),
@@ -51,7 +52,7 @@ def _decode(raw: bytes) -> str:
     try:
         return raw.decode("utf-8-sig").strip()
     except UnicodeDecodeError as error:
-        raise ValueError("result.json is not UTF-8 text. Save it as UTF-8.") from error
+        raise ValueError(_("result.json is not UTF-8 text. Save it as UTF-8.")) from error
 
 
 def _without_fence(text: str) -> str:
@@ -62,13 +63,13 @@ def _without_fence(text: str) -> str:
 
 def _parse(text: str) -> Any:
     if not text:
-        raise ValueError('result.json is empty. Write an object such as {"status": "done"}.')
+        raise ValueError(_('result.json is empty. Write an object such as {"status": "done"}.'))
     try:
         return json.loads(text, strict=False)
     except json.JSONDecodeError as error:
         return _parse_json5(text, error)
     except (RecursionError, ValueError) as error:
-        raise ValueError("result.json is nested too deeply or holds too long a number.") from error
+        raise ValueError(_("result.json is nested too deeply or holds too long a number.")) from error
 
 
 def _parse_json5(text: str, as_json: json.JSONDecodeError) -> Any:
@@ -76,12 +77,12 @@ def _parse_json5(text: str, as_json: json.JSONDecodeError) -> Any:
     try:
         return pyjson5.decode(text, maxdepth=_MAX_DEPTH)
     except pyjson5.Json5DecoderException as error:
-        raise ValueError(f"result.json is not valid JSON: {as_json}.") from error
+        raise ValueError(_("result.json is not valid JSON: %(error)s.") % {"error": as_json}) from error
 
 
 def _storable(value: Any, depth: int = 0) -> Any:
     if depth > _MAX_DEPTH:
-        raise ValueError(f"result.json is nested more than {_MAX_DEPTH} levels deep.")
+        raise ValueError(_("result.json is nested more than %(limit)s levels deep.") % {"limit": _MAX_DEPTH})
     match value:
         case dict():
             return {storable(key): _storable(item, depth + 1) for key, item in value.items()}
@@ -102,8 +103,12 @@ def _status(fields: dict[str, Any]) -> ResultStatus:
     written = _field(fields, _STATUS_KEYS)
     if status := _STATUSES.get(_normalize_key(written)):
         return status
-    problem = f"the unknown status {written[:60]!r}" if written else "no status"
-    raise ValueError(f'result.json has {problem}. Use "done", "partial" or "blocked".')
+    if not written:
+        raise ValueError(_('result.json has no status. Use "done", "partial" or "blocked".'))
+    name = repr(written[:60])
+    raise ValueError(
+        _('result.json has the unknown status %(name)s. Use "done", "partial" or "blocked".') % {"name": name}
+    )
 
 
 def _field(fields: dict[str, Any], keys: tuple[str, ...]) -> str:

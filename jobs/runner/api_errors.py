@@ -5,8 +5,10 @@ import sys
 from datetime import UTC, datetime
 
 from django.utils import timezone
+from django.utils.functional import lazy
 
 from ccbridge.core import paths
+from ccbridge.core.clock import time_text
 from ccbridge.core.language import gettext as _
 from jobs.models import FailType, RunStatus, Wait
 from jobs.queue.endings import Ending, HoldRequest, failure
@@ -53,16 +55,16 @@ def _held(reason: Wait, detail: str, until: datetime | None = None) -> Ending:
 
 
 def _limit_advice(said: str, until: datetime | None) -> str:
-    if until is None:
+    if until is None or until <= timezone.now():
         return _("The usage limit is reached (%(said)s). Jobs go on as soon as it lifts.") % {"said": said}
-    facts = {"said": said, "time": f"{timezone.localtime(until):%Y-%m-%d %H:%M %Z}"}
+    facts = {"said": said, "time": lazy(time_text, str)(until, dated=True)}
     return _("The usage limit is reached (%(said)s). Jobs go on at %(time)s.") % facts
 
 
 def _login_advice(said: str) -> str:
-    where = _("in Terminal on the Mac's desktop") if sys.platform == "darwin" else _("as the service's user")
+    on_mac = _("in Terminal on the Mac's desktop (under launchd, /login over SSH does not help)")
+    where = on_mac if sys.platform == "darwin" else _("as the service's user")
     return _(
-        "The Claude login was refused (%(said)s). Run `claude` and /login %(where)s (under launchd, /login"
-        " over SSH does not help), or put the token from `claude setup-token` in %(file)s as"
-        " CLAUDE_CODE_OAUTH_TOKEN. Jobs then go on by themselves."
+        "The Claude login was refused (%(said)s). Run `claude` and /login %(where)s, or put the token from"
+        " `claude setup-token` in %(file)s as CLAUDE_CODE_OAUTH_TOKEN. Jobs then go on by themselves."
     ) % {"said": said, "where": where, "file": paths.claude_env()}

@@ -173,5 +173,5 @@ class Attempt:
         if disk.is_full():
             disk.maintain_reserve()
             if ending.status == RunStatus.FAILED and disk.full_message() not in reason:
-                reason = f"{disk.full_message()}\n{reason}"
+                reason = disk.full_message() + "\n" + reason
         return replace(ending, reason=self.log.mask(reason))

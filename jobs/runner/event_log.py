@@ -7,6 +7,8 @@ from typing import Any
 from claude_agent_sdk import AssistantMessage, TextBlock, ToolResultBlock, ToolUseBlock, UserMessage
 from django.utils import timezone
 
+from ccbridge.core.language import translations_of
+from ccbridge.core.phrases import joined
 from ccbridge.core.text import shorten, storable
 from jobs import lifecycle
 from jobs.models import Denial, EventKind, Run
@@ -49,7 +51,7 @@ class EventLog:
             self.calls.end(block.tool_use_id, at=arrived_at)
             tool = self._tools.pop(block.tool_use_id, "")
             if refusal := self._refusals.pop(block.tool_use_id, None):
-                self.write(EventKind.DENIAL, self._truncated(refusal), tool=tool)
+                self.write(EventKind.DENIAL, refusal, tool=tool)
             else:
                 text = self._truncated(_as_text(block.content))
                 self.write(EventKind.TOOL_RESULT, text, tool=tool, is_error=bool(block.is_error))
@@ -57,11 +59,14 @@ class EventLog:
 
     def record_refusal(self, call_id: str, command: str, verdict: Verdict) -> None:
         """Stores a denial. Its event follows with the call's result, so that it stands after the call."""
-        self._refusals[call_id] = f"{command}\n{verdict.reason}"
+        shown, reason = storable(self._truncated(command)), storable(self.mask(verdict.reason))
+        self._refusals[call_id] = joined("\n", [shown, reason])
         Denial.objects.create(
             job_id=self.run.job_id,
-            command=storable(self._truncated(command)),
-            reason=storable(self.mask(verdict.reason)),
+            turn=self.run.number,
+            command=shown,
+            reason=reason,
+            translations=translations_of(reason),
             shape=storable(self.mask(verdict.shape)),
             shapes=[storable(self.mask(shape)) for shape in verdict.shapes],
             folder=storable(self.mask.unless_secret(verdict.folder)),

@@ -11,6 +11,7 @@ from claude_agent_sdk import AssistantMessage, ToolUseBlock
 
 from artifacts.models import Artifact
 from ccbridge.core.language import gettext as _
+from ccbridge.core.phrases import gettext_noop, joined
 from ccbridge.core.text import shorten, storable, storable_json
 from jobs import lifecycle
 from jobs.models import Decision, DecisionKind, DecisionStatus
@@ -20,7 +21,9 @@ from jobs.runner.prompt import MESSAGE_FOLLOWS, unlisted_setting
 from repos.policy import Rules, Verdict, auto_mode_route, judge_tool, refusal_text
 
 # Deferring would silently end a subagent, or be overtaken by the message on its way.
-_CANNOT_ASK = "The owner cannot be asked from a subagent, or while a message of theirs is on its way."
+_CANNOT_ASK = gettext_noop(
+    "The owner cannot be asked from a subagent, or while a message of theirs is on its way."
+)
 _BEING_ASKED = "This did not run: the owner is being asked for a permission. Wait for their answer."
 _NO_VERDICT = "classifier unavailable"
 
@@ -90,7 +93,7 @@ class ToolPermissions:
         if permission and ran:
             lead = _("Already ran, as an allowed part of the same step:")
             calls = _as_code("\n".join(shorten(text, 500) for text in ran))
-            permission.body += storable(f"\n\n{lead}\n\n{calls}")
+            permission.body += joined("\n\n", ["", lead, storable(calls)])
         return permission
 
     def answer(self, callback: Callback, *, may_ask: bool) -> ToolDecision:
@@ -107,12 +110,12 @@ class ToolPermissions:
     ) -> ToolDecision:
         said = str(callback.data.get("reason") or "")
         if callback.kind == "blocked" and not said.lower().startswith(_NO_VERDICT):
-            return self._refuse(call, replace(verdict, reason=f"Auto mode blocked it: {said}"))
-        verdict = replace(
-            verdict, reason=f"{verdict.reason} Auto mode did not pass it: {said.rstrip('.') or 'it asks'}."
-        )
+            reason = gettext_noop("Auto mode blocked it: %(said)s") % {"said": said}
+            return self._refuse(call, replace(verdict, reason=reason))
+        said = said.rstrip(".") or gettext_noop("it asks")
+        verdict = _adding(verdict, gettext_noop("Auto mode did not pass it: %(said)s.") % {"said": said})
         if not may_ask or call.get("agent_id"):
-            return self._refuse(call, replace(verdict, reason=f"{verdict.reason} {_CANNOT_ASK}"))
+            return self._refuse(call, _adding(verdict, _CANNOT_ASK))
         if self.deferred:  # Another call of the same step is ending the turn.
             return ToolDecision("deny", _BEING_ASKED)
         self.stopped_at = call["tool_use_id"]
@@ -139,7 +142,7 @@ class ToolPermissions:
         verdict = judge_tool(call["tool_name"], call["tool_input"], self._rules_for(call), cwd)
         if answered:
             if answered.status != DecisionStatus.ANSWERED:
-                reason = f"The owner declined it. {answered.answer}".strip()
+                reason = joined(" ", filter(None, [gettext_noop("The owner declined it."), answered.answer]))
                 refusal = self._refuse(call, Verdict("never", reason))
                 return refusal if may_defer else replace(refusal, message=f"{reason} {MESSAGE_FOLLOWS}")
             if verdict.kind != "never":
@@ -164,13 +167,15 @@ class ToolPermissions:
             return ToolDecision("auto")
         if route == "rewrite" and command not in self._to_rewrite:
             self._to_rewrite.add(command)
-            advice = "Auto mode takes only plain lines; repeat the call if the owner must be asked."
-            return self._refuse(call, replace(verdict, reason=f"{verdict.reason} {advice}"))
+            advice = gettext_noop(
+                "Auto mode takes only plain lines; repeat the call if the owner must be asked."
+            )
+            return self._refuse(call, _adding(verdict, advice))
         return self._ask(call, verdict, may_defer)
 
     def _ask(self, call: Mapping[str, Any], verdict: Verdict, may_defer: bool) -> ToolDecision:
         if not may_defer or call.get("agent_id"):
-            return self._refuse(call, replace(verdict, reason=f"{verdict.reason} {_CANNOT_ASK}"))
+            return self._refuse(call, _adding(verdict, _CANNOT_ASK))
         self.deferred[call["tool_use_id"]] = self._permission(call, verdict)
         return ToolDecision("defer")
 
@@ -217,7 +222,7 @@ class ToolPermissions:
         if moved := self._with_cd(Path(call["cwd"]) if call.get("cwd") else None, call):
             whole = moved["command"]
         title = shorten(command, 500)
-        body = verdict.reason if whole == title else f"{verdict.reason}\n\n{_as_code(whole)}"
+        body = verdict.reason if whole == title else verdict.reason + f"\n\n{_as_code(whole)}"
         shape, folder, *shapes = (
             storable(self.log.mask.unless_secret(each))
             for each in (verdict.shape, verdict.folder, *verdict.shapes)
@@ -228,6 +233,10 @@ class ToolPermissions:
             body=storable(self.log.mask(body)),
             call={**_identity(call), **suggested, "stopped": stopped},
         )
+
+
+def _adding(verdict: Verdict, sentence: str) -> Verdict:
+    return replace(verdict, reason=joined(" ", [verdict.reason, sentence]))
 
 
 def _identity(call: Mapping[str, Any]) -> dict[str, Any]:

@@ -7,6 +7,7 @@ from threading import Event
 
 from artifacts.collection import collect_artifacts, file_test, missing_artifacts, scratch_artifacts
 from ccbridge.core.language import gettext as _
+from ccbridge.core.phrases import gettext_noop, joined
 from ccbridge.core.text import listing_for_model, storable, tail
 from jobs.models import EventKind, FailType, Job, RunStatus
 from jobs.queue.endings import Ending, failure
@@ -37,7 +38,7 @@ class StopHook:
         """Returns what the model is sent back for, or nothing if it may stop."""
         self.save_draft(last_message)
         self.job.refresh_from_db(fields=["planning"])
-        problems = "" if self.job.planning or stopping.is_set() else "\n\n".join(self._problems(stopping))
+        problems = "" if self.job.planning or stopping.is_set() else joined("\n\n", self._problems(stopping))
         if not problems or self.send_backs >= MAX_SEND_BACKS or stopping.is_set():
             return ""
         self.send_backs += 1
@@ -45,7 +46,7 @@ class StopHook:
             "number": self.send_backs,
             "limit": MAX_SEND_BACKS,
         }
-        self.log.notice(f"{notice} {problems}")
+        self.log.notice(joined(" ", [notice, problems]))
         return (
             f"{problems}\n\nYour report stands. Add only what has changed; a section you repeat replaces it."
         )
@@ -56,8 +57,8 @@ class StopHook:
             yield from self._check(stopping)
             files = self.workspace.left_to_commit()
         if files:
-            names = listing_for_model(files, 50)
-            yield f"These files are not committed: {names}. {self.workspace.commit_advice()}"
+            facts = {"names": listing_for_model(files, 50), "advice": self.workspace.commit_advice()}
+            yield gettext_noop("These files are not committed: %(names)s. %(advice)s") % facts
         yield from self._artifact_problems()
         try:
             self._staged_result()
@@ -70,13 +71,13 @@ class StopHook:
     def _artifact_problems(self) -> Iterator[str]:
         listed = self._artifacts()
         if missing := missing_artifacts(self.workspace, listed):
-            names = listing_for_model(missing)
-            yield f"These artifacts do not exist: {names}. Make them, or correct the list."
+            problem = gettext_noop("These artifacts do not exist: %(names)s. Make them, or correct the list.")
+            yield problem % {"names": listing_for_model(missing)}
         if temporary := scratch_artifacts(self.workspace, listed):
-            yield (
-                f"These artifacts are in the scratch folder, where the owner cannot open them: "
-                f"{listing_for_model(temporary)}. Move them to your workspace, and list all artifacts again."
-            )
+            yield gettext_noop(
+                "These artifacts are in the scratch folder, where the owner cannot open them: "
+                "%(names)s. Move them to your workspace, and list all artifacts again."
+            ) % {"names": listing_for_model(temporary)}
 
     def _check_is_due(self) -> bool:
         has_check = bool(self.workspace.context.settings.check)
@@ -99,13 +100,14 @@ class StopHook:
         facts = {"commit": head[:10], "check": repo.check}
         output = tail(self.job.check_output, 4000)
         heading = _("The check failed on %(commit)s: %(check)s") % facts
-        self.run.check_failure = "" if finished.ok else f"{heading}\n{output}"
+        self.run.check_failure = "" if finished.ok else joined("\n", [heading, output])
         self.run.save(update_fields=["check_failure"])
         if finished.ok:
             self.log.notice(_("The check passed on %(commit)s: %(check)s") % facts)
         else:
             self.log.write(EventKind.ERROR, self.run.check_failure)
-            yield f"The check `{repo.check}` failed. Fix that and commit.\n{output}"
+            problem = gettext_noop("The check `%(check)s` failed. Fix that and commit.") % facts
+            yield joined("\n", [problem, output])
 
     def _staged_result(self) -> StagedResult | None:
         if (raw := self.workspace.result_file()) is None:

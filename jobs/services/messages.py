@@ -4,6 +4,7 @@ from collections.abc import Sequence
 
 from ccbridge.core.actors import Actor
 from ccbridge.core.machines import registry
+from ccbridge.core.phrases import gettext_noop, joined
 from jobs import lifecycle, wakeups
 from jobs.models import AT_REST, Attachment, EventKind, Job, Message, Status
 from jobs.queue import absence
@@ -16,8 +17,10 @@ def post(job: Job, text: str, *, attachments: Sequence[Attachment] = (), by: Act
     message = Message.objects.create(job=job, text=text, by=by.name, request_key=request_key)
     if attachments:
         message.attachments.set(attachments)
-    names = "".join(f"\n[attached: {attachment.name}]" for attachment in attachments)
-    lifecycle.log(job.pk, EventKind.OWNER, text + names, by=by, message=message.pk)
+    names = [gettext_noop("[attached: %(name)s]") % {"name": each.name} for each in attachments]
+    lifecycle.log(
+        job.pk, EventKind.OWNER, joined("\n", [text, *names]) if names else text, by=by, message=message.pk
+    )
     requeue(job, by=by)
 
 

@@ -11,6 +11,7 @@ from typing import Any
 from django.utils.translation import gettext as _
 
 from ccbridge.core import processes
+from ccbridge.core.language import in_active_language
 from ccbridge.core.text import shorten, storable
 from ccbridge.core.unicode_paths import as_on_disk
 from repos.launcher import FORGE_TOKEN, NEVER_INHERITED
@@ -167,7 +168,7 @@ def _inside_repo(value: Any) -> str:
 
 def _shape(value: Any) -> str:
     if (shape := _line(value).replace("\u00a0", " ")) and (problem := shape_problem(shape)):
-        raise BadValue(problem)
+        raise BadValue(in_active_language(problem))
     return shape
 
 

@@ -4,6 +4,7 @@ import os
 import re
 from dataclasses import replace
 
+from ccbridge.core.phrases import gettext_noop as _
 from repos.policy import denied, files, filters, forges, git, readers, toolchains, utilities
 from repos.policy.calls import Judge, ProgramCall
 from repos.policy.options import Options
@@ -16,10 +17,9 @@ from repos.policy.verdicts import (
     UNKNOWN,
     UNSEEN,
     Findings,
-    never,
+    forbidden,
     only_never,
     opaque,
-    quoted,
     unlisted,
 )
 
@@ -27,14 +27,14 @@ SYSTEM_FOLDERS = frozenset(
     {"", "/bin", "/usr/bin", "/sbin", "/usr/sbin", "/usr/local/bin", "/opt/homebrew/bin"}
 )
 FORBIDDEN = {
-    **dict.fromkeys(["sudo", "sudoedit", "su", "doas", "pkexec"], "acts as another user"),
+    **dict.fromkeys(["sudo", "sudoedit", "su", "doas", "pkexec"], _("acts as another user")),
     **dict.fromkeys(
         ["launchctl", "systemctl", "service", "shutdown", "reboot", "halt", "poweroff"],
-        "controls the machine's services, which are the owner's",
+        _("controls the machine's services, which are the owner's"),
     ),
     **dict.fromkeys(
         ["nohup", "setsid", "disown", "coproc", "daemonize", "systemd-run"],
-        "leaves a process behind; run the command in the foreground with a timeout",
+        _("leaves a process behind; run the command in the foreground with a timeout"),
     ),
 }
 # Wrappers that change nothing we judge: options with a value, and operands before the command.
@@ -75,7 +75,7 @@ def judge_call(call: ProgramCall) -> Findings:
     if not call.argv:
         return
     if UNKNOWN in call.name or FOUND in call.name:
-        yield opaque("A command's name is not known until the line runs")
+        yield opaque(_("A command's name is not known until the line runs"))
         return
     folder, name = os.path.split(call.name)
     if call.rules.deny:
@@ -105,7 +105,7 @@ def _asks_for_help(call: ProgramCall) -> bool:
 
 def _by_name(call: ProgramCall) -> Findings:
     if call.name in FORBIDDEN:
-        yield never(f"{quoted(call.name)} {FORBIDDEN[call.name]}.")
+        yield forbidden(call.name, FORBIDDEN[call.name])
     elif call.name in HOOK_MANAGERS and "uninstall" in call.args:
         yield SKIPS_HOOKS
     elif judge := PROGRAMS.get(call.name):
@@ -203,7 +203,7 @@ def _env(call: ProgramCall) -> Findings:
     options = Options(call.args, "-u -C -S -P -a --unset --chdir --split-string --argv0", leading=True)
     words = options.operands[options.operands[:1] == ["-"] :]
     if words != options.operands or not options.only("-u --unset -C --chdir -0 -v"):
-        yield opaque("`env` with these options changes what runs")
+        yield opaque(_("`env` with these options changes what runs"))
     for name in options.values("-u --unset"):
         yield from judge_assignment(name, call.rules, words)
     for text in options.values("-S --split-string"):
@@ -213,7 +213,7 @@ def _env(call: ProgramCall) -> Findings:
         yield from call.read([folder])
         cwd = call.paths.resolve(folder, call.cwd) or UNKNOWN
     if not words:
-        yield unlisted("`env` alone prints the whole environment, which may hold secrets.")
+        yield unlisted(_("`env` alone prints the whole environment, which may hold secrets."))
     yield from _with_assignments(call, words, cwd)
 
 
@@ -233,7 +233,7 @@ def _shell(call: ProgramCall) -> Findings:
     options = Options(args, "-o -O --rcfile --init-file", leading=True)
     if options.has("-c") and options.operands:
         if not options.only("-c -e -u -x -v -l -o --login --norc --noprofile"):
-            yield opaque(f"{quoted(call.name)} with these options changes what runs")
+            yield opaque(_("%(program)s with these options changes what runs"), program=call.name)
         yield from call.run_script(_with_parameters(options.operands[0], options.operands[1:]), call.cwd)
         return
     if options.has("-n") and options.only("-n -v"):  # It only checks the syntax.
@@ -256,7 +256,7 @@ def _with_parameters(script: str, arguments: list[str]) -> str:
 
 
 def _eval(call: ProgramCall) -> Findings:
-    yield opaque("`eval` builds its command as the line runs")
+    yield opaque(_("`eval` builds its command as the line runs"))
     yield from call.run_script(" ".join(call.args), call.cwd)
 
 

@@ -9,6 +9,7 @@ from collections import deque
 from collections.abc import Callable, Iterable, Iterator
 from fnmatch import fnmatchcase
 
+from ccbridge.core.phrases import gettext_noop as _
 from repos.policy.calls import ProgramCall
 from repos.policy.files import COPY_VALUED
 from repos.policy.options import Options
@@ -67,7 +68,9 @@ def judge_git(call: ProgramCall) -> Findings:
         yield from _trees(call, options.operands[command == "grep" :] or ["."])
     for name in _shown_by_git(call, command, options):
         if rule := call.rules.deny.path_rule(READ, os.path.join(call.paths.workspace, name)):
-            yield _reaches(call, name, rule, f"name the other paths, or add `-- ':!{name}'`")
+            yield _reaches(
+                call, name, rule, _("name the other paths, or add `-- ':!%(name)s'`") % {"name": name}
+            )
 
 
 def _shown_by_git(call: ProgramCall, command: str, options: Options) -> Iterator[str]:
@@ -206,7 +209,7 @@ def _trees(
     for word in words:
         for path in _files_below(call, call.paths.resolve(word, call.cwd), skip):
             if rule := call.rules.deny.path_rule(tools, path):
-                yield _reaches(call, path, rule, "exclude it, name narrower folders, or use the Grep tool")
+                yield _reaches(call, path, rule, _("exclude it, name narrower folders, or use the Grep tool"))
 
 
 def _files_below(call: ProgramCall, top: str | None, skip: Skip) -> Iterator[str]:
@@ -235,7 +238,10 @@ def _entries(folder: str) -> list[os.DirEntry[str]]:
 
 def _reaches(call: ProgramCall, path: str, rule: str, advice: str) -> Verdict:
     what = quoted(" ".join(call.argv[: 1 + (call.name == "git")]))
-    return never(f"{what} would reach {quoted(path)}, which the repo denies with {quoted(rule)}; {advice}.")
+    return never(
+        _("%(what)s would reach %(path)s, which the repo denies with %(rule)s; %(advice)s.")
+        % {"what": what, "path": quoted(path), "rule": quoted(rule), "advice": advice}
+    )
 
 
 def _found_paths(call: ProgramCall) -> Findings:

@@ -3,9 +3,10 @@
 import os
 import re
 
+from ccbridge.core.phrases import gettext_noop as _
 from repos.policy.calls import Judge, ProgramCall
 from repos.policy.options import Options
-from repos.policy.verdicts import UNKNOWN, Findings, only_never, opaque, quoted, unlisted
+from repos.policy.verdicts import UNKNOWN, Findings, only_never, opaque, unlisted
 
 COPY_VALUED = "-t -S --target-directory --suffix"
 CHMOD_MODE = re.compile(r"-[rwxXst]+([,+=-].*)?")
@@ -30,7 +31,7 @@ def _rmdir(call: ProgramCall) -> Findings:
 def _rm(call: ProgramCall) -> Findings:
     options = Options(call.args)
     if options.hides_option:
-        yield opaque("An argument of `rm` is not known until the line runs")
+        yield opaque(_("An argument of `rm` is not known until the line runs"))
     for word in options.operands:
         yield from call.paths.remove(word, call.cwd)
 
@@ -58,7 +59,7 @@ def transfers(call: ProgramCall, options: Options) -> list[tuple[str, str]]:
 def _cp(call: ProgramCall) -> Findings:
     options = Options(call.args, COPY_VALUED)
     if options.has("-l -s --link --symbolic-link --parents") or options.hides_option:
-        yield opaque("`cp` with these arguments may reach other files than it names")
+        yield opaque(_("`cp` with these arguments may reach other files than it names"))
     for source, target in transfers(call, options):
         yield from call.read([source])
         yield from call.write([target])
@@ -101,7 +102,9 @@ def _ln(call: ProgramCall) -> Findings:
         yield from call.read([original])
         # Later commands on this line are judged before the link exists.
         if any(call.write([original], tree=True)):
-            yield unlisted(f"A link to {quoted(source)} would be a way to change it; use its own path.")
+            yield unlisted(
+                _("A link to %(source)s would be a way to change it; use its own path."), source=source
+            )
 
 
 def outputs_of_known_tools(call: ProgramCall) -> Findings:

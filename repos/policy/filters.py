@@ -5,6 +5,7 @@ import re
 from collections import deque
 from itertools import dropwhile, takewhile
 
+from ccbridge.core.phrases import gettext_noop as _
 from repos.policy.calls import Judge, ProgramCall
 from repos.policy.options import Options
 from repos.policy.shapes import liftable
@@ -35,12 +36,12 @@ def _sed(call: ProgramCall) -> Findings:
     options = Options(args, "-e -f -l --expression --file --line-length", attached="-i -I")
     scripts, paths = options.values("-e --expression"), options.operands
     if options.has("-f --file"):
-        yield unlisted("A sed script in a file may write files or run commands.")
+        yield unlisted(_("A sed script in a file may write files or run commands."))
     elif not scripts:
         scripts, paths = paths[:1], paths[1:]
     yield from (call.write if options.has("-i -I --in-place") else call.read)(paths)
     if any("/" in suffix for suffix in options.values("-i -I --in-place")):
-        yield opaque("The backup's name is a path")
+        yield opaque(_("The backup's name is a path"))
     yield from _sed_script(call, "\n".join(scripts))
 
 
@@ -52,13 +53,13 @@ def _with_values(call: ProgramCall, script: str) -> str:
 def _sed_script(call: ProgramCall, script: str) -> Findings:
     script = _with_values(call, script)
     if UNKNOWN in script:
-        yield opaque("A sed script is not known until the line runs")
+        yield opaque(_("A sed script is not known until the line runs"))
         return
     position = 0
     while position < len(script):
         command = SED_COMMAND.match(script, position)
         if command is None:
-            yield unlisted("This sed script may run commands.")
+            yield unlisted(_("This sed script may run commands."))
             return
         yield from call.write(filter(None, [command["write"]]))
         yield from call.read(filter(None, [command["read"]]))
@@ -73,9 +74,9 @@ def _awk(call: ProgramCall) -> Findings:
     if "inplace" in options.values("-i --include"):
         yield from call.write(paths)
     if UNKNOWN in program:
-        yield opaque("An awk program is not known until the line runs")
+        yield opaque(_("An awk program is not known until the line runs"))
     elif not options.only("-F -v --field-separator --assign") or _awk_has_side_effects(program):
-        yield unlisted("This awk program may write files or run commands; let it only print.")
+        yield unlisted(_("This awk program may write files or run commands; let it only print."))
     yield from call.read(paths)
 
 
@@ -133,7 +134,7 @@ def find(call: ProgramCall, judge_inner: Judge) -> Findings:
         elif FIND_VALUED.fullmatch(word) and rest:
             rest.popleft()
         elif UNKNOWN in word or word == "-files0-from":
-            yield opaque("An argument of `find` is not known until the line runs")
+            yield opaque(_("An argument of `find` is not known until the line runs"))
 
 
 def _find_runs(

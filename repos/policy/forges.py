@@ -2,13 +2,14 @@
 
 import re
 
+from ccbridge.core.phrases import gettext_noop as _
 from repos.policy.calls import ProgramCall
 from repos.policy.options import Options
-from repos.policy.verdicts import UNKNOWN, Findings, never, opaque, quoted
+from repos.policy.verdicts import UNKNOWN, Findings, forbidden, opaque
 
 PROGRAMS = ("gh", "glab")
-USES_LOGIN = "shows or changes the owner's login, which is not for jobs"
-PUBLISHES = "publishes or merges commits, which the owner does"
+USES_LOGIN = _("shows or changes the owner's login, which is not for jobs")
+PUBLISHES = _("publishes or merges commits, which the owner does")
 _VALUED = "-R -h -X -H -f -F -q --repo --host --hostname --method --header --field --raw-field --input --jq"
 _LOGIN_COMMANDS = re.compile(r"auth (?!status$).+|config get \w*token")
 _PUBLISHING_COMMANDS = re.compile(
@@ -30,11 +31,11 @@ def judge(call: ProgramCall) -> Findings:
     words = options.operands
     command = " ".join(words[: {"api": 1, "config": 3}.get("".join(words[:1]), 2)])
     if UNKNOWN in command:
-        yield opaque(f"A command of {quoted(call.name)} is not known until the line runs")
+        yield opaque(_("A command of %(program)s is not known until the line runs"), program=call.name)
     elif _LOGIN_COMMANDS.fullmatch(command) or (command == "auth status" and options.has("-t --show-token")):
-        yield never(f"{quoted(f'{call.name} {command}')} {USES_LOGIN}.")
+        yield forbidden(f"{call.name} {command}", USES_LOGIN)
     elif _publishes(command, options):
-        yield never(f"{quoted(f'{call.name} {command}')} {PUBLISHES}.")
+        yield forbidden(f"{call.name} {command}", PUBLISHES)
 
 
 def _publishes(command: str, options: Options) -> bool:

@@ -3,11 +3,21 @@
 import os
 from collections.abc import Callable
 
+from ccbridge.core.phrases import gettext_noop as _
 from repos.policy import denied, forges, git_changes
 from repos.policy.calls import ProgramCall
 from repos.policy.options import Options
 from repos.policy.shapes import apply_allow_shapes, not_listed
-from repos.policy.verdicts import SKIPS_HOOKS, UNKNOWN, Findings, never, only_never, opaque, quoted, unlisted
+from repos.policy.verdicts import (
+    SKIPS_HOOKS,
+    UNKNOWN,
+    Findings,
+    forbidden,
+    never,
+    only_never,
+    opaque,
+    unlisted,
+)
 
 GLOBAL_VALUED = "-C -c --git-dir --work-tree --namespace --config-env --super-prefix --attr-source"
 GLOBAL_HARMLESS = (
@@ -29,23 +39,23 @@ COMMITTING = {
     "cherry-pick": "-m -X",
     "revert": "-m -X",
 }
-SIGNS = never("This would sign with the owner's key, which is not for jobs; leave it unsigned.")
-REWRITES = "rewrites history, which is the owner's to do; make a new commit instead"
-MOVES_REFS = "moves or deletes refs, which is the owner's to do"
-CONFIGURES = "changes git's configuration, which is the owner's"
+SIGNS = never(_("This would sign with the owner's key, which is not for jobs; leave it unsigned."))
+REWRITES = _("rewrites history, which is the owner's to do; make a new commit instead")
+MOVES_REFS = _("moves or deletes refs, which is the owner's to do")
+CONFIGURES = _("changes git's configuration, which is the owner's")
 FORBIDDEN = {
-    **dict.fromkeys(["push", "send-pack", "http-push"], "publishes commits, which the owner does"),
+    **dict.fromkeys(["push", "send-pack", "http-push"], _("publishes commits, which the owner does")),
     **dict.fromkeys(["rebase", "filter-branch", "filter-repo", "replace", "replay"], REWRITES),
     **dict.fromkeys(["update-ref", "fast-import", "prune"], MOVES_REFS),
-    "commit-tree": "makes a commit without the repo's git hooks; use `git commit`",
-    "switch": "leaves the job's branch; stay on it",
+    "commit-tree": _("makes a commit without the repo's git hooks; use `git commit`"),
+    "switch": _("leaves the job's branch; stay on it"),
 }
 LIST_VALUED = "--contains --no-contains --merged --no-merged --points-at --sort --format"
 # For commands made of actions: those that only read ("" for none), and those that are forbidden.
 ACTIONS: dict[str, tuple[set[str], set[str] | None, str]] = {
-    "stash": ({"list", "show"}, None, "hides work where the owner will not see it; commit instead"),
-    "worktree": ({"list"}, None, "changes the repository's checkouts, which are the owner's"),
-    "bisect": ({"log"}, None, "leaves the job's branch; stay on it"),
+    "stash": ({"list", "show"}, None, _("hides work where the owner will not see it; commit instead")),
+    "worktree": ({"list"}, None, _("changes the repository's checkouts, which are the owner's")),
+    "bisect": ({"log"}, None, _("leaves the job's branch; stay on it")),
     "remote": (
         {"", "get-url"},
         {"add", "rename", "remove", "rm", "set-url", "set-head", "set-branches", "prune"},
@@ -53,7 +63,7 @@ ACTIONS: dict[str, tuple[set[str], set[str] | None, str]] = {
     ),
     "submodule": ({"", "status", "summary"}, {"deinit", "set-url", "set-branch"}, CONFIGURES),
     "notes": ({"", "list", "show"}, {"remove", "prune"}, MOVES_REFS),
-    "lfs": ({"ls-files", "status", "version"}, {"push", "migrate", "prune"}, "is the owner's to run"),
+    "lfs": ({"ls-files", "status", "version"}, {"push", "migrate", "prune"}, _("is the owner's to run")),
     "subtree": (set(), {"push"}, FORBIDDEN["push"]),
 }
 
@@ -61,23 +71,23 @@ ACTIONS: dict[str, tuple[set[str], set[str] | None, str]] = {
 def judge(call: ProgramCall) -> Findings:
     options = Options(call.args, GLOBAL_VALUED, leading=True)
     if options.has("-c --config-env"):
-        yield never("`git -c` can make git run anything; run git with its configuration as it is.")
+        yield never(_("`git -c` can make git run anything; run git with its configuration as it is."))
     elif not options.only(GLOBAL_HARMLESS):
-        yield opaque("These options point git at another repository or program")
+        yield opaque(_("These options point git at another repository or program"))
     cwd = call.cwd
     for folder in options.values("-C"):
         cwd = call.paths.resolve(folder, cwd) or UNKNOWN
     if not options.operands or _asks_for_help(options.operands):
         return
     if UNKNOWN in options.operands[0]:
-        yield opaque("A git command is not known until the line runs")
+        yield opaque(_("A git command is not known until the line runs"))
         return
     call = call.running(["git", *options.operands], cwd)
     yield from denied.judge_git(call)
     yield from apply_allow_shapes(call, _subcommand(call))
     yield from call.read(["."])
     if call.rules.mode == "staged":
-        yield unlisted("A staged job has no repository; read `in/` and write to `out/`.")
+        yield unlisted(_("A staged job has no repository; read `in/` and write to `out/`."))
 
 
 def _asks_for_help(words: list[str]) -> bool:
@@ -111,7 +121,7 @@ def _subcommand(call: ProgramCall) -> Findings:
 
 
 def _forbid(call: ProgramCall, why: str) -> Findings:
-    yield never(f"{quoted(' '.join(call.argv[:4]))} {why}.")
+    yield forbidden(" ".join(call.argv[:4]), why)
 
 
 def _reading(call: ProgramCall) -> Findings:
@@ -119,7 +129,7 @@ def _reading(call: ProgramCall) -> Findings:
     yield from git_changes.check_hidden_options(options)
     yield from call.write(options.values("--output"))
     if options.has("--ext-diff --open-files-in-pager") or (call.args[0] == "grep" and options.has("-O")):
-        yield unlisted("This git option runs another program.")
+        yield unlisted(_("This git option runs another program."))
     # Given a path outside the repository, `git diff` and `git blame --contents` read it.
     operands = options.operands[call.args[0] == "grep" and not options.has("-e -f") :]
     for word in operands + options.values("--contents --file --exclude-from --ignore-revs-file"):
@@ -152,7 +162,7 @@ def _branch(call: ProgramCall) -> Findings:
     elif options.has("-u --set-upstream-to --unset-upstream --edit-description"):
         yield from _forbid(call, CONFIGURES)
     elif options.has("-c --copy") or (options.operands and not lists):
-        yield unlisted("A job stays on its own branch and makes no others.")
+        yield unlisted(_("A job stays on its own branch and makes no others."))
     yield from git_changes.check_hidden_options(options)
 
 
@@ -181,7 +191,7 @@ def _config(call: ProgramCall) -> Findings:
 
 def _reflog(call: ProgramCall) -> Findings:
     if {"expire", "delete", "drop", "write"} & set(call.args):
-        yield from _forbid(call, "erases the record of past commits")
+        yield from _forbid(call, _("erases the record of past commits"))
     yield from _reading(call)
 
 
@@ -200,9 +210,9 @@ def _other(call: ProgramCall) -> Findings:
     elif name in ("fetch", "pull") and (to_local_ref or options.has("-p -P --prune-tags")):
         yield from _forbid(call, MOVES_REFS)
     elif name == "gc" and options.has("--prune"):
-        yield from _forbid(call, "erases commits that could still be recovered")
+        yield from _forbid(call, _("erases commits that could still be recovered"))
     elif name == "read-tree" and options.has("-u"):
-        yield from _forbid(call, "is a hard reset, which is the owner's to do")
+        yield from _forbid(call, _("is a hard reset, which is the owner's to do"))
     elif name == "checkout-index" and call.rules.mode == "direct":
         yield git_changes.OVERWRITES_EDITS
     yield from git_changes.check_hidden_options(options)

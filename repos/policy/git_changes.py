@@ -4,6 +4,7 @@ import os
 import re
 from collections.abc import Callable
 
+from ccbridge.core.phrases import gettext_noop as _
 from repos.policy import files
 from repos.policy.calls import Judge, ProgramCall
 from repos.policy.options import Options
@@ -18,7 +19,6 @@ from repos.policy.verdicts import (
     never,
     only_never,
     opaque,
-    quoted,
     unlisted,
 )
 
@@ -27,15 +27,17 @@ COMMIT_VALUED = (
     " --squash --template --trailer --cleanup --pathspec-from-file"
 )
 OVERWRITES_EDITS = never(
-    "In the owner's checkout this could erase edits or files that git cannot bring back;"
-    " edit the file, or use `git revert`."
+    _(
+        "In the owner's checkout this could erase edits or files that git cannot bring back; "
+        "edit the file, or use `git revert`."
+    )
 )
 REVISION = re.compile(r"HEAD|@|.*[~^].*|.*@\{.*")
 
 
 def check_hidden_options(options: Options) -> Findings:
     if options.hides_option:
-        yield opaque("An argument of git is not known until the line runs")
+        yield opaque(_("An argument of git is not known until the line runs"))
 
 
 def in_workspace(call: ProgramCall) -> Findings:
@@ -44,16 +46,16 @@ def in_workspace(call: ProgramCall) -> Findings:
     folder = call.paths.resolve(".", call.cwd)
     if folder is None or call.paths.zone(folder) is not Zone.WORKSPACE:
         yield from only_never(call.write(["."]))
-        yield unlisted(f"Git may change only the job's own repository, not {quoted(call.cwd)}.")
+        yield unlisted(_("Git may change only the job's own repository, not %(folder)s."), folder=call.cwd)
 
 
 def _check_change(call: ProgramCall, options: Options) -> Findings:
     yield from in_workspace(call)
     yield from check_hidden_options(options)
     if call.rules.mode == "direct" and any(FOUND in word for word in options.operands):
-        yield opaque("The files are not known until the line runs")
+        yield opaque(_("The files are not known until the line runs"))
     if options.has("--pathspec-from-file"):
-        yield opaque("The paths come from a file")
+        yield opaque(_("The paths come from a file"))
 
 
 def _overwrite(call: ProgramCall, pathspecs: list[str]) -> Findings:
@@ -73,21 +75,21 @@ def _add(call: ProgramCall) -> Findings:
     if not options.has("-n --dry-run"):
         blanket = [":/"] if options.has("-A -u -p -i --all --update --patch --interactive") else []
         owned = _tracked_edits(call) if options.has("-u --update") else call.rules.owner_dirty
-        yield from protect_owner_files(call, options.operands or blanket, owned, "stage")
+        yield from protect_owner_files(call, options.operands or blanket, owned, _("stage"))
 
 
 def _commit(call: ProgramCall) -> Findings:
     options = Options(call.args[1:], COMMIT_VALUED, attached="-S -u")
     if options.has("--amend"):
-        yield never("`git commit --amend` rewrites history; make a new commit instead.")
+        yield never(_("`git commit --amend` rewrites history; make a new commit instead."))
     yield from _check_change(call, options)
     yield from call.read(word for word in options.values("-F -t --file --template") if word != "-")
     if options.has("--dry-run"):
         return
     pathspecs = [":/"] if options.has("-a -p --all --patch --interactive") else options.operands
-    yield from protect_owner_files(call, pathspecs, _tracked_edits(call), "commit")
+    yield from protect_owner_files(call, pathspecs, _tracked_edits(call), _("commit"))
     if not options.operands or options.has("-i --include"):
-        yield from protect_owner_files(call, [":/"], call.rules.owner_staged, "commit")
+        yield from protect_owner_files(call, [":/"], call.rules.owner_staged, _("commit"))
 
 
 def _names_file(call: ProgramCall, word: str) -> bool:
@@ -99,7 +101,7 @@ def _names_file(call: ProgramCall, word: str) -> bool:
 def _reset(call: ProgramCall) -> Findings:
     options = Options(call.args[1:], "--pathspec-from-file")
     if options.has("--hard --merge --keep"):
-        yield never("A hard reset erases work, so it is the owner's alone; undo with a new commit.")
+        yield never(_("A hard reset erases work, so it is the owner's alone; undo with a new commit."))
     yield from _check_change(call, options)
     paths = list(options.operands)
     named_first = len(paths) > len(options.after_dashes or ())
@@ -107,19 +109,22 @@ def _reset(call: ProgramCall) -> Findings:
         revision = paths.pop(0)
         if not paths and revision not in ("HEAD", "@") and UNKNOWN not in revision:
             yield never(
-                f"Resetting to {quoted(revision)} drops commits from the branch;"
-                " to unstage a file, use `git restore --staged`."
+                _(
+                    "Resetting to %(revision)s drops commits from the branch; to unstage a file, use `git"
+                    " restore --staged`."
+                ),
+                revision=revision,
             )
         elif UNKNOWN in revision:
-            yield opaque("An argument of git is not known until the line runs")
-    yield from protect_owner_files(call, paths or [":/"], call.rules.owner_staged, "unstage")
+            yield opaque(_("An argument of git is not known until the line runs"))
+    yield from protect_owner_files(call, paths or [":/"], call.rules.owner_staged, _("unstage"))
 
 
 def _restore(call: ProgramCall) -> Findings:
     options = Options(call.args[1:], "-s --source --pathspec-from-file")
     yield from _check_change(call, options)
     if options.has("-S --staged") and not options.has("-W --worktree --no-staged"):
-        yield from protect_owner_files(call, options.operands, call.rules.owner_staged, "unstage")
+        yield from protect_owner_files(call, options.operands, call.rules.owner_staged, _("unstage"))
     elif call.rules.mode == "direct":
         yield OVERWRITES_EDITS
     else:
@@ -134,7 +139,7 @@ def _checkout(call: ProgramCall) -> Findings:
     restores = options.after_dashes or len(words) > 1 or options.has("--ours --theirs")
     restores = restores or (options.after_dashes is None and words and _names_file(call, words[0]))
     if options.has("-b -B -t -d --orphan --detach --track") or not (restores or options.hides_option):
-        yield never("A job stays on its branch; to restore a file, use `git restore FILE`.")
+        yield never(_("A job stays on its branch; to restore a file, use `git restore FILE`."))
     yield from _check_change(call, options)
     yield from _overwrite(call, options.after_dashes or words)
 
@@ -147,13 +152,13 @@ def _clean(call: ProgramCall) -> Findings:
     if not options.has("-n --dry-run") or options.has("--no-dry-run"):
         yield from _check_change(call, options)
         yield from only_never(_overwrite(call, options.operands or ["."]))
-        yield unlisted("`git clean` deletes files that are not named; use `rm` with their names.")
+        yield unlisted(_("`git clean` deletes files that are not named; use `rm` with their names."))
 
 
 def _rm(call: ProgramCall) -> Findings:
     options = Options(call.args[1:], "--pathspec-from-file")
     yield from _check_change(call, options)
-    yield from protect_owner_files(call, options.operands, call.rules.owner_dirty, "remove")
+    yield from protect_owner_files(call, options.operands, call.rules.owner_dirty, _("remove"))
     if not options.has("--cached"):
         yield from _overwrite(call, options.operands)
         for word in options.operands:
@@ -164,7 +169,7 @@ def _mv(call: ProgramCall) -> Findings:
     options = Options(call.args[1:])
     yield from _check_change(call, options)
     touched = [word for pair in files.transfers(call, options) for word in pair]
-    yield from protect_owner_files(call, touched, call.rules.owner_dirty, "move")
+    yield from protect_owner_files(call, touched, call.rules.owner_dirty, _("move"))
     yield from files.move(call.running(call.args))
 
 
@@ -179,7 +184,7 @@ def _merge(call: ProgramCall) -> Findings:
     of_base = (is_base or is_pushed) and not options.has("-s --strategy")
     resumes_merge = not options.operands and options.has("--abort --continue --quit")
     if call.rules.mode != "worktree" or not (of_base or resumes_merge):
-        yield unlisted("Only a worktree job may merge, and only its base branch.")
+        yield unlisted(_("Only a worktree job may merge, and only its base branch."))
 
 
 def _revert(call: ProgramCall) -> Findings:
@@ -188,7 +193,7 @@ def _revert(call: ProgramCall) -> Findings:
     if call.rules.mode != "direct":
         yield from not_listed(call)
     elif options.has("--abort --skip --continue"):  # These reset or commit the whole index.
-        yield from protect_owner_files(call, [":/"], call.rules.owner_staged, "take in")
+        yield from protect_owner_files(call, [":/"], call.rules.owner_staged, _("take in"))
 
 
 def _apply(call: ProgramCall) -> Findings:

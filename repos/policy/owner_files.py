@@ -6,6 +6,7 @@ import unicodedata
 from collections.abc import Callable, Collection
 from fnmatch import fnmatchcase
 
+from ccbridge.core.phrases import gettext_noop as _
 from repos.policy.calls import ProgramCall
 from repos.policy.verdicts import UNKNOWN, Findings, never, opaque, quoted
 
@@ -19,18 +20,22 @@ def protect_owner_files(
     if call.rules.mode != "direct" or not pathspecs or not (names := owned()):
         return
     if any(UNKNOWN in word for word in [call.cwd, *pathspecs]):
-        yield opaque("A path is not known until the line runs, and the owner has uncommitted files")
+        yield opaque(_("A path is not known until the line runs, and the owner has uncommitted files"))
         return
     included, excluded = _patterns(call, pathspecs)
     hit = sorted(name for name in names if _covers(included, name) and not _covers(excluded, name))
     if named := {name for name in hit if _plain(name) in included}:
         hit = sorted(set(hit) - named.intersection(call.rules.by_name_only()))
     if hit:
-        more = f" and {len(hit) - NAMED_FILES} more" if len(hit) > NAMED_FILES else ""
+        files, rest = ", ".join(map(quoted, hit[:NAMED_FILES])), len(hit) - NAMED_FILES
+        if rest > 0:
+            files = _("%(names)s and %(count)s more") % {"names": files, "count": rest}
         yield never(
-            f"This would {verb} the owner's unfinished work in"
-            f" {', '.join(map(quoted, hit[:NAMED_FILES]))}{more}; name only your own files, as in"
-            " `git add FILE && git commit -m MESSAGE -- FILE`."
+            _(
+                "This would %(verb)s the owner's unfinished work in %(files)s; name only your own "
+                "files, as in `git add FILE && git commit -m MESSAGE -- FILE`."
+            )
+            % {"verb": verb, "files": files}
         )
 
 

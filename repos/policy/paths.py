@@ -12,6 +12,7 @@ from enum import IntEnum
 from functools import cached_property
 from pathlib import Path
 
+from ccbridge.core.phrases import gettext_noop as _
 from repos.policy.repo_rules import EDIT, READ
 from repos.policy.verdicts import (
     FOUND,
@@ -67,7 +68,7 @@ class PathPolicy:
     def resolve(self, word: str, cwd: str, *, follow: bool = True) -> str | None:
         """Returns the real path that a word names, or None if that cannot be determined."""
         path = word if word.startswith("/") else f"{cwd}/{word}"
-        folder, _, name = path.rpartition("/")
+        folder, _slash, name = path.rpartition("/")
         try:
             if UNKNOWN in path or len(os.fsencode(path)) > MAX_PATH:
                 return None
@@ -80,7 +81,7 @@ class PathPolicy:
     def _real(self, path: str) -> str:
         """Works like `realpath` but caches each folder, since the paths of one call share most of theirs."""
         if path not in self._real_paths:
-            folder, _, name = path.rpartition("/")
+            folder, _slash, name = path.rpartition("/")
             real = f"{self._real(folder or '/').rstrip('/')}/{name}"
             if name in ("", ".", ".."):
                 real = os.path.normpath(real)
@@ -123,15 +124,15 @@ class PathPolicy:
             return
         path = self.resolve(word, cwd)
         if path is None:
-            yield opaque("A path is not known until the line runs")
+            yield opaque(_("A path is not known until the line runs"))
         elif rule := self._deny_rule(READ, path, word, cwd):
             yield denied(path, rule)
         elif any(within(path, self._real(str(folder))) for folder in self.rules.skill_folders):
             return
         elif (zone := self.zone(path)) is Zone.DATA:
-            yield never(f"{quoted(path)} is in cc-bridge's data folder, which is closed to jobs.")
+            yield never(_("%(path)s is in cc-bridge's data folder, which is closed to jobs."), path=path)
         elif zone is Zone.OUTSIDE and not self.rules.repo_allow.path_rule(READ + EDIT, path):
-            reason = f"{quoted(path)} is outside the folders this job may read."
+            reason = _("%(path)s is outside the folders this job may read.") % {"path": quoted(path)}
             yield OutsideRead("unlisted", reason, folder=self._folder_to_grant(path))
 
     def write(self, word: str, cwd: str, *, follow: bool = True, tree: bool = False) -> Findings:
@@ -145,7 +146,7 @@ class PathPolicy:
             yield PLAN_FIRST
         path = self.resolve(word, cwd, follow=follow)
         if path is None:
-            yield opaque("A path is not known until the line runs")
+            yield opaque(_("A path is not known until the line runs"))
             if folder := word.partition(UNKNOWN)[0].rpartition("/")[0][: MAX_PATH // 2]:
                 yield from only_never(self._write_resolved(self.resolve(folder, cwd) or self.workspace))
             return
@@ -165,7 +166,7 @@ class PathPolicy:
         yield from self.disables_hook(word, cwd)
         path = self.resolve(word, cwd, follow=False)
         if path is not None and not self._is_disposable(path):
-            yield unlisted(f"{quoted(path)} may be the owner's only copy, so it is theirs to delete.")
+            yield unlisted(_("%(path)s may be the owner's only copy, so it is theirs to delete."), path=path)
 
     def move(self, source: str, target: str, cwd: str) -> Findings:
         for word in (source, target):
@@ -180,20 +181,23 @@ class PathPolicy:
         path = self.resolve(word, cwd, follow=False)
         if path and TRACKED_HOOKS.search(path) and self.zone(path) is Zone.WORKSPACE:
             yield unlisted(
-                f"Without {quoted(path)}, commits skip the repo's git hooks; fix what they report."
+                _("Without %(path)s, commits skip the repo's git hooks; fix what they report."), path=path
             )
 
     def read_only_below(self, path: str) -> Findings:
         for root, zone in self.roots:
             if zone in (Zone.READ_ONLY, Zone.DATA) and within(root, path):
-                yield never(f"{quoted(path)} holds {quoted(root)}, which may not be changed.")
+                yield never(_("%(path)s holds %(root)s, which may not be changed."), path=path, root=root)
 
     def unprotected(self, path: str, *, tree: bool) -> Findings:
         for kept_out in map(str, self.rules.unprotected):
             if within(path, kept_out) or (tree and within(kept_out, path)):
                 yield never(
-                    f"{quoted(kept_out)} is unprotected: no checkpoint holds it, so a change could not be"
-                    " undone. Write to a new file instead."
+                    _(
+                        "%(path)s is unprotected: no checkpoint holds it, so a change could not be undone. "
+                        "Write to a new file instead."
+                    ),
+                    path=kept_out,
                 )
                 return
 
@@ -207,7 +211,7 @@ class PathPolicy:
         )
         takes_all = removes and (not self.rules.presets or path == f"{self.workspace}/{FOUND}")
         if os.path.lexists(folder) and (takes_all or not is_safe):
-            yield opaque("The files are not known until the line runs")
+            yield opaque(_("The files are not known until the line runs"))
 
     def _deny_rule(self, tools: tuple[str, ...], path: str, word: str, cwd: str) -> str:
         """Returns the repo's rule that denies the real path, or the link by which it was named."""
@@ -221,20 +225,20 @@ class PathPolicy:
         yield from self._protected_name(path)
         zone = self.zone(path)
         if zone is Zone.DATA:
-            yield never(f"{quoted(path)} is in cc-bridge's data folder, which is closed to jobs.")
+            yield never(_("%(path)s is in cc-bridge's data folder, which is closed to jobs."), path=path)
         elif zone is Zone.READ_ONLY:
-            yield never(f"{quoted(path)} is read-only; work on a copy in a folder you may write.")
+            yield never(_("%(path)s is read-only; work on a copy in a folder you may write."), path=path)
         elif zone is Zone.OUTSIDE and not self.rules.repo_allow.path_rule(EDIT, path):
-            yield unlisted(f"{quoted(path)} is outside the folders this job may write.")
+            yield unlisted(_("%(path)s is outside the folders this job may write."), path=path)
 
     def _protected_name(self, path: str) -> Findings:
         lowered = path.lower()
         if "/.git/" in lowered + "/":
-            yield never(f"{quoted(path)} is git's own; change it through git commands only.")
+            yield never(_("%(path)s is git's own; change it through git commands only."), path=path)
         elif "/.husky/_/" in lowered + "/":
             yield SKIPS_HOOKS
         elif CLAUDE_SETTINGS.search(lowered) or self._in_claude_home(path):
-            yield never(f"{quoted(path)} holds Claude Code's settings, which are the owner's.")
+            yield never(_("%(path)s holds Claude Code's settings, which are the owner's."), path=path)
 
     def _in_claude_home(self, path: str) -> bool:
         folder = os.path.join(self.home, ".claude")
@@ -243,11 +247,11 @@ class PathPolicy:
     def _protected_tree(self, path: str) -> Findings:
         yield from self.read_only_below(path)
         if within(self.workspace, path):
-            yield never(f"{quoted(path)} holds the whole workspace; name the files you mean.")
+            yield never(_("%(path)s holds the whole workspace; name the files you mean."), path=path)
         elif os.path.basename(path).lower() == ".husky":
             yield SKIPS_HOOKS
         elif os.path.basename(path).lower() == ".claude":
-            yield never(f"{quoted(path)} holds Claude Code's settings, which are the owner's.")
+            yield never(_("%(path)s holds Claude Code's settings, which are the owner's."), path=path)
 
     def _is_disposable(self, path: str) -> bool:
         zone = self.zone(path)

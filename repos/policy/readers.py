@@ -3,10 +3,11 @@
 import re
 from dataclasses import dataclass
 
+from ccbridge.core.phrases import gettext_noop as _
 from repos.policy.calls import Judge, ProgramCall
 from repos.policy.options import Options
 from repos.policy.variables import judge_assignment
-from repos.policy.verdicts import UNKNOWN, Findings, opaque, quoted, unlisted
+from repos.policy.verdicts import UNKNOWN, Findings, opaque, unlisted
 
 
 @dataclass(frozen=True)
@@ -27,9 +28,9 @@ class ReadCommand:
         if self.pattern and not options.has(self.pattern):
             paths = paths[1:]
         if options.has(self.unlisted):
-            yield unlisted(f"{quoted(call.name)} with these options does more than read.")
+            yield unlisted(_("%(program)s with these options does more than read."), program=call.name)
         if any(UNKNOWN in name for name, _ in options.given):
-            yield opaque("An option is not known until the line runs")
+            yield opaque(_("An option is not known until the line runs"))
         yield from call.write(options.values(self.writes))
         if self.second_is_output:
             yield from call.write(paths[1:])
@@ -106,7 +107,7 @@ def _date(call: ProgramCall) -> Findings:
     options = Options(call.args, "-d -r -f -v --date --reference --file", attached="-I")
     sets_clock = any(not word.startswith("+") for word in options.operands) and not options.has("-j")
     if sets_clock or options.has("-s --set"):
-        yield unlisted("`date` with these arguments sets the clock.")
+        yield unlisted(_("`date` with these arguments sets the clock."))
     if not options.has("-j"):
         yield from call.read(options.values("-f --file"))
 
@@ -124,7 +125,7 @@ def _read(call: ProgramCall) -> Findings:
 def _declare(call: ProgramCall) -> Findings:
     options = Options(call.args)
     if not options.operands or not options.only("-a -A -r -x -v"):
-        yield unlisted(f"{quoted(call.name)} is allowed only for plain variables, by name.")
+        yield unlisted(_("%(program)s is allowed only for plain variables, by name."), program=call.name)
     previous = ""
     for word in options.operands:
         if not (word == UNKNOWN and UNKNOWN in previous):  # An assignment's value is not split.
@@ -134,7 +135,7 @@ def _declare(call: ProgramCall) -> Findings:
 
 def _printenv(call: ProgramCall) -> Findings:
     if not call.args or any(re.search(r"KEY|TOKEN|SECRET|PASS|AUTH|^-|\0", name) for name in call.args):
-        yield unlisted("`printenv` may print secrets; name plain variables.")
+        yield unlisted(_("`printenv` may print secrets; name plain variables."))
 
 
 def _set(call: ProgramCall) -> Findings:

@@ -6,6 +6,7 @@ import re
 import shlex
 from functools import lru_cache
 
+from ccbridge.core.phrases import gettext_noop as _
 from repos.policy import toolchains
 from repos.policy.calls import ProgramCall
 from repos.policy.paths import Zone, within
@@ -42,25 +43,39 @@ WIDE_PROGRAMS = frozenset(
 
 def shape_problem(shape: str) -> str | None:
     """Returns why a shape could never match as its writer means it, or None."""
-    example = "write a command's leading words, as in `uv run python scripts/*`"
+    example = _("write a command's leading words, as in `uv run python scripts/*`")
     if len(shape) > MAX_SHAPE:
-        return f"A shape may be at most {MAX_SHAPE} characters long."
+        return _("A shape may be at most %(limit)s characters long.") % {"limit": MAX_SHAPE}
     words = _words(shape)
     if not words or not words[0]:
-        return f"The shape is empty or has an unclosed quote; {example}."
+        return _("The shape is empty or has an unclosed quote; %(example)s.") % {"example": example}
     if shape.strip().startswith("Bash(") or shape.strip().endswith(" :*"):
-        return f"{quoted(shape)} is a Claude Code rule; {example}."
+        return _("%(shape)s is a Claude Code rule; %(example)s.") % {
+            "shape": quoted(shape),
+            "example": example,
+        }
     unquoted = re.sub(r"'[^']*'|\"[^\"]*\"", "", shape.strip())
     if re.search(r"[;&|<>()$`\n\0]", unquoted):
-        return f"{quoted(shape)} holds shell syntax, but a shape is one command; {example}."
+        return _("%(shape)s holds shell syntax, but a shape is one command; %(example)s.") % {
+            "shape": quoted(shape),
+            "example": example,
+        }
     if words[0].startswith(PREFIX) and words not in [preset.shapes for preset in TOOLCHAINS]:
-        return f"{quoted(shape)} is no preset; choose one of: {', '.join(p.shapes[0] for p in TOOLCHAINS)}."
+        return _("%(shape)s is no preset; choose one of: %(presets)s.") % {
+            "shape": quoted(shape),
+            "presets": ", ".join(p.shapes[0] for p in TOOLCHAINS),
+        }
     if "\uff0a" in shape:
-        return f"{quoted(shape)} has a full-width asterisk; use `*`."
+        return _("%(shape)s has a full-width asterisk; use `*`.") % {"shape": quoted(shape)}
     if ASSIGNMENT.match(words[0]):
-        return f"{quoted(shape)} starts with a variable; leave it out, as variables are judged apart."
+        return _("%(shape)s starts with a variable; leave it out, as variables are judged apart.") % {
+            "shape": quoted(shape)
+        }
     if not words[0].strip("*"):
-        return f"{quoted(shape)} would allow every program; {example}."
+        return _("%(shape)s would allow every program; %(example)s.") % {
+            "shape": quoted(shape),
+            "example": example,
+        }
     return None
 
 
@@ -152,7 +167,7 @@ def not_listed(call: ProgramCall) -> Findings:
         return
     shape = _suggestion(call)
     named = shape or " ".join(call.argv[:4])
-    yield unlisted(f"{quoted(named)} is not among the commands this repo allows.", shape)
+    yield unlisted(_("%(command)s is not among the commands this repo allows."), shape, command=named)
 
 
 def _suggestion(call: ProgramCall) -> str:

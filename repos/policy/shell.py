@@ -9,6 +9,7 @@ from pathlib import Path
 
 from tree_sitter import Node
 
+from ccbridge.core.phrases import gettext_noop as _
 from repos.policy.calls import ProgramCall
 from repos.policy.commands import judge_call
 from repos.policy.options import Options
@@ -34,7 +35,7 @@ MAX_NESTING = 16
 LOOPS = frozenset({"for_statement", "c_style_for_statement", "while_statement"})
 BRANCHES = frozenset({"if_statement", "elif_clause", "else_clause", "case_statement", "case_item", "ERROR"})
 PRINTS_NOTHING = re.compile(r"(:|true|echo( -n)?|printf|cat /dev/null)?\s*")
-BACKGROUND = never("`&` leaves a process behind; run it in the foreground, or with run_in_background.")
+BACKGROUND = never(_("`&` leaves a process behind; run it in the foreground, or with run_in_background."))
 
 Folders = frozenset[str]  # Where the shell may be. UNKNOWN is among them after `cd "$x"`.
 Outcome = tuple[Folders, Folders]  # After success, and after failure.
@@ -48,10 +49,10 @@ def judge_command(line: str, rules: Rules, cwd: Path | None = None) -> Verdict:
 def _line_findings(line: str, rules: Rules, cwd: Path | None) -> Findings:
     source = line.encode(errors="replace")
     if len(source) > MAX_LINE_BYTES:
-        yield opaque("The line is over 128 KiB (write large files with the Write tool)")
+        yield opaque(_("The line is over 128 KiB (write large files with the Write tool)"))
         return
     if b"\0" in source or HEREDOC_MARK in source or source.decode() != line:
-        yield opaque("The line holds characters that are not text")
+        yield opaque(_("The line holds characters that are not text"))
         source = source.translate(None, b"\0" + HEREDOC_MARK)
     try:
         start = os.path.join(rules.workspace, cwd or "")
@@ -59,7 +60,7 @@ def _line_findings(line: str, rules: Rules, cwd: Path | None) -> Findings:
     except ParseError as problem:
         yield opaque(str(problem))
     except RecursionError:
-        yield opaque("The line is nested too deeply")
+        yield opaque(_("The line is nested too deeply"))
 
 
 @dataclass
@@ -85,17 +86,17 @@ class Shell:
     def run(self, source: bytes, cwds: Folders) -> Findings:
         script = self.parser.parse(source)
         if script.root.has_error:
-            yield opaque("The line is not valid Bash, or not plain enough")
+            yield opaque(_("The line is not valid Bash, or not plain enough"))
         self.nesting += 1
         if self.nesting > MAX_NESTING:
-            raise ParseError("The line is nested too deeply")
+            raise ParseError(_("The line is nested too deeply"))
         yield from self._sequence(script, script.root, cwds)
         self.nesting -= 1
 
     def run_text(self, text: str, cwd: str) -> Findings:
         """Judges a script that a command was given, as in `sh -c`."""
         if UNKNOWN in text:
-            yield opaque("A script is not known until the line runs")
+            yield opaque(_("A script is not known until the line runs"))
         outer, self.variables = self.variables, self.variables.for_new_shell()
         yield from self.run(text.replace(UNKNOWN, "${_}").encode(errors="replace"), frozenset({cwd}))
         self.variables = outer
@@ -159,7 +160,7 @@ class Shell:
                 outcomes.append((yield from self._run_command(command, bind, cwd)))
         if step.node and not parts:
             if command.words:
-                yield opaque("The line is not plain Bash")
+                yield opaque(_("The line is not plain Bash"))
             return (yield from self._compound(script, step.node, cwds))
         passed, failed = zip(*outcomes, strict=True)
         return frozenset().union(*passed), frozenset().union(*failed)
@@ -171,7 +172,7 @@ class Shell:
         if is_group or node.type in BRANCHES or node.type == "do_group":
             return (yield from self._sequence(script, node, cwds))
         if node.type == "function_definition":
-            yield opaque("The line defines a function")
+            yield opaque(_("The line defines a function"))
         if node.type in ("subshell", "function_definition"):
             yield from self._sequence(script, node, cwds)
         elif node.type == "test_command" and node.children[0].type == "[":

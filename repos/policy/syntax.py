@@ -14,6 +14,8 @@ from itertools import pairwise
 import tree_sitter_bash
 from tree_sitter import Language, Node, Parser
 
+from ccbridge.core.phrases import gettext_noop as _
+
 BASH = Language(tree_sitter_bash.language())
 CPU_SECONDS = 1.0
 CHUNK = 256
@@ -75,7 +77,7 @@ class BashParser:
 
     def check_time(self) -> None:
         if time.thread_time() > self._deadline:
-            raise ParseError("The line is too long or too tangled")
+            raise ParseError(_("The line is too long or too tangled"))
 
     def parse(self, source: bytes) -> Script:
         while True:
@@ -102,7 +104,7 @@ class BashParser:
             return None
         line = REST_OF_LINE.match(source, start.end())
         if line is None:
-            raise ParseError("A quote is not closed")
+            raise ParseError(_("A quote is not closed"))
         delimiter = _delimiter(start[2])
         last_line = re.compile(
             rb"^%b%b(?:\n|\Z|(?=\)))" % (rb"\t*" if start[1] else b"", re.escape(delimiter)), re.M
@@ -111,7 +113,7 @@ class BashParser:
         body = source[line.end() : end.start() if end else None]
         expands = delimiter == start[2]
         if expands and (body.endswith(b"\\\n") or last_line.search(body.replace(b"\\\n", b""))):
-            raise ParseError("A backslash hides where a here-document ends")
+            raise ParseError(_("A backslash hides where a here-document ends"))
         mark = b"%b%d" % (HEREDOC_MARK, len(self.heredocs))
         self.heredocs[mark] = Heredoc(body, expands)
         rest = source[end.end() :] if end else b""
@@ -120,7 +122,7 @@ class BashParser:
 
 def _delimiter(word: bytes) -> bytes:
     if re.search(rb"[$`\n]", word) or (b'"' in word and b"\\" in word):
-        raise ParseError("A here-document's delimiter is not a plain word")
+        raise ParseError(_("A here-document's delimiter is not a plain word"))
     return QUOTING.sub(lambda quoted: quoted[quoted.lastindex or 0], word)
 
 

@@ -3,6 +3,7 @@
 import os
 import re
 
+from ccbridge.core.phrases import gettext_noop as _
 from repos.policy.calls import ProgramCall
 from repos.policy.options import Options
 from repos.policy.paths import Zone
@@ -100,7 +101,7 @@ def check_arguments(call: ProgramCall) -> Findings:
     for word in call.args:
         value = word.partition("=")[2] if word.startswith("-") else word
         if URL.match(value) and not LOOPBACK.match(value):
-            yield unlisted("No preset reaches another host.")
+            yield unlisted(_("No preset reaches another host."))
         elif UNKNOWN not in value and "\n" not in value and _may_leave(value):
             yield from call.read([value])
 

@@ -6,6 +6,7 @@ from collections.abc import Mapping
 from pathlib import Path
 from typing import Any
 
+from ccbridge.core.phrases import gettext_noop as _
 from repos.policy.paths import PathPolicy
 from repos.policy.shell import judge_command
 from repos.policy.verdicts import (
@@ -17,7 +18,6 @@ from repos.policy.verdicts import (
     denied,
     never,
     opaque,
-    quoted,
     strictest,
     unlisted,
 )
@@ -49,17 +49,17 @@ def _findings(name: str, tool_input: Mapping[str, Any], paths: PathPolicy, cwd: 
         yield from _search(name, tool_input, paths, cwd)
     elif name in ("WebFetch", "WebSearch"):
         if not (rules.web or rules.repo_allow.tool_rule(name, tool_input)):
-            yield OutsideRead("unlisted", "This repo's `web` setting is off.")
+            yield OutsideRead("unlisted", _("This repo's `web` setting is off."))
     elif name in ("Task", "Agent"):  # A subagent's own calls are judged one by one.
         if tool_input.get("isolation"):
-            yield never("A subagent works in this job's workspace; leave `isolation` out.")
+            yield never(_("A subagent works in this job's workspace; leave `isolation` out."))
     elif name.startswith("mcp__") and (rules.trusted_mcp or name.startswith(_server_prefixes(rules))):
         if rules.planning:
             yield PLAN_FIRST
     elif name == "Bash":
-        yield opaque("The call has no command")
+        yield opaque(_("The call has no command"))
     elif name not in HARMLESS:
-        yield unlisted(f"The tool {quoted(name)} is not among those a job may use.")
+        yield unlisted(_("The tool %(name)s is not among those a job may use."), name=name)
 
 
 def _server_prefixes(rules: Rules) -> tuple[str, ...]:
@@ -68,7 +68,7 @@ def _server_prefixes(rules: Rules) -> tuple[str, ...]:
 
 def _file(path: object, paths: PathPolicy, cwd: str, writes: bool) -> Findings:
     if not isinstance(path, str) or not path.strip():
-        yield unlisted("The call names no file.")
+        yield unlisted(_("The call names no file."))
         return
     word = path.strip()
     if word == "~" or word.startswith("~/"):
@@ -82,10 +82,10 @@ def _search(name: str, tool_input: Mapping[str, Any], paths: PathPolicy, cwd: st
     folder = tool_input.get("path") or "."
     pattern = tool_input.get("pattern") if name == "Glob" else ""
     if not isinstance(folder, str) or not isinstance(pattern, str):
-        yield unlisted("The call names no folder or pattern.")
+        yield unlisted(_("The call names no folder or pattern."))
         return
     fixed, *wild = re.split(r"[*?\[{]", pattern, maxsplit=1)
     if wild and re.search(r"(^|[/{,])\.\.([/},]|$)", wild[0]):
-        yield opaque("The pattern climbs out of its folder")
+        yield opaque(_("The pattern climbs out of its folder"))
     start = os.path.dirname(fixed) if wild else fixed
     yield from _file(start if start.startswith("~") else os.path.join(folder, start), paths, cwd, False)

@@ -2,10 +2,11 @@
 
 import os
 
+from ccbridge.core.phrases import gettext_noop as _
 from repos.policy.calls import Judge, ProgramCall
 from repos.policy.options import Options
 from repos.policy.toolchains import LOOPBACK
-from repos.policy.verdicts import FOUND, Findings, quoted, unlisted
+from repos.policy.verdicts import FOUND, Findings, unlisted
 
 CURL_WRITES = "-o -D -c --output --dump-header --cookie-jar --output-dir"
 CURL_VALUED = (
@@ -20,7 +21,7 @@ CURL_REDIRECTS = (
 
 def _refuse_options(call: ProgramCall, options: Options, names: str) -> Findings:
     if options.has(names):
-        yield unlisted(f"{quoted(call.name)} with these options reaches more than it names.")
+        yield unlisted(_("%(program)s with these options reaches more than it names."), program=call.name)
 
 
 def _zip(call: ProgramCall) -> Findings:
@@ -46,7 +47,7 @@ def _tar(call: ProgramCall) -> Findings:
     archives = [name for name in options.values("-f --file") if name != "-"]
     folder = os.path.join(".", *options.values("-C --directory"))
     if any(":" in name.partition("/")[0] for name in archives):
-        yield unlisted("No preset reaches another host.")
+        yield unlisted(_("No preset reaches another host."))
     if options.has("-c -r -u -A --create --append --update --delete"):
         yield from call.write(archives)
         yield from call.read(os.path.join(folder, name) for name in options.operands)
@@ -67,9 +68,9 @@ def _curl(call: ProgramCall) -> Findings:
     options = Options(call.args, f"{CURL_VALUED} {CURL_WRITES}")
     addresses = options.operands + options.values("--url")
     if not addresses or not all(map(LOOPBACK.match, addresses)):
-        yield unlisted("`curl` may reach only this machine, as localhost or 127.0.0.1.")
+        yield unlisted(_("`curl` may reach only this machine, as localhost or 127.0.0.1."))
     if any(name in CURL_REDIRECTS.split() or name.startswith("--socks") for name, _ in options.given):
-        yield unlisted("`curl` with these options may reach another host.")
+        yield unlisted(_("`curl` with these options may reach another host."))
     yield from call.write(name for name in options.values(CURL_WRITES) if name != "-")
     if options.has("-O --remote-name"):
         yield from call.write(os.path.basename(address) for address in addresses)

@@ -3,7 +3,8 @@
 import re
 from collections.abc import Sequence
 
-from repos.policy.verdicts import FOUND, SKIPS_HOOKS, UNKNOWN, Findings, Rules, opaque, quoted
+from ccbridge.core.phrases import gettext_noop as _
+from repos.policy.verdicts import FOUND, SKIPS_HOOKS, UNKNOWN, Findings, Rules, opaque
 
 ASSIGNMENT = re.compile(r"[A-Za-z_]\w*(\[[^\]]*\])?\+?=", re.ASCII)
 SENSITIVE_NAMES = re.compile(
@@ -31,8 +32,8 @@ def judge_assignment(word: str, rules: Rules, command: Sequence[str] = ()) -> Fi
     if HARMLESS.fullmatch(word) or ("scripts" in rules.presets and FOR_SCRIPTS.fullmatch(word)):
         return
     if UNKNOWN in name or FOUND in name or "$(" in name or "`" in name:
-        yield opaque("A variable's name is not known until the line runs")
+        yield opaque(_("A variable's name is not known until the line runs"))
     elif HOOK_SWITCHES.fullmatch(name) and (not command or MAY_COMMIT.search(" ".join(command))):
         yield SKIPS_HOOKS
     elif SENSITIVE_NAMES.fullmatch(name.partition("[")[0]):
-        yield opaque(f"Setting {quoted(name)} changes what runs")
+        yield opaque(_("Setting %(name)s changes what runs"), name=name)

@@ -5,6 +5,7 @@ from dataclasses import dataclass
 from pathlib import Path
 from typing import Any, Literal
 
+from ccbridge.core.phrases import gettext_noop as _
 from repos.policy.presets import tables_in
 from repos.policy.repo_rules import NO_RULES, RuleList
 
@@ -79,25 +80,37 @@ Findings = Iterator[Verdict]
 ALLOW = Verdict("allow")
 UNSEEN = Unseen("allow")  # It is no objection, and only marks a line that has others.
 PLAN_FIRST = Verdict(
-    "never", "This run is for planning: read what you need, change nothing, and end with your plan."
+    "never", _("This run is for planning: read what you need, change nothing, and end with your plan.")
 )
-SKIPS_HOOKS = Verdict("never", "This would skip the repo's git hooks; fix what they report instead.")
+SKIPS_HOOKS = Verdict("never", _("This would skip the repo's git hooks; fix what they report instead."))
 
 
-def never(reason: str) -> Verdict:
-    return Verdict("never", reason)
+def never(reason: str, **words: str) -> Verdict:
+    return Verdict("never", _quoting(reason, words))
+
+
+def forbidden(command: str, why: str) -> Verdict:
+    return never(_("%(command)s %(why)s.") % {"command": quoted(command), "why": why})
 
 
 def denied(what: str, rule: str) -> Verdict:
-    return never(f"{quoted(what)} is denied by {quoted(rule)} in the repo's Claude Code settings.")
+    return never(
+        _("%(what)s is denied by %(rule)s in the repo's Claude Code settings."), what=what, rule=rule
+    )
 
 
-def unlisted(reason: str, shape: str = "") -> Verdict:
-    return Verdict("unlisted", reason, shape)
+def unlisted(reason: str, shape: str = "", **words: str) -> Verdict:
+    return Verdict("unlisted", _quoting(reason, words), shape)
 
 
-def opaque(what: str) -> Verdict:
-    return Opaque("unlisted", f"{what}, so the command cannot be checked; write it out plainly.")
+def opaque(what: str, **words: str) -> Verdict:
+    reason = _("%(what)s, so the command cannot be checked; write it out plainly.")
+    return Opaque("unlisted", reason % {"what": _quoting(what, words)})
+
+
+def _quoting(sentence: str, words: dict[str, str]) -> str:
+    """Fills a sentence's placeholders with words from the model, each quoted."""
+    return sentence % {name: quoted(word) for name, word in words.items()} if words else sentence
 
 
 def only_never(findings: Iterable[Verdict]) -> Findings:

@@ -8,6 +8,7 @@ from itertools import islice
 
 from tree_sitter import Node
 
+from ccbridge.core.phrases import gettext_noop as _
 from repos.policy.syntax import BashParser, ParseError
 from repos.policy.verdicts import UNKNOWN
 
@@ -87,7 +88,7 @@ class Scanner:
                 words[-1].append(fragment)
             start = max(start, token.end())
         if quoted:
-            self.problems.append("A quote is not closed")
+            self.problems.append(_("A quote is not closed"))
         return [b"".join(fragments) for fragments in words if fragments]
 
     def text(self, start: int, end: int) -> bytes:
@@ -95,7 +96,7 @@ class Scanner:
         fragments = []
         while start < end and (token := IN_QUOTES.match(self.source, start, end)):
             if token.lastgroup == "backticks":
-                self.problems.append("Backticks inside a here-document or an expansion run commands")
+                self.problems.append(_("Backticks inside a here-document or an expansion run commands"))
             fragment, start = self._fragment(token, token.lastgroup or "")
             fragments.append(fragment)
         return b"".join(fragments).translate(UNMASK)
@@ -120,10 +121,10 @@ class Scanner:
             case "parameter":
                 end = self._closing(token.start(), b"}")
                 if NESTING.search(self.source, token.end(), end):
-                    self.problems.append("A `${…}` holds a command")
+                    self.problems.append(_("A `${…}` holds a command"))
                     self.text(token.end(), end - 1)
             case "stray":
-                self.problems.append("The line is not plain Bash")
+                self.problems.append(_("The line is not plain Bash"))
         return UNKNOWN_BYTE, end
 
     def _closing(self, start: int, bracket: bytes) -> int:
@@ -133,13 +134,13 @@ class Scanner:
         if whole and self.source.endswith(bracket, start + 2, whole.end_byte):
             return whole.end_byte
         end = start + 2
-        for _ in range(MAX_CLOSING_TRIES):
+        for _try in range(MAX_CLOSING_TRIES):
             end = self.source.find(bracket, end) + 1
             if not end:
                 break
             if not self.parser.tree(b": " + self.source[start:end]).has_error:
                 return end
-        raise ParseError("A bracket is not closed")
+        raise ParseError(_("A bracket is not closed"))
 
 
 def _ansi_character(escape: re.Match[bytes]) -> bytes:

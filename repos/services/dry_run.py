@@ -4,6 +4,7 @@ from dataclasses import dataclass, replace
 from typing import Literal
 
 from ccbridge.core.actors import CONFIGURE, Actor
+from ccbridge.core.language import in_active_language
 from ccbridge.core.text import checked_text
 from repos.context import WorkspaceContext
 from repos.models import Repo, Unlisted
@@ -30,7 +31,7 @@ def try_command(*, repo: Repo, command: str, by: Actor) -> DryRun:
     rules = open_workspace(context).rules()
     verdict = judge_command(command, rules)
     # The workspace is made up, so its path would only confuse.
-    verdict = replace(verdict, reason=verdict.reason.replace(f"{rules.workspace}/", ""))
+    verdict = replace(verdict, reason=in_active_language(verdict.reason).replace(f"{rules.workspace}/", ""))
     rule = settings.unlisted if verdict.kind == "unlisted" else verdict.kind
     if rule == Unlisted.AUTO:
         route = auto_mode_route(verdict, rules)

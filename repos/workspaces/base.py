@@ -10,6 +10,7 @@ from typing import Any
 from ccbridge.core import paths
 from ccbridge.core.errors import Refusal
 from ccbridge.core.language import gettext as _
+from ccbridge.core.phrases import gettext_noop
 from repos.checkpoints import JobCheckpoints
 from repos.claude_setup import permissions, plugins
 from repos.context import WorkspaceContext
@@ -180,7 +181,7 @@ class Workspace(ABC):
 
     def commit_advice(self) -> str:
         """Tells the model what to do about `left_to_commit`."""
-        return "Commit them, or remove them."
+        return gettext_noop("Commit them, or remove them.")
 
     def has_unmerged_commits(self) -> bool:
         return False

@@ -12,6 +12,7 @@ from typing import Any
 
 from ccbridge.core.errors import Refusal, invalid
 from ccbridge.core.language import gettext as _
+from ccbridge.core.phrases import gettext_noop
 from ccbridge.core.text import listing_for_model, shorten, storable
 from repos.checkpoints import Author, JobCheckpoints
 from repos.checkpoints.scan import is_finder_file
@@ -209,7 +210,7 @@ class DirectWorkspace(GitWorkspace):
         return [name for name in self.uncommitted() if not _is_large(self.path / name)]
 
     def commit_advice(self) -> str:
-        return "Commit them by name, or say in your report why they stay uncommitted."
+        return gettext_noop("Commit them by name, or say in your report why they stay uncommitted.")
 
     def rules(self, *, reported: Collection[Path] = ()) -> Rules:
         return replace(

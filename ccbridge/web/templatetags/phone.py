@@ -3,63 +3,46 @@
 import hashlib
 import re
 import secrets
-from datetime import datetime, timedelta
+from datetime import datetime
 
-import nh3
 from django import template
 from django.template.base import FilterExpression, NodeList, Parser, Token
 from django.urls import reverse
-from django.utils import formats, timezone
+from django.utils import timezone
 from django.utils.html import format_html
 from django.utils.safestring import SafeString, mark_safe
 from django.utils.translation import gettext as _
-from markdown_it import MarkdownIt
-from mdit_py_cjk_friendly import cjk_friendly
 
+from ccbridge.core.actors import OWNER
+from ccbridge.core.clock import time_text
+from ccbridge.ui import markdown
 from jobs.models import Decision, FailType, Job, Status
 from jobs.services import denials, plans
 from jobs.services.seen import job_version
 
 register = template.Library()
 
-MARKDOWN_CHARACTERS = 100_000
-_markdown = MarkdownIt("js-default", {"breaks": True}).use(cjk_friendly).disable("image")
-_cleaner = nh3.Cleaner(
-    attributes={"a": {"href"}, "ol": {"start"}},
-    tags=nh3.ALLOWED_TAGS - {"img"},
-    url_schemes={"http", "https", "mailto"},
-    url_relative="deny",
-    set_tag_attribute_values={"a": {"target": "_blank"}, "table": {"tabindex": "0"}},
-)
 _ONE_TIME_VALUES = re.compile(r'name="(?:csrfmiddlewaretoken|request_id)" value="\w*"')
 
 
-@register.filter
-def markdown(text: str) -> SafeString:
-    """Renders Markdown without raw HTML or images. Text past the limit is shown as it was written."""
-    html = mark_safe(_cleaner.clean(_markdown.render(text[:MARKDOWN_CHARACTERS])))
-    rest = text[MARKDOWN_CHARACTERS:]
-    return format_html("{}<pre>{}</pre>", html, rest) if rest else html
+register.filter("markdown", markdown.render)
+register.filter("inline_markdown", markdown.render_inline)
+register.filter("code_spans", markdown.render_code_spans)
+register.filter("cut_at", markdown.cut_at)
 
 
 @register.filter
-def inline_markdown(text: str) -> SafeString:
-    """Renders only emphasis and code, for a heading or the inside of a button."""
-    html = _markdown.renderInline(text[:MARKDOWN_CHARACTERS])
-    return mark_safe(nh3.clean(html, tags={"strong", "em", "code", "s", "br"}))
+def reason_and_call(body: str) -> SafeString:
+    """Renders a permission's body. The call after its first line keeps every backtick, since those run."""
+    reason, gap, call = body.partition("\n")
+    return format_html("{}{}{}", markdown.render_code_spans(reason), gap, call)
 
 
 @register.filter
 def when(moment: datetime) -> SafeString:
     """Formats a time in the owner's time zone, with the date unless it is today."""
-    local = timezone.localtime(moment)
-    text = formats.date_format(local, "H:i")
-    if local.date() != timezone.localdate():
-        is_near = abs(timezone.now() - moment) < timedelta(days=300)
-        # Translators: a date format, as in Django's `date` filter.
-        day = formats.date_format(local, _("M j") if is_near else "DATE_FORMAT")
-        text = f"{day} {text}"
-    return format_html('<time datetime="{}">{}</time>', local.isoformat(timespec="seconds"), text)
+    stamp = timezone.localtime(moment).isoformat(timespec="seconds")
+    return format_html('<time datetime="{}">{}</time>', stamp, time_text(moment))
 
 
 @register.filter
@@ -84,6 +67,11 @@ def model_name(model: str) -> str:
 @register.filter
 def status_name(status: str) -> str:
     return str(dict(Status.choices).get(status, status))
+
+
+@register.filter
+def actor_name(name: str) -> str:
+    return _("you") if name == OWNER.name else name
 
 
 @register.filter

@@ -3,6 +3,7 @@
 import ast
 import gettext
 import io
+import re
 import subprocess
 
 import pytest
@@ -23,7 +24,9 @@ def literals_to_translate():
     for path in (path for name in SOURCES for path in (ROOT / name).rglob("*.py")):
         for node in ast.walk(ast.parse(path.read_bytes())):
             match node:
-                case ast.Call(ast.Name("_" | "gettext" | "gettext_lazy"), [ast.Constant(str(text))]):
+                case ast.Call(
+                    ast.Name("_" | "gettext" | "gettext_lazy" | "gettext_noop"), [ast.Constant(str(text))]
+                ):
                     yield text
 
 
@@ -64,7 +67,8 @@ def test_every_wait_is_logged_in_either_language(make_repo, make_job):
     job = make_job(make_repo(), status="queued")
     for reason in Wait:
         record_wait(job, Waiting(reason))
-        assert job.events.last().text == f"Waiting on {reason}."
+        assert re.fullmatch(r"Waiting for [A-Za-z -]+\.", job.events.last().text)
+        assert job.events.last().data["translations"]["ja"].endswith("。")
     with translation.override("ja"):
         record_wait(job, Waiting(Wait.SLOT))
     assert job.events.last().text == "実行枠が空くのを待っています。"

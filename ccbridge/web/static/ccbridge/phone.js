@@ -30,9 +30,12 @@ function clock(seconds) {
 
 let toastTimer;
 
+/** Returns a sentence as nodes, with what is between backticks as code. */
+const withCode = (text) => text.split(/`([^`\n]+)`/).map((part, index) => (index % 2 ? make("code", {}, part) : part));
+
 /** Shows a toast. An error stays until it is tapped or the next action is sent. */
 function toast(text, isError = false) {
-  Object.assign($("#toast"), { textContent: text, hidden: !text, className: isError ? "error" : "" });
+  Object.assign($("#toast"), { hidden: !text, className: isError ? "error" : "" }).replaceChildren(...withCode(text));
   clearTimeout(toastTimer);
   if (text && !isError) toastTimer = setTimeout(() => toast(""), 2500);
 }
@@ -40,7 +43,7 @@ function toast(text, isError = false) {
 function showError(element, text) {
   const slot = element.matches("form") && $("[data-error]", element);
   if (!slot) return toast(text, true);
-  Object.assign(slot, { textContent: text, hidden: !text });
+  Object.assign(slot, { hidden: !text }).replaceChildren(...withCode(text));
   if (text) slot.scrollIntoView({ block: "nearest" });
 }
 
