@@ -7,7 +7,6 @@ from ninja import Query, Router
 
 from ccbridge.core.api.routes import Request, needs
 from ccbridge.core.api.schemas import OptionalText, Output, Page, Paging
-from repos.git import files
 from repos.services import reading
 from repos.settings import RepoSettings
 
@@ -76,7 +75,7 @@ class EntryOut(Output):
 
 
 class FileOut(Output):
-    """Describes a file or folder as the base branch tracks it."""
+    """Describes a file or folder as a branch tracks it."""
 
     path: str
     kind: str
@@ -103,13 +102,3 @@ def list_repos(request: Request, query: Query[Paging]) -> Any:
 def get_repo(request: Request, name: str) -> RepoOut:
     """Returns one repo's settings."""
     return RepoOut.of(reading.read_repo(name=name, by=request.auth))
-
-
-@router.get("/repos/{name}/files", **needs("read", FileOut))
-def read_repo_file(
-    request: Request,
-    name: str,
-    path: str = Query("", description="From the top folder, which is the default."),
-) -> Any:
-    """Reads a tracked file or folder on the base branch. Ignored and uncommitted files are never shown."""
-    return files.read_repo_file(repo=name, path=path, by=request.auth)

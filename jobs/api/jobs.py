@@ -20,12 +20,25 @@ router = Router(tags=["jobs"])
 _NO_BODY, _NO_TEXT, _ANY_HEAD = Input(), schemas.CloseIn(), schemas.MergeIn()
 _ANY_STATUS = schemas.CancelIn()
 _COMMITS_ONLY = schemas.RevertIn()
+_ID_LIST = rf"^ *[0-9]{{1,15}}( *, *[0-9]{{1,15}}){{0,{schemas.MAX_WATCHED - 1}}}[ ,]*$"
 
 
 class JobFilter(Paging):
     status: schemas.JobStatus | None = None
     repo: str | None = Field(None, description="A repo's name.")
     q: schemas.Search | None = Field(None, description="Words, each in a job's texts, or its repo or number.")
+    label: str | None = Field(None, description="`name=value`, or a name alone.")
+    ids: str | None = Field(
+        None, pattern=_ID_LIST, description=f"Up to {schemas.MAX_WATCHED} job ids, with commas between."
+    )
+    # The wait happens in `ccbridge.web.asgi.waiting`, since here it would hold a thread.
+    wait: float = Field(
+        0, ge=0, description="Seconds to wait for one of the jobs to be at rest; at most 40 count."
+    )
+
+    def conditions(self) -> dict[str, Any]:
+        given = self.model_dump(exclude={"ids", "wait", *Paging.model_fields}, exclude_none=True)
+        return {**given, "ids": [int(word) for word in (self.ids or "").replace(",", " ").split()]}
 
 
 class EventFilter(Paging):
@@ -60,7 +73,7 @@ def list_terminal_sessions(request: Request, name: str) -> Any:
 @router.get("/jobs", **needs("read", Page[JobItem]))
 def list_jobs(request: Request, query: Query[JobFilter]) -> Any:
     """Lists jobs, newest first. Items leave out the report and all that needs git."""
-    page = reading.list_jobs(**query.model_dump(exclude_none=True), by=request.auth)
+    page = reading.list_jobs(**query.conditions(), limit=query.limit, offset=query.offset, by=request.auth)
     return {"items": [JobItem.listed(job) for job in page.items], "count": page.count}
 
 

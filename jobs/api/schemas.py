@@ -12,6 +12,7 @@ from ccbridge.core.api.schemas import Id, Input, OptionalText, Output
 from jobs.models import Decision, Job
 from jobs.services.reading import BRIEF_IN_LISTS, EVENT_TEXT_IN_LISTS, FileDiff, JobDetail, detail_of
 
+MAX_WATCHED = 100
 JobStatus = Literal["queued", "running", "waiting_decision", "done", "failed", "cancelled", "merged"]
 DecisionKind = Literal["question", "permission", "request"]
 DecisionStatus = Literal["open", "answered", "declined", "closed", "rejected"]
@@ -58,6 +59,10 @@ class ReplyIn(Input):
     """Ids from `POST /attachments`."""
     keep_open: bool | None = None
     """The owner is only asking back, so the open questions stay open."""
+    model: str | None = None
+    """Replaces the job's model from now on."""
+    effort: str | None = None
+    """Replaces the job's effort from now on."""
 
 
 class CloseIn(Input):
@@ -251,7 +256,7 @@ class JobItem(Output):
     progress: str | None = None
     """The checklist in one line, such as "3 of 7: Mixing the chorus"."""
     model: OptionalText
-    """The model that the job was submitted with."""
+    """The model that the brief, or a later reply, asked for."""
     model_used: OptionalText = None
     """The model that last answered."""
     effort: OptionalText

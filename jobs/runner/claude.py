@@ -70,6 +70,11 @@ class _StopCommand:
     task_id: str
 
 
+@dataclass(frozen=True)
+class _SetModel:
+    name: str
+
+
 class Connected:
     pass
 
@@ -83,6 +88,7 @@ class Exited:
 class Claude:
     def __init__(self, launch: Launch, session_id: str, *, resume: bool, fork_of: Path | None = None) -> None:
         self.launch = launch
+        self.model = launch.model
         self.inbox: SimpleQueue[object] = SimpleQueue()
         self.processes: set[psutil.Process] = set()
         """These are Claude Code itself and what wraps it, as opposed to the commands it runs."""
@@ -91,9 +97,9 @@ class Claude:
         """The latest tool result arrived at this time, however long it then waits in the inbox."""
         self.nested = NestedInstructions(launch.setup.instructions)
         self._stderr: deque[str] = deque(maxlen=20)
-        self._outbox: asyncio.Queue[dict[str, Any] | _StopCommand | Literal["interrupt", "close"]] = (
-            asyncio.Queue()
-        )
+        self._outbox: asyncio.Queue[
+            dict[str, Any] | _StopCommand | _SetModel | Literal["interrupt", "close"]
+        ] = asyncio.Queue()
         self._loop = asyncio.new_event_loop()
         options = self._with_callbacks(launch.options(session_id, resume=resume))
         if fork_of:
@@ -105,12 +111,19 @@ class Claude:
     def is_open(self) -> bool:
         return self._thread.is_alive()
 
+    def can_serve(self, launch: Launch) -> bool:
+        return self.is_open and self.launch == launch and self.model == launch.model
+
     def note_processes(self) -> None:
         self.processes = set(psutil.Process().children(recursive=True))
 
     def send(self, uuid: str, texts: Sequence[str]) -> None:
         message = {"role": "user", "content": [{"type": "text", "text": text} for text in texts]}
         self._post({"type": "user", "uuid": uuid, "message": message, "parent_tool_use_id": None})
+
+    def set_model(self, name: str) -> None:
+        self.model = name
+        self._post(_SetModel(name))
 
     def interrupt(self) -> None:
         self._post("interrupt")
@@ -162,6 +175,8 @@ class Claude:
                     await client.query(_stream_of(item))
                 elif isinstance(item, _StopCommand):
                     await asyncio.wait_for(client.stop_task(item.task_id), _CLOSING_SECONDS)
+                elif isinstance(item, _SetModel):
+                    await asyncio.wait_for(client.set_model(item.name), _CLOSING_SECONDS)
                 else:
                     await asyncio.wait_for(client.interrupt(), _CLOSING_SECONDS)
 

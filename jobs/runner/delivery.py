@@ -4,7 +4,7 @@ import uuid
 from collections.abc import Iterable, Iterator, Sequence
 from pathlib import Path
 
-from django.db.models import QuerySet
+from django.db.models import F, QuerySet
 from django.utils import timezone
 
 from ccbridge.core.text import tail
@@ -37,7 +37,11 @@ class MessageDelivery:
     def send(self, *notes: str) -> bool:
         """Sends `notes` and all new messages as one, and returns whether there was anything to send."""
         sent = [pk for ids in self.in_flight.values() for pk in ids]
-        messages = list(self.job.messages.filter(seen=False).exclude(pk__in=sent))
+        messages = list(
+            self.job.messages.filter(seen=False).exclude(pk__in=sent).annotate(model=F("job__model"))
+        )
+        if messages and messages[0].model not in ("", self.claude.model):  # A reply chose it during this Run.
+            self.claude.set_model(messages[0].model)
         texts = [*notes, *(text for message in messages for text in self._texts(message))]
         if not (texts := [text for text in texts if text.strip()]):
             return False

@@ -32,7 +32,7 @@ class Session:
         """Returns a Claude Code for the job, and whether that has the job's earlier turns."""
         transcript = launch.transcript(str(job.session_id))
         # One whose transcript has gone would start another, which later passes for the whole session.
-        is_open = self.claude and self.claude.is_open and self.claude.launch == launch
+        is_open = self.claude and self.claude.can_serve(launch)
         if transcript and self.claude and is_open and not self._went_on_in_terminal(transcript):
             return self.claude, True
         if self.claude or transcript:  # A runner that was killed as it lingered may have left one.

@@ -12,6 +12,7 @@ from ccbridge.core.actors import Actor
 from ccbridge.core.text import storable
 from jobs.models import Run, RunStatus
 from jobs.models.run import CHECK_FAILED
+from jobs.services.labels import has_label
 from repos.settings import repo_named
 
 STATUSES = (RunStatus.FAILED, RunStatus.BLOCKED, RunStatus.PARTIAL)
@@ -89,9 +90,7 @@ def ledger_runs(*, repo: str = "", fail_type: str = "", label: str = "") -> Quer
     if label:
         # Not a JSON lookup: those read a name such as 2024 as an index, and a value such as "1" as a number.
         jobs = runs.order_by().values_list("job_id", "job__labels").distinct()
-        runs = runs.filter(
-            job_id__in=[pk for pk, tags in jobs if label in tags or label in _label_pairs(tags)]
-        )
+        runs = runs.filter(job_id__in=[pk for pk, tags in jobs if has_label(tags, label)])
     return runs
 
 

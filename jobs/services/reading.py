@@ -1,9 +1,10 @@
 """Reads jobs, their logs and decisions. A page costs the same however long the list is."""
 
+from collections.abc import Sequence
 from dataclasses import dataclass, field
 from typing import Any
 
-from django.db.models import Exists, OuterRef, Q
+from django.db.models import Exists, OuterRef, Q, QuerySet
 from django.db.models.functions import Left
 
 from artifacts.collection import latest_artifacts
@@ -29,6 +30,7 @@ from jobs.models import (
     Status,
 )
 from jobs.queue.holds import current_hold
+from jobs.services.labels import ids_with_label
 from jobs.services.search import search_jobs
 from repos.settings import repo_named
 from repos.workspaces.base import Commit, FileChange
@@ -104,14 +106,21 @@ def _detail(job: Job, snapshot: Snapshot) -> JobDetail:
 
 
 def list_jobs(
-    *, status: str = "", repo: str = "", q: str = "", limit: int, offset: int = 0, by: Actor
+    *,
+    status: str = "",
+    repo: str = "",
+    q: str = "",
+    label: str = "",
+    ids: Sequence[int] = (),
+    limit: int,
+    offset: int = 0,
+    by: Actor,
 ) -> Slice[Job]:
     """Returns a page of jobs, newest first, with each `brief` cut short."""
     by.require("read")
-    jobs = search_jobs(Job.objects.filter(_matching(status=status, repo=repo)), q)
-    ids = slice_of(jobs.values_list("pk", flat=True), limit, offset)
+    found = slice_of(matching_ids(status=status, repo=repo, q=q, label=label, ids=ids), limit, offset)
     page = (
-        Job.objects.filter(pk__in=ids.items)
+        Job.objects.filter(pk__in=found.items)
         .defer("brief", "check_output", "inputs", "git_watch")
         .annotate(start=Left("brief", BRIEF_IN_LISTS + 1))
         .annotate(is_merging=_has_pending_merge())
@@ -120,7 +129,21 @@ def list_jobs(
     )
     for job in page:
         job.brief, job.merge_pending = shorten(job.start, BRIEF_IN_LISTS), job.is_merging
-    return Slice(sorted(page, key=lambda job: ids.items.index(job.pk)), ids.count)
+    return Slice(sorted(page, key=lambda job: found.items.index(job.pk)), found.count)
+
+
+def matching_ids(
+    *, status: str = "", repo: str = "", q: str = "", label: str = "", ids: Sequence[int] = ()
+) -> list[int] | QuerySet[Job, int]:
+    jobs = Job.objects.filter(_matching(status=status, repo=repo), Q(pk__in=ids) if ids else Q())
+    jobs = search_jobs(jobs, q)
+    return ids_with_label(jobs, label) if label else jobs.values_list("pk", flat=True)
+
+
+def read_jobs(*, job_ids: Sequence[int], by: Actor) -> list[Job]:
+    """Returns the jobs as a list has them, in the order asked for. Refuses an id that no job has."""
+    listed = {job.pk: job for job in list_jobs(ids=job_ids, limit=len(job_ids), by=by).items}
+    return [listed.get(pk) or get_job(pk) for pk in dict.fromkeys(job_ids)]
 
 
 def list_events(

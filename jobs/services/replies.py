@@ -3,17 +3,18 @@
 from collections.abc import Iterable
 
 from django.db import transaction
-from django.utils.translation import gettext as _
 
 from ccbridge.core.actors import Actor
 from ccbridge.core.errors import Refusal
+from ccbridge.core.language import gettext as _
 from ccbridge.core.text import checked_text
 from jobs import lifecycle
-from jobs.models import Decision, DecisionKind, DecisionStatus, Job
+from jobs.models import Decision, DecisionKind, DecisionStatus, EventKind, Job, Status
 from jobs.services import consent, messages, plans, seen
 from jobs.services.attachments import find_attachments
 from jobs.services.decisions import decline_permissions, pass_on_answers, settle
 from jobs.services.inputs import checked_inputs, replace_inputs
+from jobs.services.submit import checked_effort, checked_model
 
 
 def reply(
@@ -23,6 +24,8 @@ def reply(
     attachments: Iterable[int] = (),
     inputs: Iterable[str] | None = None,
     keep_open: bool = False,
+    model: str = "",
+    effort: str = "",
     may_accept_plan: bool = True,
     expect_version: str = "",
     by: Actor,
@@ -35,12 +38,14 @@ def reply(
     files = find_attachments(attachments)
     text = checked_text(text, "reply", may_be_empty=bool(files) or inputs is not None)
     patterns = None if inputs is None else checked_inputs(job_id, inputs)
+    model, effort = checked_model(model), checked_effort(effort)
     with transaction.atomic():
         job = lifecycle.locked_job(job_id)
         if messages.already_posted(by):
             return job
         _require_not_stopping(job)
         news = "" if patterns is None else replace_inputs(job, patterns)
+        _switch_model(job, model or job.model, effort or job.effort, by)
         if job.decisions.filter(passed_on=False).exists():  # Most replies have none, and are sooner for it.
             _settle_decisions(
                 job, text, keep_open or bool(news and not text), may_accept_plan, expect_version, by
@@ -69,6 +74,18 @@ def decide_plan(*, job_id: int, go_ahead: bool, text: str = "", expect_version: 
 def _require_not_stopping(job: Job) -> None:
     if job.cancel_requested_by:
         raise Refusal("stopping", _("The job is being stopped; send this again in a moment."))
+
+
+def _switch_model(job: Job, model: str, effort: str, by: Actor) -> None:
+    if (model, effort) == (job.model, job.effort):
+        return
+    job.model, job.effort, earlier_effort = model, effort, job.effort
+    job.save(update_fields=["model", "effort"])
+    names = {"model": model or _("the repo's"), "effort": effort or _("the repo's")}
+    notice = _("Model: %(model)s. Effort: %(effort)s.") % names
+    if effort != earlier_effort and job.status == Status.RUNNING:
+        notice += " " + _("The effort changes when this turn has ended.")
+    lifecycle.log(job.pk, EventKind.NOTICE, notice, by=by)
 
 
 def _settle_decisions(

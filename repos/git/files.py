@@ -1,4 +1,4 @@
-"""This module reads what a repo's base branch tracks, from git's objects and never from the disk."""
+"""This module reads what a branch tracks, from git's objects and never from the disk."""
 
 import posixpath
 import unicodedata
@@ -10,11 +10,18 @@ from ccbridge.core.language import gettext as _
 from ccbridge.core.text import shorten, storable
 from repos.git.checkout import find_base, open_checkout
 from repos.git.command import Git
-from repos.settings import repo_named, settings_of
+from repos.settings import RepoSettings, repo_named, settings_of
 
 MAX_FILE_BYTES = 1024 * 1024
 _MAX_PATH_LENGTH = 4096
 _KINDS = {"040000": "folder", "120000": "link", "160000": "submodule"}
+
+
+@dataclass(frozen=True)
+class Revision:
+    git: Git
+    branch: str
+    commit: str
 
 
 @dataclass(frozen=True)
@@ -48,9 +55,16 @@ class RepoFile:
 def read_repo_file(*, repo: str, path: str = "", by: Actor) -> RepoFile:
     """Returns a file or folder of the base branch. An empty `path` is the top folder."""
     by.require("read")
-    settings, path = settings_of(repo_named(repo)), _normalised(path)
+    return read_file(base_revision(settings_of(repo_named(repo))), path)
+
+
+def base_revision(settings: RepoSettings) -> Revision:
     git = open_checkout(settings)
-    branch, tip = find_base(git, settings.base_branch)
+    return Revision(git, *find_base(git, settings.base_branch))
+
+
+def read_file(revision: Revision, path: str) -> RepoFile:
+    git, branch, tip, path = revision.git, revision.branch, revision.commit, normalised_path(path)
     if not (entry := _find(git, tip, path) if path else Entry("", "folder", None, tip)):
         detail = _("%(branch)s does not track %(path)s; read its folder to see what is there.")
         raise not_found(detail % {"branch": branch, "path": shorten(path, 200)})
@@ -70,7 +84,7 @@ def list_tree(git: Git, commit: str, path: str) -> list[Entry]:
     return entries
 
 
-def _normalised(path: str) -> str:
+def normalised_path(path: str) -> str:
     plain = posixpath.normpath(storable(path).lstrip("/"))
     if len(plain) > _MAX_PATH_LENGTH or plain.partition("/")[0] == "..":
         raise invalid(_("Give a path inside the repo, from its top folder, such as docs/plan.md."))

@@ -134,6 +134,30 @@ def test_the_three_time_limits(shared_bridge, name):
     bridge.wait(bridge.reply(job, bridge.script(say("Went on."))), "done")
 
 
+def test_a_reply_changes_the_model_of_a_lingering_and_of_a_running_job(shared_bridge, name, tmp_path):
+    bridge = shared_bridge
+    bridge.add_repo(name, **WAITING)
+
+    def asked(script):
+        body = bridge.requests_of(script)[0].body
+        return body["model"].split("-")[1], body["output_config"]["effort"]
+
+    job = bridge.wait(bridge.submit(name, bridge.script(say("One.")), model="sonnet", effort="low"), "done")
+    assert bridge.runner_of(job)
+    harder, steer = bridge.script(wait_for_file(tmp_path / "go")), bridge.script(say("Two."))
+    bridge.reply(job, harder, model="opus", effort="high")
+    eventually(lambda: bridge.job(job)["activity"])
+    bridge.reply(job, steer, model="sonnet")
+    eventually(
+        lambda: not bridge.sql(f"SELECT id FROM jobs_message WHERE job_id = {job['id']} AND sent_at IS NULL")
+    )
+    (tmp_path / "go").touch()
+    bridge.wait(job, "done")
+    bridge.wait(bridge.reply(job, back := bridge.script(say("Three.")), model="opus"), "done")
+    assert [*map(asked, (harder, steer, back))] == [("opus", "high"), ("sonnet", "high"), ("opus", "high")]
+    assert bridge.requests_of(back)[0].mentions("One.")
+
+
 def test_a_lingering_runner_serves_a_reply_and_leaves_when_it_should(bridge):
     bridge.add_repo("app", {"daemon.sh": "setsid sleep 7775 >/dev/null 2>&1 &"}, allow=["sh daemon.sh"])
     job = bridge.wait(bridge.submit("app", bridge.script(bash("sh daemon.sh"), say("One."))), "done")

@@ -32,7 +32,7 @@ class StandIn:
     has_used_background = False
 
     def __init__(self, launch, play):
-        self.launch, self.inbox = launch, self
+        self.launch, self.model, self.inbox = launch, launch.model, self
         self.interrupted = threading.Event()
         self._sent, self._posted, self._messages = [], deque(), play(self)
 

@@ -20,7 +20,7 @@ from ccbridge.web.api import errors
 DESCRIPTION = """
 Hand a brief to Claude Code, follow the job, relay its questions to the owner, and merge the result.
 
-1. `GET /repos` names the repos, and `GET /repos/{name}/files` reads them.
+1. `GET /repos` names the repos, and `GET /repos/{name}/files` and `/search` read them.
 2. `POST /jobs` queues a brief.
 3. Repeat `GET /jobs/{id}?wait=40` while `status` is `queued` or `running`.
 4. Read `report`. Put each open decision to the owner, and send the answer to
@@ -32,6 +32,7 @@ and a `detail` that names the fix. Times are ISO 8601 in UTC. Any list of values
 """
 ROUTERS = (
     "repos.api",
+    "jobs.api.repo_files",
     "jobs.api.jobs",
     "jobs.api.files",
     "jobs.api.app_previews",

@@ -69,6 +69,19 @@ def fit_fields(fields: Mapping[str, Any], room: int) -> dict[str, Any]:
     return {name: fitted[name] for name in fields}
 
 
+def fit_and_mark(whole: Mapping[str, Any], shortened: Mapping[str, Any] | None = None) -> dict[str, Any]:
+    """Fits `whole`, or a `shortened` copy, in a page. `more` gives the full size of what was cut."""
+    shown = fit_fields(shortened or whole, PAGE)
+    more = {name: _size_text(value) for name, value in whole.items() if shown[name] != value}
+    return {**shown, "more": more} if more else shown
+
+
+def _size_text(value: Any) -> str:
+    if isinstance(value, list):
+        return f"{len(value)} items"
+    return f"{len(value) if isinstance(value, str) else size(value)} characters"
+
+
 def first_items(items: Iterable[Any], room: int) -> list[Any]:
     """Returns the first items that fit in `room`, and at least one so that paging always advances."""
     taken: list[Any] = []

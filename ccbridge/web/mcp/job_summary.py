@@ -100,10 +100,7 @@ def _chosen(fields: dict[str, Any], names: tuple[str, ...]) -> dict[str, Any]:
 
 
 def _fitted(whole: dict[str, Any]) -> dict[str, Any]:
-    capped = {name: _capped(name, value) for name, value in whole.items()}
-    shown = compact.fit_fields(capped, compact.PAGE)
-    more = {name: _size_text(value) for name, value in whole.items() if shown[name] != value}
-    return {**shown, "more": more} if more else shown
+    return compact.fit_and_mark(whole, {name: _capped(name, value) for name, value in whole.items()})
 
 
 def _capped(name: str, value: Any) -> Any:
@@ -111,9 +108,3 @@ def _capped(name: str, value: Any) -> Any:
     if name in _MAPS and compact.size(value) > room:
         value = compact.dumps(value)  # Anyone may write these, with any number of keys.
     return compact.fit(value, room)
-
-
-def _size_text(value: Any) -> str:
-    if isinstance(value, list):
-        return f"{len(value)} items"
-    return f"{len(value) if isinstance(value, str) else compact.size(value)} characters"

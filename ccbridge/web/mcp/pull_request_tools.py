@@ -16,7 +16,8 @@ class OpenPullRequest(PullRequestIn, OnJob):
 
 @tool("merge", Effect.ADDS)
 def open_pull_request(given: OpenPullRequest, by: Actor) -> Any:
-    """Pushes a job and opens its pull request, where `land` says so. Later Runs update it."""
+    """Pushes a job and opens its pull request, where `land` says so and only when the owner has told you to.
+    Later Runs update it."""
     return _act(opening.open_pull_request, given, by)
 
 

@@ -6,7 +6,7 @@ from collections.abc import Callable
 from dataclasses import dataclass
 from datetime import timedelta
 from enum import Enum, auto
-from typing import Annotated, Any, TypeVar
+from typing import TYPE_CHECKING, Annotated, Any, TypeVar
 
 from pydantic import AliasChoices, BaseModel, ConfigDict, Field, ValidationError
 from pydantic.json_schema import GenerateJsonSchema, JsonSchemaValue
@@ -37,6 +37,16 @@ class Effect(Enum):
 
 class Arguments(BaseModel):
     model_config = ConfigDict(extra="forbid", allow_inf_nan=False, use_attribute_docstrings=True)
+
+
+class Waiting(Arguments):
+    """The server waits for one of these jobs to come to rest before it calls the tool."""
+
+    if TYPE_CHECKING:
+        wait: float
+
+    def awaited(self) -> list[int]:
+        raise NotImplementedError
 
 
 class _CompactSchema(GenerateJsonSchema):

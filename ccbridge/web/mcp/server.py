@@ -27,10 +27,11 @@ from ccbridge.web.mcp import (  # noqa: F401 (each registers its tools)
     file_tools,
     pull_request_tools,
     reading_tools,
+    repo_tools,
     writing_tools,
 )
 from ccbridge.web.mcp.artifact_content import ImageResult
-from ccbridge.web.mcp.registry import TOOLS, Effect, Tool
+from ccbridge.web.mcp.registry import TOOLS, Effect, Tool, Waiting
 from ccbridge.web.oauth import addresses, connectors
 
 logger = logging.getLogger(__name__)
@@ -84,9 +85,9 @@ async def _run(name: str, arguments: dict[str, Any], by: Actor) -> Any:
         raise not_found(f"There is no tool {shorten(name, 100)!r}; list the tools again.")
     by.require(tool.scope)
     given = tool.read_arguments(arguments)
-    if isinstance(given, reading_tools.GetJob):
+    if isinstance(given, Waiting):
         await job_poller.until_at_rest(
-            given.job_id, min(given.wait, MAX_WAIT_SECONDS - _SECONDS_TO_READ_A_JOB)
+            given.awaited(), min(given.wait, MAX_WAIT_SECONDS - _SECONDS_TO_READ_A_JOB)
         )
     work = asyncio.ensure_future(in_thread(tool.function, given, by))
     # Not wait_for, which would cancel: a merge that has begun is left to finish.

@@ -38,7 +38,8 @@ def _act(service: Callable[..., Job], given: Input, by: Actor, same_while: Any =
 
 @tool("write", Effect.RUNS)
 def submit_job(given: schemas.JobIn, by: Actor) -> Any:
-    """Queues a brief for Claude Code and returns at once. Follow it with get_job."""
+    """Queues a brief for Claude Code, which sees nothing of this chat: give the goal, what is decided and how
+    to tell that it is done. Follow it with get_job."""
     return _act(submit.submit_job, given, by, same_while=True)
 
 
@@ -49,7 +50,7 @@ class Reply(schemas.ReplyIn, OnJob):
 @tool("write", Effect.RUNS)
 def reply_to_job(given: Reply, by: Actor) -> Any:
     """Continues a job with its context, or steers it while it runs. This answers all its open questions
-    unless `keep_open` is set, and declines an open permission."""
+    unless `keep_open` is set, and declines an open permission; so relay those to the owner first."""
     return _act(replies.reply, given, by, same_while=reading.ended_runs(given.job_id))
 
 
@@ -59,7 +60,8 @@ class Answer(schemas.AnswerIn):
 
 @tool("write", Effect.RUNS)
 def answer_decision(given: Answer, by: Actor) -> Any:
-    """Passes on the owner's answer. The last one resumes the job. A permission needs the approve scope."""
+    """Passes on the owner's answer. Relay each decision to the owner with its options; never decide in their
+    place unless told to. The last answer resumes the job. A permission needs the approve scope."""
 
     def action(by: Actor) -> Any:
         answered = DecisionOut.of(decisions.answer_decision(**given.arguments(), by=by))
@@ -90,7 +92,7 @@ class Close(schemas.CloseIn, OnJob):
 
 @tool("write", Effect.ADDS)
 def close_job(given: Close, by: Actor) -> Any:
-    """Accepts a result as it is: the job is done and its questions are answered, with no model call."""
+    """Accepts a result as it is, only when the owner says so: the job is done, its questions answered."""
     return _act(control.close_job, given, by)
 
 
@@ -100,7 +102,7 @@ class Merge(schemas.MergeIn, OnJob):
 
 @tool("merge", Effect.ENDS)
 def merge_job(given: Merge, by: Actor) -> Any:
-    """Merges a job at rest into its base branch, when the owner has said so. A refusal moves nothing.
+    """Merges a job at rest into its base branch, only when the owner has told you to; give `expect_head`.
     With `merge_pending` it is not merged yet: follow it with get_job."""
     wait = _MERGE_WAIT_SECONDS if given.wait is None else min(given.wait, _MERGE_WAIT_SECONDS)
     return _act(merging.merge_job, given.model_copy(update={"wait": wait}), by)
@@ -112,7 +114,7 @@ class Revert(schemas.RevertIn, OnJob):
 
 @tool("merge", Effect.ENDS)
 def revert_job(given: Revert, by: Actor) -> Any:
-    """Undoes a merge, or a direct job's commits, with new commits. The job becomes cancelled."""
+    """Undoes a merge, or a direct job's commits, with new commits, only when the owner says so."""
     return _act(merging.revert_job, given, by)
 
 

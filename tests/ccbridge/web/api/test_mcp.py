@@ -23,7 +23,7 @@ from tests.support.helpers import commit, git, write
 
 READING = """list_terminal_sessions
     list_repos read_repo_file list_jobs get_job get_job_events get_job_diff list_decisions
-    get_artifact get_status list_job_files"""
+    get_artifact get_status list_job_files search_repo wait_for_jobs get_usage"""
 ADDING = "save_note close_job open_pull_request"
 DESTRUCTIVE = """submit_job reply_to_job answer_decision run_job_anyway cancel_job merge_job revert_job
     restore_job_file restore_artifact preview_job send_pull_request_feedback"""
@@ -43,7 +43,11 @@ def test_the_tools_say_what_they_do(site, api, mode):
         **dict.fromkeys(ADDING.split(), (False, False)),
         **dict.fromkeys(DESTRUCTIVE.split(), (False, True)),
     }
-    assert all(tool.description for tool in tools)
+    said = {tool.name: tool.description for tool in tools}
+    assert all(0 < len(description) < 250 for description in said.values())
+    # claude.ai drops the server's instructions.
+    assert "only when the owner has told you" in said["merge_job"]
+    assert "Relay each decision to the owner" in said["answer_decision"]
     assert "$ref" not in json.dumps([tool.input_schema for tool in tools])
 
 

@@ -1,0 +1,84 @@
+"""Following several jobs at once: labels, waiting, usage, and a reply that changes the model."""
+
+from concurrent.futures import ThreadPoolExecutor
+from datetime import timedelta
+
+import pytest
+from django.utils import timezone
+
+from ccbridge.web.asgi.waiting import job_poller
+from jobs.models import Job, Usage
+from tests.support.helpers import eventually
+
+
+def ids_of(page):
+    return [item["id"] for item in page["items"]]
+
+
+def test_jobs_are_listed_by_label_and_by_id(api, chat, repo, make_job):
+    labels = [{"song": "1", "2024": "a=b"}, {"song": 1, "final": True}, {"song": "12"}, {}]
+    a, b, c, d = (make_job(repo, labels=each).pk for each in labels)
+    for label, ids in {
+        "song=1": [b, a],
+        "song": [c, b, a],
+        "final=true": [b],
+        "2024=a=b": [a],
+        "so": [],
+    }.items():
+        assert ids_of(api.get("/jobs", params={"label": label}).json()) == ids
+        assert ids_of(chat("list_jobs", label=label)) == ids
+    page = api.get("/jobs?label=song&limit=1&offset=1").json()
+    assert (ids_of(page), page["count"]) == ([b], 3)
+    assert ids_of(api.get(f"/jobs?ids={a}, {d},{a},999999").json()) == [d, a]
+    bad = ["x", "1;2", "-1", ",", "9" * 30, ",".join("1" * 101)]
+    assert {api.get("/jobs", params={"ids": ids, "wait": 40}).status_code for ids in bad} == {422}
+
+
+@pytest.mark.parametrize("query", ["ids={a},{b},999999", "ids={a},{b}&status=done", "label=batch", None])
+def test_a_wait_ends_when_one_of_the_jobs_comes_to_rest(api, chat, repo, make_job, query):
+    a, b = (make_job(repo, labels={"batch": "x"}).pk for _ in range(2))
+    make_job(repo, status="done")
+
+    def wait():
+        if query:
+            return api.get(f"/jobs?wait=40&{query.format(a=a, b=b)}").json()
+        return chat("wait_for_jobs", job_ids=[a, b])
+
+    with ThreadPoolExecutor() as pool:
+        waiting = pool.submit(wait)
+        eventually(lambda: list(job_poller._waiters.values()) == [{a, b}])
+        Job.objects.filter(pk=b).update(status="done")
+        answer = waiting.result(20)
+    assert (answer["items"][0]["id"], answer["items"][0]["status"]) == (b, "done")
+    assert query or (answer["at_rest"], answer["active"]) == ([b], [a])
+
+
+def test_a_wait_runs_out_and_refuses_an_unknown_job(chat, repo, make_job):
+    job = make_job(repo).pk
+    answer = chat("wait_for_jobs", job_ids=[job, job], wait=0.1)
+    assert (answer["at_rest"], answer["active"], answer["count"]) == ([], [job], 1)
+    assert "999999" in chat.refusal("wait_for_jobs", job_ids=[job, 999999])
+    assert "`job_ids`" in chat.refusal("wait_for_jobs", job_ids=[])
+
+
+def test_usage_fits_a_page_and_keeps_the_latest_days(chat, api, repo, finished):
+    Usage.objects.bulk_create(
+        Usage(
+            repo=repo, run=finished.runs.get(), model="m", cost_usd=1, at=timezone.now() - timedelta(days=n)
+        )
+        for n in range(200)
+    )
+    whole, spent = api.get("/usage?days=365").json(), chat("get_usage", days=365)
+    assert (spent["total"], spent["by_job"]) == (whole["total"], whole["by_job"])
+    assert (spent["by_day"][0], spent["more"]) == (whole["by_day"][-1], {"by_day": "200 items"})
+    assert len(chat.text("get_usage", days=365)) < 8000
+    assert "days" in chat.refusal("get_usage", days=0)
+
+
+def test_a_reply_sets_the_model_and_effort_or_is_refused_whole(chat, api, finished):
+    for bad in ({"model": "--help"}, {"model": "opus", "effort": "huge"}):
+        assert api.post(f"/jobs/{finished.pk}/reply", json={"text": "Again", **bad}).status_code == 422
+    assert Job.objects.values_list("status", "model").get() == ("done", "")
+    chat("reply_to_job", job_id=finished.pk, text="Again", model="opus", effort="High")
+    job = api.post(f"/jobs/{finished.pk}/reply", json={"text": "And again", "effort": "low"}).json()
+    assert (job["model"], job["effort"]) == ("opus", "low")
