@@ -28,6 +28,7 @@ CSRF_TRUSTED_ORIGINS = [f"{_base.scheme}://{_base.netloc.removesuffix(_default_p
 MIDDLEWARE = [
     "django.middleware.security.SecurityMiddleware",
     "ccbridge.web.compression.TextGZipMiddleware",
+    "ccbridge.web.compression.MinifyMiddleware",
     "csp.middleware.CSPMiddleware",
     "whitenoise.middleware.WhiteNoiseMiddleware",
     "ccbridge.web.double_taps.DoubleTapMiddleware",

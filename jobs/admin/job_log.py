@@ -3,6 +3,7 @@
 from dataclasses import dataclass
 from datetime import datetime
 from functools import cached_property
+from itertools import accumulate
 from typing import Any
 
 from django.db.models import Case, TextField, When
@@ -14,6 +15,7 @@ from ccbridge.ui.markdown import cut_at
 from jobs.models import Event, EventKind, Job
 
 TAIL = 60
+FIRST_BYTES = 6000
 # A page that has fallen further behind starts again at the tail, with the rest under "earlier".
 CATCH_UP = 500
 CUT = 400
@@ -62,6 +64,13 @@ def before(job: Job, seq: int) -> list[LogLine]:
 
 def tail(job: Job) -> list[LogLine]:
     return before(job, job.last_seq + 1)
+
+
+def first_shown(job: Job) -> list[LogLine]:
+    """Returns as much of the tail as keeps the page light."""
+    lines = tail(job)
+    sizes = accumulate(len(line.start.encode()) for line in reversed(lines))
+    return lines[sum(size > FIRST_BYTES for size in sizes) :] or lines[-1:]
 
 
 def after(job: Job, seq: int) -> list[LogLine]:

@@ -31,7 +31,7 @@ def find_job(pk: int) -> Job:
 
 
 def page(request: HttpRequest, job: Job, site_context: dict[str, Any]) -> HttpResponse:
-    context = {**site_context, **_job_context(job), "lines": job_log.tail(job), "title": job.title}
+    context = {**site_context, **_job_context(job), "lines": job_log.first_shown(job), "title": job.title}
     return render(request, "jobs/page.html", context)
 
 

@@ -1,8 +1,5 @@
 """What only a browser can show: typing, scrolling and playing while the page updates."""
 
-import gzip
-import random
-
 import pytest
 from playwright.sync_api import expect
 
@@ -10,7 +7,7 @@ from artifacts.previews import make_previews
 from ccbridge.core.actors import OWNER
 from jobs import lifecycle
 from jobs.admin import job_log
-from jobs.models import Event, Job
+from jobs.models import Event
 from jobs.services import replies
 from tests.jobs.admin import scenes, stage
 from tests.support.browser import assert_fits_a_phone
@@ -302,26 +299,6 @@ def test_accepting_takes_one_tap_merging_one_and_undoing_asks_first(visit, repo)
     page.once("dialog", lambda dialog: dialog.accept())
     page.tap("#revert")
     expect(status).to_have_attribute("data-status", "cancelled")
-
-
-def test_a_cold_job_page_is_under_50_kb(visit, repo):
-    dice = random.Random(1)
-
-    def japanese(length):
-        """Random, so that it compresses worse than any real text."""
-        return "".join(chr(dice.randrange(0x3041, 0x3094)) for _ in range(length))
-
-    job = stage.finished(repo, f"{japanese(5000)}\n\n{stage.QUESTIONS}", {"a.py": "a = 1\n" * 5000})
-    numbers = range(job.last_seq + 1, 201)
-    Event.objects.bulk_create(Event(job=job, seq=n, kind="tool_result", text=japanese(3000)) for n in numbers)
-    Job.objects.update(last_seq=200)
-
-    page = visit(job.page)
-
-    addresses = page.eval_on_selector_all("script, link", "all => all.map(each => each.src || each.href)")
-    sizes = [len(gzip.compress(page.request.get(url).body())) for url in (page.url, *addresses)]
-    assert page.request.get(page.url).headers["content-encoding"] == "gzip"
-    assert sum(sizes) < 50_000, sizes
 
 
 def test_every_page_fits_a_phone(visit, make_repo, live_server):

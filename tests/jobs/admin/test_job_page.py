@@ -59,7 +59,8 @@ def test_the_log_is_a_tail_with_the_rest_under_earlier(owner, repo, make_job):
     Event.objects.bulk_create(Event(job=job, seq=n, kind="notice", text="あ" * n) for n in range(1, 1001))
     tail = list(range(1001 - job_log.TAIL, 1001))
 
-    assert seqs(owner.get(job.page)) == tail
+    assert seqs(owner.get(job.page)) == tail[-(job_log.FIRST_BYTES // (3 * (job_log.CUT + 1))) :]
+    assert seqs(owner.get(fragment_url("earlier", job), {"before": 1001})) == tail
     assert seqs(owner.get(fragment_url("earlier", job), {"before": 4})) == [1, 2, 3]
     assert seqs(owner.get(fragment_url("live", job), {"after": 800})) == list(range(801, 1001))
     assert seqs(owner.get(fragment_url("live", job), {"after": 10})) == tail

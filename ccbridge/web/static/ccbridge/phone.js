@@ -23,7 +23,7 @@ function clock(seconds) {
   const whole = Math.max(Math.floor(seconds) || 0, 0);
   const [hours, minutes] = [Math.floor(whole / 3600), Math.floor(whole / 60) % 60];
   const two = (number) => String(number).padStart(2, "0");
-  return `${hours ? `${hours}:${two(minutes)}` : minutes}:${two(whole % 60)}`;
+  return [...(hours ? [hours, two(minutes)] : [minutes]), two(whole % 60)].join(":");
 }
 
 // Messages
