@@ -37,7 +37,8 @@ class ArtifactOut(Output):
 
     @classmethod
     def of(cls, artifact: Artifact) -> "ArtifactOut":
-        return cls._with(artifact, artifact.current_problem(), changed=artifact.has_changed())
+        problem, changed = artifact.condition or (artifact.current_problem(), artifact.has_changed())
+        return cls._with(artifact, problem, changed=changed)
 
     @classmethod
     def as_reported(cls, artifact: Artifact) -> "ArtifactOut":

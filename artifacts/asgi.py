@@ -6,12 +6,17 @@ who is asking, opens the file and answers with an empty response; this wrapper s
 
 import os
 from dataclasses import dataclass
-from typing import BinaryIO
+from functools import partial
+from typing import TYPE_CHECKING, BinaryIO
 
-from starlette.responses import FileResponse
+from starlette.responses import FileResponse, Response, StreamingResponse
 from starlette.types import ASGIApp, Message, Receive, Scope, Send
 
 from artifacts.safe_open import path_of
+from ccbridge.core.machines.files import CHUNK_BYTES
+
+if TYPE_CHECKING:
+    import requests
 
 SCOPE_KEY = "ccbridge.files"
 # They describe the empty response, not the file.
@@ -32,6 +37,18 @@ class PendingFile:
         return response
 
 
+@dataclass(frozen=True)
+class RelayedFile:
+    """Stands for a file that another machine is sending, whose status and headers are passed on."""
+
+    file: "requests.Response"
+    headers: dict[str, str]
+
+    def response(self) -> StreamingResponse:
+        chunks = iter(partial(self.file.raw.read, CHUNK_BYTES), b"")
+        return StreamingResponse(chunks, self.file.status_code, self.headers)
+
+
 def serve_files(app: ASGIApp) -> ASGIApp:
     async def wrapped(scope: Scope, receive: Receive, send: Send) -> None:
         if scope["type"] == "http":
@@ -45,7 +62,7 @@ def serve_files(app: ASGIApp) -> ASGIApp:
 class _FileSender:
     def __init__(self, send: Send) -> None:
         self._send = send
-        self._pending_files: list[PendingFile] = []
+        self._pending_files: list[PendingFile | RelayedFile] = []
         self._held_start: Message | None = None
 
     async def run(self, app: ASGIApp, scope: Scope, receive: Receive) -> None:
@@ -65,7 +82,7 @@ class _FileSender:
         if not self._held_start:
             await self._send(message)
 
-    def _file_response(self, start: Message) -> FileResponse:
+    def _file_response(self, start: Message) -> Response:
         response = self._pending_files[-1].response()
         skipped = _DROPPED.union(name for name, _ in response.raw_headers)
         from_django = [(name.lower(), value) for name, value in start["headers"]]

@@ -1,6 +1,6 @@
 import filecmp
 from pathlib import Path, PurePosixPath
-from typing import BinaryIO
+from typing import Any, BinaryIO
 
 from django.conf import settings
 from django.db import models
@@ -11,6 +11,8 @@ from django.utils.translation import gettext_lazy as _
 from artifacts import problems, safe_open, store
 from artifacts.kinds import ArtifactKind, media_type_of
 from artifacts.problems import Unservable
+from ccbridge.core import machines
+from ccbridge.core.machines import registry
 
 __all__ = ["Artifact", "ArtifactKind"]
 
@@ -31,6 +33,9 @@ class Artifact(models.Model):
     preview_tries_left = models.PositiveSmallIntegerField(default=0, db_index=True)
     preview_error = models.TextField(blank=True)
     created_at = models.DateTimeField(_("created"), default=timezone.now)
+
+    condition: tuple[str | None, bool] | None = None
+    """It is not stored. It holds `current_problem` and `has_changed`, as `inspected` found them."""
 
     class Meta:
         ordering = ["pk"]
@@ -75,10 +80,22 @@ class Artifact(models.Model):
     def has_waveform(self) -> bool:
         return bool(self.take) and self.waveform_path.exists()
 
+    @property
+    def is_here(self) -> bool:
+        return not machines.is_shared() or self.job.is_here
+
+    def inspected(self, job: Any) -> "Artifact":
+        """Looks at the file now, so that the finding can travel to another machine with this object."""
+        self.job = job
+        self.condition = self.current_problem(), self.has_changed()
+        return self
+
     def open(self) -> BinaryIO:
         """Opens the stored copy, or else the source after checking it again. Raises `Unservable`."""
         if self.problem:
             raise Unservable(self.problem)
+        if not self.is_here:
+            raise registry.away(self.job.machine)
         try:
             if self.is_kept:
                 return store.copy_path(self.take).open("rb")
@@ -88,6 +105,8 @@ class Artifact(models.Model):
 
     def current_problem(self) -> str | None:
         """Returns the reason why the file cannot be served now, in the active language, or None."""
+        if not (self.problem or self.is_here):
+            return None if registry.is_online(self.job.machine) else registry.away(self.job.machine).detail
         try:
             self.open().close()
         except Unservable as refusal:
@@ -96,7 +115,7 @@ class Artifact(models.Model):
 
     def has_changed(self) -> bool:
         """Says whether the file is served from its source and differs from what was reported."""
-        if self.is_kept:
+        if self.is_kept or not self.is_here:
             return False
         try:
             with self.open() as file:

@@ -10,21 +10,28 @@ from asgiref.sync import async_to_sync
 from django.http import HttpRequest, HttpResponse, HttpResponseBase, StreamingHttpResponse
 from django.utils.cache import get_conditional_response
 from django.utils.http import content_disposition_header
+from django.utils.translation import get_language
 from django.utils.translation import gettext as _
 from starlette.types import Message
 
-from artifacts.asgi import SCOPE_KEY, PendingFile
+from artifacts.asgi import SCOPE_KEY, PendingFile, RelayedFile
 from artifacts.kinds import ArtifactKind, kind_of, media_type_of
 from artifacts.models import Artifact
 from artifacts.problems import Unservable
 from artifacts.safe_open import fingerprint
 from ccbridge.core.actors import Actor
 from ccbridge.core.errors import Refusal, find, invalid, not_found
+from ccbridge.core.machines import files
 from ccbridge.core.unicode_paths import nfc
 
 _POLICY = "sandbox; default-src 'none'; style-src 'unsafe-inline'; img-src data:; frame-ancestors 'none'"
 # A browser's own player fetches the file again, which takes our cookie. No script runs under this either.
 _PLAYER_POLICY = "sandbox allow-same-origin; default-src 'none'; media-src 'self'; frame-ancestors 'none'"
+_ASKED = ("Range", "If-Range", "If-None-Match", "If-Modified-Since")
+_PASSED_ON = (
+    *("Content-Type", "Content-Length", "Content-Range", "Content-Disposition", "Accept-Ranges", "ETag"),
+    *("Last-Modified", "Cache-Control", "Content-Security-Policy", "X-Content-Type-Options"),
+)
 _CONTROL = re.compile(r"[\x00-\x1f\x7f]")
 
 
@@ -39,7 +46,31 @@ def content_response(
 ) -> HttpResponseBase:
     """Answers a GET or a HEAD. `variant` is original, preview or waveform."""
     by.require("read")
-    file, name = _open_variant(find(Artifact.objects.all(), artifact_id), variant)
+    artifact = find(Artifact.objects.all(), artifact_id)
+    if not artifact.is_here:
+        wanted = {
+            "kind": "artifact",
+            "artifact_id": artifact_id,
+            "variant": variant[:20],
+            "download": download,
+        }
+        return relayed_response(request, artifact.job.machine, wanted)
+    return file_response(request, *_open_variant(artifact, variant), download=download)
+
+
+def relayed_response(request: HttpRequest, machine: str, wanted: files.FileName) -> HttpResponseBase:
+    """Answers with a file of another machine, which handles the range and the caching."""
+    asked = {name: request.headers[name] for name in _ASKED if name in request.headers}
+    answer = files.fetch(
+        machine, wanted, request.method or "GET", {**asked, "Accept-Language": get_language()}
+    )
+    headers = {name: answer.headers[name] for name in _PASSED_ON if name in answer.headers}
+    request.scope[SCOPE_KEY].append(RelayedFile(answer, headers))  # type: ignore[attr-defined]
+    return HttpResponse()
+
+
+def file_response(request: HttpRequest, file: BinaryIO, name: str, *, download: bool) -> HttpResponseBase:
+    """Answers a GET or a HEAD with an open file, which it closes."""
     pending = PendingFile(file, _headers(file, name, download))
     modified = int(os.fstat(file.fileno()).st_mtime)
     if unchanged := get_conditional_response(request, pending.headers["ETag"], modified):

@@ -9,14 +9,13 @@ import os
 import secrets
 import shutil
 import time
-from collections.abc import Collection, Iterator
-from contextlib import contextmanager
+from collections.abc import Collection
 from pathlib import Path
 from typing import BinaryIO
 
 from artifacts.safe_open import fingerprint
 from ccbridge.core import paths
-from ccbridge.core.copying import chunks, clone_or_copy
+from ccbridge.core.copying import atomic_write, chunks, clone_or_copy
 
 logger = logging.getLogger(__name__)
 
@@ -55,22 +54,6 @@ def save_copy(file: BinaryIO, source: Path) -> str:
     except OSError as error:
         logger.warning("No copy of %s could be kept, so it is served in place: %s", source, error)
     return key
-
-
-@contextmanager
-def atomic_write(target: Path) -> Iterator[Path]:
-    """Yields a temporary path to write to, and then moves that file to `target` atomically."""
-    target.parent.mkdir(parents=True, exist_ok=True)
-    draft = target.with_name(f"draft-{secrets.token_hex(8)}-{target.name}")
-    try:
-        yield draft
-        if draft.exists():
-            draft.chmod(0o400)
-            with draft.open("rb") as written:
-                os.fsync(written.fileno())
-            draft.replace(target)
-    finally:
-        draft.unlink(missing_ok=True)
 
 
 def find_orphans(keys_in_use: Collection[str]) -> list[Path]:

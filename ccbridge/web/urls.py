@@ -2,9 +2,11 @@ from django.contrib import admin
 from django.urls import include, path
 from django.views.generic import RedirectView
 
+from ccbridge.core.machines import files
 from ccbridge.web.api import errors
 from ccbridge.web.devices import service_worker
 from ccbridge.web.health import healthz
+from ccbridge.web.machine_files import machine_file
 
 admin.autodiscover()
 
@@ -16,6 +18,7 @@ urlpatterns = [
     path("api/", include("ccbridge.web.api.urls")),
     path("healthz", healthz),
     path("service-worker.js", service_worker, name="service_worker"),
+    path(f"{files.PATH}<str:token>", machine_file),
 ]
 
 handler400 = errors.bad_request

@@ -99,9 +99,12 @@ def _submit(request: HttpRequest, options: JobOptions, by: Actor) -> int:
 
 
 def _terminal_sessions(repos: list[str]) -> list[tuple[str, list[Transcript]]]:
-    with suppress(Refusal):  # A broken claude.env is reported by the job.
-        return [(name, found) for name in repos if (found := list_terminal_sessions(repo=name, by=OWNER))]
-    return []
+    listed = []
+    for name in repos:
+        with suppress(Refusal):  # A broken claude.env is reported by the job, and a machine may be away.
+            if found := list_terminal_sessions(repo=name, by=OWNER):
+                listed.append((name, found))
+    return listed
 
 
 def _form(request: HttpRequest, site_context: dict[str, Any], options: JobOptions) -> HttpResponse:

@@ -10,6 +10,7 @@ from django.db.models import Max, Q
 from django.utils.translation import gettext_lazy
 
 from ccbridge.core.errors import Refusal
+from ccbridge.core.machines import registry
 from ccbridge.core.text import quoted_output, tail
 from ccbridge.core.tokens import digest
 from jobs import merging
@@ -71,8 +72,11 @@ _FIX_MERGE = gettext_lazy(
     "The repo's check fails on the merge of your branch and %(base)s. Merge %(base)s into your branch, make"
     " the check pass and commit. It printed:"
 )
+_AWAY = gettext_lazy("%(name)s is away. Its files, and the job's next steps, wait until it is back.")
+_RETIRED = gettext_lazy("%(name)s is retired. The job's reports and log remain.")
 _OUTPUT_IN_REPLY = 4000
 _NOTHING_TO_MERGE = {"not_mergeable", "no_commits"}
+_UNEXPLAINED = {*_NOTHING_TO_MERGE, registry.AWAY}
 
 
 @dataclass(frozen=True)
@@ -107,6 +111,18 @@ class JobPage:
         return all_holds(self.job.machine) if self.job.status == Status.QUEUED else []
 
     @cached_property
+    def shows_machine(self) -> bool:
+        return registry.are_several()
+
+    @cached_property
+    def absence(self) -> str:
+        """Says that the job's machine is away, since only then does another one draw this page."""
+        if self.job.is_here:
+            return ""
+        text = _RETIRED if registry.is_retired(self.job.machine) else _AWAY
+        return text % {"name": self.job.machine}
+
+    @cached_property
     def push(self) -> Push | None:
         return self.job.pushes.last()
 
@@ -116,7 +132,7 @@ class JobPage:
 
     @cached_property
     def offers_app_preview(self) -> bool:
-        return obstacle_to_preview(self.job, self.workspace) is None
+        return self.job.is_here and obstacle_to_preview(self.job, self.workspace) is None
 
     @cached_property
     def queued_merge(self) -> QueuedMerge | None:
@@ -138,6 +154,7 @@ class JobPage:
     def status_stamp(self) -> str:
         job, holds = self.job, [(hold.reason, hold.until) for hold in self.holds]
         facts = (
+            job.is_here,
             job.waiting_on,
             job.waiting_detail,
             job.cancel_requested_by,
@@ -172,7 +189,7 @@ class JobPage:
             self.push and (self.push.pk, self.push.state, self.push.at),
             self.queued_merge and (self.queued_merge.pk, self.queued_merge.state, self.queued_merge.ahead),
             self.pull_request and self.pull_request.stamp,
-            self.workspace.checkpoints.stamp(),
+            job.is_here and self.workspace.checkpoints.stamp(),
             job.status == Status.RUNNING and time.time() // _GIT_SECONDS,
         )
         return digest(repr(facts))[:12]
@@ -259,14 +276,14 @@ class JobPage:
         return PAGE_PLAYERS if len(self.playlist.latest()) > PAGE_PLAYERS else None
 
     @cached_property
-    def outside_files(self) -> OutsideFiles:
-        return OutsideFiles(self.job)
+    def outside_files(self) -> OutsideFiles | None:
+        return OutsideFiles(self.job) if self.job.is_here else None
 
     # From git
 
     @cached_property
     def workspace(self) -> Workspace:
-        return self.job.workspace()
+        return self.job.workspace_layout()
 
     @cached_property
     def _snapshot(self) -> Snapshot:
@@ -310,7 +327,7 @@ class JobPage:
         job = self.job
         if not job.at_rest or job.status == Status.MERGED:
             return ""
-        codes = {refusal.code for refusal in self._refusals}
+        codes = {refusal.code for refusal in self._refusals} - {registry.AWAY}
         if "reverted" not in codes and not (codes and codes <= _NOTHING_TO_MERGE):
             return "merge"
         # Beside a permission or a plan, "This is fine" would read as granting it.
@@ -325,17 +342,17 @@ class JobPage:
 
     @property
     def can_open_pull_request(self) -> bool:
-        return all(blocker.refusal.code == "conflict" for blocker in self.blockers)
+        return self.job.is_here and all(blocker.refusal.code == "conflict" for blocker in self.blockers)
 
     @cached_property
     def blockers(self) -> list[Blocker]:
         refusals = self._refusals if self.finish == "merge" else []
-        return [self._blocker(refusal) for refusal in refusals if refusal.code not in _NOTHING_TO_MERGE]
+        return [self._blocker(refusal) for refusal in refusals if refusal.code not in _UNEXPLAINED]
 
     @property
     def can_merge(self) -> bool:
         is_pending = self.queued_merge and self.queued_merge.is_open
-        return not is_pending and all(blocker.may_retry for blocker in self.blockers)
+        return self.job.is_here and not is_pending and all(blocker.may_retry for blocker in self.blockers)
 
     @property
     def merge_failure(self) -> bool:
@@ -354,8 +371,8 @@ class JobPage:
 
     @cached_property
     def can_revert(self) -> bool:
-        return self.job.at_rest and merging.can_revert(self.job)
+        return self.job.at_rest and self.job.is_here and merging.can_revert(self.job)
 
     @cached_property
     def reset_hint(self) -> ResetHint | None:
-        return merging.reset_hint(self.job) if self.job.at_rest else None
+        return merging.reset_hint(self.job) if self.job.at_rest and self.job.is_here else None

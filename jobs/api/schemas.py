@@ -8,6 +8,7 @@ from typing import Annotated, Any, Literal
 from pydantic import Field
 
 from artifacts.api import ArtifactOut
+from ccbridge.core import machines
 from ccbridge.core.api.schemas import Id, Input, OptionalText, Output
 from jobs.models import Decision, Job
 from jobs.services.reading import BRIEF_IN_LISTS, EVENT_TEXT_IN_LISTS, FileDiff, JobDetail, detail_of
@@ -232,6 +233,8 @@ class JobItem(Output):
 
     id: int
     repo: str
+    machine: str
+    """The machine that runs it and has its files."""
     title: str
     brief: str = Field(description=f"In a list, cut to {BRIEF_IN_LISTS} characters.")
     mode: str
@@ -240,7 +243,7 @@ class JobItem(Output):
     """`queued` or `running`; at rest `waiting_decision`, `done`, `failed`, `cancelled` or `merged`."""
     waiting_on: OptionalText
     """Why a queued job has not started: `slot`, `repo_lock`, `terminal`, `dependency`, `login`,
-    `usage_limit`, `budget`, `paused` or `restart`."""
+    `usage_limit`, `budget`, `paused`, `restart` or `machine`. A running job may wait on `machine` too."""
     waiting_detail: OptionalText
     fail_type: OptionalText
     """`setup`, `missing_inputs`, `blocked_by_input`, `timeout`, `no_report`, `agent_error`, `interrupted`,
@@ -303,7 +306,8 @@ class JobOut(JobItem):
     uncommitted: list[str]
     merge_blockers: list[str]
     """Empty if it can be merged. Else `not_at_rest`, `not_mergeable`, `uncommitted_changes`, `no_commits`,
-    `branch_mismatch`, `base_rewritten`, `check_failed`, `conflict`, `checkout_dirty` or `reverted`."""
+    `branch_mismatch`, `base_rewritten`, `check_failed`, `conflict`, `checkout_dirty`, `reverted` or
+    `machine_away`."""
     merge_blocker_details: list[BlockerOut]
     check_output: OptionalText
     """What the repo's `check` last printed."""
@@ -331,6 +335,7 @@ def _row(job: Job, artifacts: Iterable[ArtifactOut]) -> dict[str, Any]:
     return {
         **vars(job),
         "repo": job.repo.name,
+        "machine": machines.local() if job.is_here else job.machine,
         "session_id": str(job.session_id),
         "from_session": job.from_session and str(job.from_session),
         "url": job.url,
@@ -383,6 +388,8 @@ class HoldOut(Output):
 
     reason: str
     """`paused`, `login`, `usage_limit` or `restart`."""
+    machine: OptionalText = None
+    """It holds only this machine. A pause holds them all."""
     detail: OptionalText
     until: datetime | None
 

@@ -10,6 +10,7 @@ from ccbridge.core.errors import Refusal
 from jobs import lifecycle
 from jobs.app_previews.process import ENDING_STATUSES, AppPreview, State
 from jobs.models import Job
+from jobs.routing import on_jobs_machine
 from repos.launcher import Launcher
 from repos.sandbox import SandboxLauncher
 from repos.workspaces import Workspace
@@ -29,6 +30,7 @@ class PreviewStatus:
     url: str | None = None
 
 
+@on_jobs_machine
 def start_preview(*, job_id: int, by: Actor) -> PreviewStatus:
     """Starts the job's preview unless it is running, and returns a new link to it."""
     by.require("write")
@@ -50,6 +52,7 @@ def start_preview(*, job_id: int, by: Actor) -> PreviewStatus:
     return PreviewStatus(job_id, preview.state.value, preview.admission.make_link())
 
 
+@on_jobs_machine
 def stop_preview(*, job_id: int, by: Actor) -> PreviewStatus:
     by.require("write")
     lifecycle.get_job(job_id)

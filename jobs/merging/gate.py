@@ -8,8 +8,10 @@ from jobs.merging.intents import MergeSession
 from jobs.merging.refresh import refresh_job
 from jobs.merging.review import merge_blockers
 from jobs.models import Job, QueuedMerge, Status
+from jobs.routing import on_jobs_machine
 
 
+@on_jobs_machine
 def merge_job(*, job_id: int, expect_head: str | None = None, wait: float | None = None, by: Actor) -> Job:
     """Returns the merged job, or refuses. Past `wait` seconds, the job has `merge_pending` set."""
     by.require("merge")

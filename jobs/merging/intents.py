@@ -62,6 +62,7 @@ class MergeSession:
 def merge_session(job: Job, intent: Intent) -> Iterator[MergeSession]:
     with landing.repo_lock(job.repo_id) as lock:
         _settle(job.pk, interrupted=True)
+        calls.require_caller()
         job = _declare(job.pk, intent)
         try:
             yield MergeSession(job, intent, _checkout(job), lock)

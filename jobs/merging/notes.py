@@ -5,10 +5,12 @@ from dataclasses import dataclass
 from django.utils import timezone
 
 from ccbridge.core.actors import Actor
+from ccbridge.core.machines import calls
 from jobs.merging.pushes import queue_push
 from repos.git import landing
 from repos.git.checkout import find_base, open_checkout
 from repos.git.notes import Note, plan_note
+from repos.routing import on_repos_machine
 from repos.settings import repo_named, settings_of
 
 
@@ -18,6 +20,7 @@ class SavedNote:
     commit: str
 
 
+@on_repos_machine
 def save_note(*, repo: str, title: str, text: str, by: Actor) -> SavedNote:
     by.require("merge")
     row = repo_named(repo)
@@ -25,6 +28,7 @@ def save_note(*, repo: str, title: str, text: str, by: Actor) -> SavedNote:
     with landing.repo_lock(row.pk) as lock:
         git = open_checkout(settings)
         path, plan = plan_note(git, *find_base(git, settings.base_branch), note)
+        calls.require_caller()
         landing.land(git, plan, lock)
     queue_push(row, plan.branch)
     return SavedNote(path, plan.new)

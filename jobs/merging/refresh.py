@@ -33,6 +33,8 @@ def refresh_job(job: Job) -> Snapshot:
 
     A job that the owner has merged by hand becomes `merged`, and `job` is reloaded to show it.
     """
+    if not job.is_here:
+        return snapshots.last_known_snapshot(job)
     if not job.at_rest:
         return snapshots.take_snapshot(job, with_review=False)
     if job.merge_intent is not None:
@@ -51,7 +53,7 @@ def refresh_job(job: Job) -> Snapshot:
 def refresh_if_changed(job: Job) -> Snapshot | None:
     """Refreshes an unmerged job if a file that it watches has changed, and otherwise runs no git."""
     is_watched = job.has_unmerged_commits and job.status in _WATCHED and job.merge_intent is None
-    return refresh_job(job) if is_watched and _read_watch(job) != job.git_watch else None
+    return refresh_job(job) if is_watched and job.is_here and _read_watch(job) != job.git_watch else None
 
 
 def any_refresh_due() -> bool:

@@ -13,6 +13,7 @@ from jobs import lifecycle, wakeups
 from jobs.merging.intents import Intent, MergeSession, merge_session
 from jobs.merging.snapshots import store_snapshot
 from jobs.models import AT_REST, EventKind, Job, Status
+from jobs.routing import on_jobs_machine
 from repos.checkpoints.reverting import FileRevert, has_files_to_revert
 from repos.git.checkout import find_base, open_checkout
 from repos.git.landing import Landing, plan_revert
@@ -21,6 +22,7 @@ from repos.settings import settings_of
 from repos.workspaces import ResetHint
 
 
+@on_jobs_machine
 def revert_job(*, job_id: int, restore_files: bool = False, by: Actor) -> Job:
     by.require("merge")
     with merge_session(lifecycle.get_job(job_id), Intent("revert", by.name)) as session:

@@ -4,6 +4,7 @@ from dataclasses import replace
 
 from ccbridge.core.errors import Refusal
 from ccbridge.core.language import gettext as _
+from ccbridge.core.machines import registry
 from jobs.merging.checking import merge_check_failed
 from jobs.models import Job, Status
 from repos.workspaces.base import MergeReview
@@ -31,8 +32,10 @@ def merge_blockers(job: Job, at_rest: list[Refusal] | None = None) -> list[Refus
     """
     if job.status == Status.MERGED:
         return []
-    if not job.at_rest and job.workspace().mergeable:
+    if not job.at_rest and job.workspace_layout().mergeable:
         return [not_at_rest()]
+    if not registry.is_online(job.machine) and job.workspace_layout().mergeable:
+        return [registry.away(job.machine), *(at_rest or [])]
     return blockers_at_rest(job) if at_rest is None else at_rest
 
 
@@ -51,7 +54,9 @@ def review_at_rest(job: Job) -> MergeReview:
     if job.merges.exclude(reverted_by_commit="").exists():
         # Git counts the undone commits as merged, so another merge would bring only those after them.
         return MergeReview([Refusal("reverted", _("This job's merge was reverted; submit a new job."))])
-    workspace = job.workspace()
+    workspace = job.workspace_layout()
+    if workspace.mergeable:
+        job.require_here()
     review = workspace.review_merge()
     obstacles = list(review.obstacles)
     if review.base and workspace.context.settings.check and job.passed_head != review.head:

@@ -6,6 +6,7 @@ from typing import Any
 from django.db.models import QuerySet
 
 from ccbridge.core.errors import Refusal
+from ccbridge.core.machines import calls
 from ccbridge.core.text import storable_json
 from jobs.merging.review import blockers_at_rest, merge_blockers
 from jobs.models import Job, Run, RunStatus, Status
@@ -86,8 +87,20 @@ def known_snapshot(job: Job) -> Snapshot:
     if (stored := stored_snapshot(job)) and not stored.truncated:
         return stored
     if job.at_rest or _ended_runs(job).exists():
-        return take_snapshot(job)
+        return _latest_snapshot(job)
     return Snapshot(blockers=merge_blockers(job))
+
+
+@calls.on_machine(lambda job: job.machine, or_here=True)
+def _latest_snapshot(job: Job) -> Snapshot:
+    return take_snapshot(job) if job.is_here else last_known_snapshot(job)
+
+
+def last_known_snapshot(job: Job) -> Snapshot:
+    """Returns what is known of a job whose machine cannot be asked."""
+    if stored := stored_snapshot(job):
+        return stored
+    return Snapshot(blockers=[] if job.workspace_layout().mergeable else merge_blockers(job))
 
 
 def store_snapshot(job: Job, snapshot: Snapshot | None) -> None:

@@ -8,6 +8,8 @@ from ccbridge.core.language import translated
 from jobs.models.job import Job, new_key
 from jobs.models.rights import Right, rights_in
 
+COPIES_FOLDER = "attachment-copies"
+
 
 class Attachment(models.Model):
     name = models.CharField(max_length=255)
@@ -22,7 +24,12 @@ class Attachment(models.Model):
 
     @property
     def file(self) -> Path:
-        return paths.folder("attachments") / self.key
+        """Returns the upload, or on another machine the place for its copy."""
+        return paths.folder("attachments" if self.is_here else COPIES_FOLDER) / self.key
+
+    @property
+    def is_here(self) -> bool:
+        return machines.is_local(self.machine)
 
 
 class Message(models.Model):

@@ -8,7 +8,7 @@ from django.db import models
 from django.utils import timezone
 from django.utils.translation import gettext_lazy as _
 
-from ccbridge.core import machines
+from ccbridge.core import machines, paths
 from ccbridge.core.machines import registry
 from jobs.models.checklist import Progress
 from jobs.models.outputs import dependency_files
@@ -45,7 +45,7 @@ class Wait(models.TextChoices):
     BUDGET = "budget", _("today's budget is spent")
     PAUSED = "paused", _("the queue is paused")
     RESTART = "restart", _("restart needed")
-    MACHINE = "machine", _("its machine is away")
+    MACHINE = "machine", _("a machine is away")
 
 
 class FailType(models.TextChoices):
@@ -231,17 +231,27 @@ class Job(models.Model):
     def failed_on_inputs(self) -> bool:
         return self.fail_type in (FailType.MISSING_INPUTS, FailType.BLOCKED_BY_INPUT)
 
+    def require_here(self) -> None:
+        if not self.is_here:
+            raise registry.away(self.machine)
+
     def workspace(self) -> Workspace:
         """Returns the job's workspace, built from this row and `repo` as they were loaded.
 
         On another machine than the job's it refuses, since a missing folder would read as an empty one.
         """
-        if not self.is_here:
-            raise registry.away(self.machine)
+        self.require_here()
         return self.workspace_layout()
 
+    def workspace_path(self) -> str:
+        """Returns where the job works, as its own machine would write it."""
+        path, ours = self.workspace_layout().path, paths.data_folder()
+        if self.is_here or not path.is_relative_to(ours):
+            return str(path)
+        return str(registry.machine_named(self.machine).data_folder / path.relative_to(ours))
+
     def workspace_layout(self) -> Workspace:
-        """Returns the workspace on any machine, for its paths and for what its mode allows."""
+        """Returns the workspace on any machine, only to ask what its mode and settings allow."""
         context = WorkspaceContext(
             job_id=self.pk,
             key=self.key,

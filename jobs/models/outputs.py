@@ -5,6 +5,7 @@ from pathlib import Path
 from typing import TYPE_CHECKING, BinaryIO
 
 from artifacts.problems import Unservable
+from ccbridge.core.machines import calls, files
 from ccbridge.core.nofollow import open_regular
 from repos.context import DependencyFile
 from repos.inputs.staging import write_copy
@@ -24,6 +25,7 @@ def dependency_files(job: "Job") -> list[DependencyFile]:
     ]
 
 
+@calls.on_machine(lambda job: job.machine)
 def list_outputs(job: "Job") -> list[str]:
     """Returns the names of the files within the job's `out/`.
 
@@ -35,12 +37,17 @@ def list_outputs(job: "Job") -> list[str]:
 
 
 def copy_output(job: "Job", name: str, target: Path) -> None:
-    """Copies a file that `list_outputs` has named, or raises OSError."""
-    with _open_output(job, name) as original:
+    """Copies a file that `list_outputs` has named, or raises OSError or a refusal."""
+    if not job.is_here:
+        files.download(job.machine, {"kind": "output", "job_id": job.pk, "name": name}, target)
+        return
+    with open_output(job, name) as original:
         write_copy(original, target)
 
 
-def _open_output(job: "Job", name: str) -> BinaryIO:
+def open_output(job: "Job", name: str) -> BinaryIO:
+    if Path(name).is_absolute() or ".." in Path(name).parts:
+        raise FileNotFoundError(name)
     if job.mode == Mode.STAGED:
         return open_regular(job.workspace().path, Path("out", name))
     try:

@@ -1,11 +1,13 @@
 """The jobs of a machine that is away say so. Nothing else happens to them until it is back."""
 
 from django.db import transaction
+from django.db.models import F, Q
 
 from ccbridge.core.language import gettext as _
 from ccbridge.core.machines import registry
 from jobs import lifecycle
-from jobs.models import ACTIVE, EventKind, Job, Status, Wait
+from jobs.models import ACTIVE, Attachment, EventKind, Job, Status, Wait
+from repos.models import Mode
 
 
 def mark_jobs() -> None:
@@ -26,3 +28,17 @@ def mark(job: Job) -> None:
         detail = _("It goes on when %(name)s is back.") % {"name": job.machine}
         row.update(waiting_on=Wait.MACHINE, waiting_detail=detail)
         lifecycle.log(job.pk, EventKind.NOTICE, _("The machine %(name)s is away.") % {"name": job.machine})
+
+
+def awaited_machines() -> dict[int, str]:
+    """Maps this machine's queued jobs to a machine that is away with files that they are to be given."""
+    if not (away := registry.away_names()):
+        return {}
+    queued = Job.objects.here().filter(status=Status.QUEUED)
+    to_stage = queued.filter(Q(runs=None) | Q(inputs_changed=True), mode=Mode.STAGED)
+    awaited = dict(to_stage.filter(depends_on__machine__in=away).values_list("pk", "depends_on__machine"))
+    unsent = Attachment.objects.filter(machine__in=away, messages__job__in=queued, messages__seen=False)
+    for attachment in unsent.annotate(job_id=F("messages__job")):
+        if not attachment.file.exists():
+            awaited[attachment.job_id] = attachment.machine
+    return awaited

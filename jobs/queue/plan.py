@@ -15,7 +15,7 @@ from ccbridge.core.language import gettext_lazy
 from ccbridge.core.phrases import joined
 from jobs import alerts, lifecycle
 from jobs.models import EventKind, Job, Status, Wait
-from jobs.queue import holds
+from jobs.queue import absence, holds
 from jobs.queue.terminals import claude_processes_in, has_session, session_is_open
 from repos.models import Mode, Repo
 from repos.settings import load_defaults, settings_of
@@ -86,6 +86,7 @@ class _Capacity:
         self.holds = holds.local_holds()
         self.may_probe = all(hold.until and hold.until <= timezone.now() for hold in self.holds)
         self.outdated = schema.newer_version_advice()  # The sweep sets its hold only seconds later.
+        self.awaited_machines = absence.awaited_machines()
         self.awaited = defaultdict(list)
         for job_id, awaited_id, _status in unmet_dependencies():
             self.awaited[job_id].append(str(awaited_id))
@@ -120,6 +121,9 @@ class _Capacity:
         if job.pk in self.awaited:
             detail = _("It starts after job %(ids)s.") % {"ids": ", ".join(self.awaited[job.pk])}
             return Waiting(Wait.DEPENDENCY, detail)
+        if job.pk in self.awaited_machines:
+            detail = _("It needs files from %(name)s.") % {"name": self.awaited_machines[job.pk]}
+            return Waiting(Wait.MACHINE, detail)
         if job.mode == Mode.DIRECT and job.repo_id in self.checkout_users:
             detail = _("Job %(id)s has the checkout.") % {"id": self.checkout_users[job.repo_id]}
             return Waiting(Wait.REPO_LOCK, detail)

@@ -7,8 +7,11 @@ from pathlib import Path
 from django.db.models import F, QuerySet
 from django.utils import timezone
 
+from ccbridge.core.errors import Refusal
+from ccbridge.core.language import gettext as _
 from ccbridge.core.text import tail
-from jobs.models import Job, Message
+from jobs import lifecycle
+from jobs.models import Attachment, EventKind, Job, Message
 from jobs.runner import prompt
 from jobs.runner.claude import Claude
 from jobs.services.attachments import copy_to_job
@@ -89,4 +92,14 @@ class MessageDelivery:
         if command := expand_command(message.text, self.claude.launch.setup.entries):
             yield command
         for attachment in message.attachments.all():
-            yield f"[cc-bridge] The owner attached {copy_to_job(attachment, self.attachments)}"
+            yield self._attachment_note(attachment)
+
+    def _attachment_note(self, attachment: Attachment) -> str:
+        try:
+            return f"[cc-bridge] The owner attached {copy_to_job(attachment, self.attachments)}"
+        except Refusal as refusal:
+            news = _("The attachment %(name)s did not reach the job; send it again. %(cause)s")
+            lifecycle.log(
+                self.job.pk, EventKind.ERROR, news % {"name": attachment.name, "cause": refusal.detail}
+            )
+            return f"[cc-bridge] The owner attached {attachment.name}, which did not arrive. Say so."

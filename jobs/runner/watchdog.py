@@ -9,7 +9,7 @@ from django.db import Error, connection
 from ccbridge.core import disk, processes
 from ccbridge.core.language import in_owners_language
 from ccbridge.core.wakeup_pipe import WakeupPipe
-from jobs.models import FailType, Job, Message, Run, RunStatus
+from jobs.models import FailType, Job, Message, Run, RunStatus, Status
 from jobs.queue.endings import Ending, failure
 from jobs.queue.recovery import timed_out
 from jobs.queue.wall_clock import Countdown
@@ -69,7 +69,7 @@ class Watchdog:
 
     def _poll(self) -> None:
         job_id, claude = self.run.job_id, self.session.claude
-        if not Job.objects.filter(pk=job_id, cancel_requested_by="").exists():
+        if not Job.objects.filter(pk=job_id, status=Status.RUNNING, cancel_requested_by="").exists():
             self.stop(Ending(RunStatus.CANCELLED))
         elif self._countdown.read() <= 0:
             self.stop(timed_out())

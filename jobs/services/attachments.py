@@ -8,13 +8,17 @@ from datetime import timedelta
 from pathlib import Path
 
 from django.core.files.uploadedfile import UploadedFile
+from django.db import transaction
 from django.utils import timezone
 from django.utils.translation import gettext as _
 
+from ccbridge.core import machines, paths
 from ccbridge.core.actors import Actor
 from ccbridge.core.errors import Refusal, invalid, too_large
+from ccbridge.core.machines import calls, files
 from ccbridge.core.text import storable
 from jobs.models import Attachment
+from jobs.models.conversation import COPIES_FOLDER
 
 MAX_BYTES = 500 * 1024 * 1024
 MAX_PER_MESSAGE = 100
@@ -50,8 +54,10 @@ def find_attachments(ids: Iterable[int]) -> list[Attachment]:
 
 
 def copy_to_job(attachment: Attachment, folder: Path) -> Path:
-    """Puts the file where its job may read it."""
+    """Puts the file where its job may read it. Refuses if it is on a machine that cannot send it."""
     target = folder / str(attachment.pk) / attachment.name
+    if not (target.exists() or attachment.is_here or attachment.file.exists()):
+        files.download(attachment.machine, _name_of(attachment), attachment.file)
     if not target.exists() and attachment.file.exists():
         target.parent.mkdir(parents=True, exist_ok=True)
         try:
@@ -61,8 +67,27 @@ def copy_to_job(attachment: Attachment, folder: Path) -> Path:
     return target
 
 
+def send_ahead(attachments: Iterable[Attachment], machine: str) -> None:
+    """After the commit, has `machine` fetch its copies, since the one that has the uploads may soon sleep."""
+    if elsewhere := [each for each in attachments if machines.is_shared() and each.machine != machine]:
+        transaction.on_commit(lambda: calls.send(machine, _fetch_copies, elsewhere), robust=True)
+
+
+def _fetch_copies(attachments: list[Attachment]) -> None:
+    for attachment in attachments:
+        if not attachment.file.exists():
+            files.download_now(attachment.machine, _name_of(attachment), attachment.file)
+
+
+def _name_of(attachment: Attachment) -> files.FileName:
+    return {"kind": "attachment", "attachment_id": attachment.pk}
+
+
 def remove_unused() -> None:
-    unused = Attachment.objects.filter(messages=None, routines=None)
+    copies = {copy.name: copy for copy in (paths.data_folder() / COPIES_FOLDER).glob("?" * 32)}
+    for key in copies.keys() - set(Attachment.objects.filter(key__in=copies).values_list("key", flat=True)):
+        copies[key].unlink()
+    unused = Attachment.objects.filter(machines.here(), messages=None, routines=None)
     for attachment in unused.filter(created_at__lt=timezone.now() - _UNUSED_RETENTION):
         attachment.file.unlink(missing_ok=True)
         attachment.delete()

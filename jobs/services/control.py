@@ -9,6 +9,7 @@ from ccbridge.core.actors import Actor
 from ccbridge.core.errors import Refusal
 from ccbridge.core.language import gettext as _
 from ccbridge.core.language import in_owners_language
+from ccbridge.core.machines import registry
 from ccbridge.core.text import checked_text
 from jobs import lifecycle, wakeups
 from jobs.models import DecisionKind, EventKind, Job, Status, Wait
@@ -40,7 +41,7 @@ def cancel_job(*, job_id: int, only_if_active: bool = False, expect_version: str
             lifecycle.move(job_id, leaving=[job.status], to=Status.CANCELLED, by=by)
             wakeups.wake_queue()
         wakeups.nudge_runner(job_id)
-    deadline = time.monotonic() + _CONFIRMATION_SECONDS
+    deadline = time.monotonic() + (_CONFIRMATION_SECONDS if registry.is_online(job.machine) else 0)
     while (job := lifecycle.get_job(job_id)).cancel_requested_by and time.monotonic() < deadline:
         time.sleep(0.05)
     return job

@@ -7,10 +7,12 @@ from django.utils.translation import gettext as _
 
 from ccbridge.core.actors import CONFIGURE, Actor
 from ccbridge.core.errors import Refusal, find
+from ccbridge.core.machines import registry
 from ccbridge.core.text import listing
 from jobs import lifecycle
 from jobs.models import ACTIVE, Job, Status
 from jobs.preview_marks import end_app_preview
+from jobs.routing import on_jobs_machine_or_here
 from jobs.services.cleanup import CleanupOutcome, exclusive_access, reasons_to_keep
 from jobs.services.decisions import close_open_decisions
 from repos.checkpoints.upkeep import export_only_copies
@@ -19,6 +21,7 @@ from repos.workspaces.nested import name_of, repositories_in
 from repos.workspaces.provisioning import delete_folder
 
 
+@on_jobs_machine_or_here
 def delete_job(*, job_id: int, by: Actor) -> list[CleanupOutcome]:
     """Deletes a job.
 
@@ -27,15 +30,16 @@ def delete_job(*, job_id: int, by: Actor) -> list[CleanupOutcome]:
     by.require(CONFIGURE)
     job = lifecycle.get_job(job_id)
     _require_idle(job)
+    if registry.is_retired(job.machine):  # Its folders are out of reach for good.
+        _delete_rows(job_id, by)
+        return []
+    job.require_here()
     with exclusive_access(job):
         job = lifecycle.get_job(job_id)
         end_app_preview(job)
         workspace = job.workspace()
         folder, reasons = workspace.context.folder, [*_reasons(job), *_export_checkpoints(job)]
-        with transaction.atomic():
-            _require_idle(lifecycle.locked_job(job_id))
-            close_open_decisions(job_id, by=by)  # Decisions outlive their job.
-            Job.objects.filter(pk=job_id).delete()
+        _delete_rows(job_id, by)
         workspace.checkpoints.delete()
         if reasons:
             return [CleanupOutcome(job_id, folder, reasons)]
@@ -48,6 +52,13 @@ def delete_job(*, job_id: int, by: Actor) -> list[CleanupOutcome]:
                 CleanupOutcome(job_id, folder, [_("it could not be removed: %(error)s") % {"error": error}])
             ]
     return []
+
+
+@transaction.atomic
+def _delete_rows(job_id: int, by: Actor) -> None:
+    _require_idle(lifecycle.locked_job(job_id))
+    close_open_decisions(job_id, by=by)  # Decisions outlive their job.
+    Job.objects.filter(pk=job_id).delete()
 
 
 def delete_repo(*, repo_id: int, by: Actor) -> list[CleanupOutcome]:

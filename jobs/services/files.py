@@ -10,10 +10,12 @@ from pathlib import Path
 from artifacts.models import Artifact
 from artifacts.moves import current_source
 from artifacts.problems import Unservable
+from artifacts.routing import on_artifacts_machine
 from ccbridge.core.actors import Actor
 from ccbridge.core.errors import Refusal, find, not_found
 from ccbridge.core.language import gettext as _
 from ccbridge.core.language import in_owners_language
+from ccbridge.core.machines import calls
 from ccbridge.core.paging import Slice, slice_of
 from ccbridge.core.text import shorten
 from ccbridge.core.unicode_paths import nfc
@@ -23,6 +25,7 @@ from jobs.merging.reverts import require_free_checkout
 from jobs.merging.review import not_at_rest
 from jobs.merging.snapshots import store_snapshot
 from jobs.models import EventKind, Job
+from jobs.routing import on_jobs_machine
 from repos.checkpoints import ChangedFile, JobCheckpoints, Record
 from repos.checkpoints.history import RESTORE, Version, is_at
 from repos.checkpoints.restoring import Restorer
@@ -57,6 +60,7 @@ class JobFile:
         return cls(file.path, file.change, checkpoints.can_restore(file.original), file.original.id, versions)
 
 
+@on_jobs_machine
 def list_files(*, job_id: int, all: bool = False, limit: int, offset: int = 0, by: Actor) -> Slice[JobFile]:
     by.require("read")
     checkpoints = settled_checkpoints(lifecycle.get_job(job_id))
@@ -73,6 +77,7 @@ def settled_checkpoints(job: Job) -> JobCheckpoints:
     return checkpoints
 
 
+@on_jobs_machine
 def restore_file(*, job_id: int, path: str, version: int | None = None, by: Actor) -> JobFile:
     """Puts a file back as it was before the job changed it, or else what the last restore replaced."""
     by.require("merge")
@@ -87,6 +92,7 @@ def restore_file(*, job_id: int, path: str, version: int | None = None, by: Acto
         return JobFile.of(_find_file(restorer, path), checkpoints)
 
 
+@on_artifacts_machine
 def restore_artifact(*, artifact_id: int, by: Actor) -> Artifact:
     """Puts a take back at the path where it was reported."""
     by.require("merge")
@@ -128,6 +134,7 @@ def _restoring(job: Job, by: Actor) -> Iterator[tuple[JobCheckpoints, Restorer]]
         if not lifecycle.get_job(job.pk).at_rest:
             raise not_at_rest()
         require_free_checkout(job)
+        calls.require_caller()
         yield checkpoints, restorer
     if restorer.restored:
         with in_owners_language():

@@ -5,6 +5,7 @@ from collections.abc import Iterable
 from ccbridge.core.errors import Refusal, invalid
 from ccbridge.core.language import gettext as _
 from ccbridge.core.language import in_owners_language
+from ccbridge.core.machines import calls
 from ccbridge.core.text import listing, storable
 from jobs import lifecycle
 from jobs.models import Job, Status
@@ -14,10 +15,12 @@ from repos.models import Mode
 from repos.settings import settings_of
 
 
+@calls.on_machine(lambda job_id, _inputs: lifecycle.get_job(job_id).machine, or_here=True)
 def checked_inputs(job_id: int, inputs: Iterable[str]) -> list[str]:
     """Refuses what can never work. It reads the disk, so call it outside a transaction."""
     job, patterns = lifecycle.get_job(job_id), typed_patterns([storable(pattern) for pattern in inputs])
-    check_patterns(settings_of(job.repo), patterns)
+    if job.is_here:
+        check_patterns(settings_of(job.repo), patterns)
     if job.mode == Mode.STAGED and not patterns and not job.depends_on.exists():
         raise invalid(no_inputs())
     return patterns

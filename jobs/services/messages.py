@@ -8,6 +8,7 @@ from ccbridge.core.phrases import gettext_noop, joined
 from jobs import lifecycle, wakeups
 from jobs.models import AT_REST, Attachment, EventKind, Job, Message, Status
 from jobs.queue import absence
+from jobs.services.attachments import send_ahead
 
 
 def post(job: Job, text: str, *, attachments: Sequence[Attachment] = (), by: Actor) -> None:
@@ -17,6 +18,7 @@ def post(job: Job, text: str, *, attachments: Sequence[Attachment] = (), by: Act
     message = Message.objects.create(job=job, text=text, by=by.name, request_key=request_key)
     if attachments:
         message.attachments.set(attachments)
+        send_ahead(attachments, job.machine)
     names = [gettext_noop("[attached: %(name)s]") % {"name": each.name} for each in attachments]
     lifecycle.log(
         job.pk, EventKind.OWNER, joined("\n", [text, *names]) if names else text, by=by, message=message.pk
@@ -25,6 +27,8 @@ def post(job: Job, text: str, *, attachments: Sequence[Attachment] = (), by: Act
 
 
 def requeue(job: Job, *, by: Actor) -> None:
+    if registry.is_retired(job.machine):
+        raise registry.away(job.machine)
     if job.at_rest:
         lifecycle.move(job.pk, leaving=AT_REST, to=Status.QUEUED, by=by)
     if registry.is_online(job.machine):

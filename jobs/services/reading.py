@@ -30,6 +30,7 @@ from jobs.models import (
     Status,
 )
 from jobs.queue.holds import current_hold
+from jobs.routing import on_jobs_machine, on_jobs_machine_or_here
 from jobs.services.labels import ids_with_label
 from jobs.services.search import search_jobs
 from repos.settings import repo_named
@@ -71,6 +72,7 @@ class QueueStatus:
     queued: int
 
 
+@on_jobs_machine_or_here
 def read_job(*, job_id: int, by: Actor) -> JobDetail:
     """Returns the job as git shows it now."""
     by.require("read")
@@ -95,8 +97,8 @@ def _detail(job: Job, snapshot: Snapshot) -> JobDetail:
         background_commands=(run.background_commands or []) if run and job.status == Status.RUNNING else [],
         push=job.pushes.last(),
         pull_request=job.latest_pull_request(),
-        artifacts=list(latest_artifacts(job.pk)),
-        workspace=str(job.workspace().path),
+        artifacts=[artifact.inspected(job) for artifact in latest_artifacts(job.pk)],
+        workspace=job.workspace_path(),
         head=snapshot.head,
         commits=snapshot.commits,
         uncommitted=snapshot.uncommitted,
@@ -177,6 +179,7 @@ def read_event(*, job_id: int, seq: int, by: Actor) -> Event:
     raise not_found(f"Job {job_id} has no event {seq}; its last is {job.last_seq}.")
 
 
+@on_jobs_machine
 def read_diff(*, job_id: int, path: str = "", limit: int, offset: int = 0, by: Actor) -> Slice[FileDiff]:
     """Returns a page of the job's changed files, limited to the file or folder `path` if it is given."""
     by.require("read")

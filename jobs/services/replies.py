@@ -37,7 +37,7 @@ def reply(
     by.require("write")
     files = find_attachments(attachments)
     text = checked_text(text, "reply", may_be_empty=bool(files) or inputs is not None)
-    patterns = None if inputs is None else checked_inputs(job_id, inputs)
+    patterns = None if inputs is None else checked_inputs(job_id, list(inputs))
     model, effort = checked_model(model), checked_effort(effort)
     with transaction.atomic():
         job = lifecycle.locked_job(job_id)

@@ -11,7 +11,7 @@ from django.db.models import QuerySet
 from django.utils import timezone
 from django_q.models import Schedule
 
-from ccbridge.core import locks, tasks
+from ccbridge.core import locks, machines, tasks
 from ccbridge.core.actors import CONFIGURE, Actor
 from ccbridge.core.errors import Refusal, find, invalid
 from ccbridge.core.language import gettext as _
@@ -147,7 +147,7 @@ def _check_name(routine: Routine) -> None:
 
 
 def _check_inputs(routine: Routine) -> None:
-    if routine.repo_id:
+    if routine.repo_id and machines.is_local(routine.repo.machine):  # Or else the tick checks them.
         check_patterns(settings_of(routine.repo), routine.inputs)
 
 

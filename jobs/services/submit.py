@@ -2,12 +2,14 @@
 
 import re
 from collections.abc import Iterable, Mapping
+from uuid import UUID
 
 from django.db import transaction
 from django.utils.translation import gettext as _
 
 from ccbridge.core.actors import Actor
 from ccbridge.core.errors import invalid
+from ccbridge.core.machines import calls, registry
 from ccbridge.core.text import checked_text, shorten, storable, storable_json
 from jobs import lifecycle
 from jobs.models import EventKind, Job, Routine, Status
@@ -16,7 +18,7 @@ from jobs.services.attachments import find_attachments
 from jobs.services.terminal_sessions import checked_session
 from repos.inputs.patterns import check_patterns
 from repos.models import Effort, Mode
-from repos.settings import repo_named, settings_of
+from repos.settings import RepoSettings, repo_named, settings_of
 from repos.workspaces import workspace_class
 
 MAX_TITLE = 1000
@@ -52,13 +54,13 @@ def submit_job(
     job.model = checked_model(model)
     job.effort = checked_effort(effort)
     job.labels = checked_labels(labels or {})
-    job.from_session = checked_session(from_session, settings.path)
     job.planning = plan_first
     job.mode = Mode.STAGED if staged else settings.mode
     job.sandboxed = settings.sandbox
     job.inputs = [storable(pattern) for pattern in inputs or settings.inputs]
-    check_patterns(settings, job.inputs)
-    job.base_branch = workspace_class(job.mode).choose_base(settings, storable(base_branch).strip())
+    job.base_branch, job.from_session = _checked_on_disk(
+        job, settings, storable(base_branch).strip(), from_session
+    )
     files, dependencies = find_attachments(attachments), checked_dependencies(depends_on)
     with transaction.atomic():
         job.save()
@@ -66,6 +68,18 @@ def submit_job(
         lifecycle.log(job.pk, EventKind.STATUS, Status.QUEUED.value, by=by, status=Status.QUEUED.value)
         messages.post(job, job.brief, attachments=files, by=by)
     return lifecycle.get_job(job.pk)
+
+
+@calls.on_machine(lambda job, *_rest: job.machine, or_here=True)
+def _checked_on_disk(job: Job, settings: RepoSettings, base: str, session: str) -> tuple[str, UUID | None]:
+    """Returns the base branch and the session. While the machine is away, the first Run does the checking."""
+    if not job.is_here:
+        if session.strip() or (base and job.mode != Mode.WORKTREE):
+            raise registry.away(job.machine)
+        return base, None
+    session_id = checked_session(session, settings.path)
+    check_patterns(settings, job.inputs)
+    return workspace_class(job.mode).choose_base(settings, base), session_id
 
 
 def _title(title: str, brief: str) -> str:

@@ -12,11 +12,13 @@ from ccbridge.core.actors import Actor
 from ccbridge.core.errors import invalid
 from ccbridge.core.text import storable
 from jobs import transcripts
+from repos.routing import on_repos_machine
 from repos.settings import repo_named
 
 MAX_LISTED = 10
 
 
+@on_repos_machine
 def list_terminal_sessions(*, repo: str, by: Actor) -> list[transcripts.Transcript]:
     """Returns the latest sessions that the owner began in the repo's checkout or its worktrees."""
     by.require("read")

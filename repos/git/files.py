@@ -10,6 +10,7 @@ from ccbridge.core.language import gettext as _
 from ccbridge.core.text import shorten, storable
 from repos.git.checkout import find_base, open_checkout
 from repos.git.command import Git
+from repos.routing import on_repos_machine
 from repos.settings import RepoSettings, repo_named, settings_of
 
 MAX_FILE_BYTES = 1024 * 1024
@@ -52,6 +53,7 @@ class RepoFile:
     """It lists the content of a folder."""
 
 
+@on_repos_machine
 def read_repo_file(*, repo: str, path: str = "", by: Actor) -> RepoFile:
     """Returns a file or folder of the base branch. An empty `path` is the top folder."""
     by.require("read")

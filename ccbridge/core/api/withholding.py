@@ -31,7 +31,16 @@ _STATE_FIELDS = frozenset(
 _PLAIN_REFUSALS = frozenset(
     {
         *("unauthorized", "forbidden", "invalid", "too_large", "request_id_reused", "still_working"),
-        *("not_open", "not_waiting", "not_at_rest", "stopping", "merging", "merged", "at_rest"),
+        *(
+            "not_open",
+            "not_waiting",
+            "not_at_rest",
+            "stopping",
+            "merging",
+            "merged",
+            "at_rest",
+            "machine_away",
+        ),
     }
 )
 

@@ -14,6 +14,7 @@ from functools import wraps
 from typing import Any, ParamSpec, TypeVar
 
 from django.db import connection, connections
+from django.db.models import Model
 from django.db.models.functions import Now
 from django.utils import translation
 from django.utils.translation import gettext as _
@@ -23,6 +24,7 @@ from ccbridge.core import machines, tasks, wakeup_pipe
 from ccbridge.core.errors import Refusal
 from ccbridge.core.machines import registry
 from ccbridge.core.models import Call
+from ccbridge.core.text import storable
 
 P = ParamSpec("P")
 T = TypeVar("T")
@@ -35,22 +37,40 @@ being_answered: ContextVar[int | None] = ContextVar("being_answered", default=No
 """Holds the id of the call that this thread is answering."""
 
 
-def on_machine(machine_of: Callable[..., str]) -> Callable[[Callable[P, T]], Callable[P, T]]:
+def on_machine(
+    machine_of: Callable[..., str], *, or_here: bool = False
+) -> Callable[[Callable[P, T]], Callable[P, T]]:
     """Makes a module-level function run on the machine that `machine_of` names for its arguments.
 
-    The arguments and the result must be picklable. `machine_of` is not asked on SQLite.
+    The arguments and the result must be picklable. With `or_here`, the function runs on this machine while
+    that one is away, and makes do with the database. `machine_of` is not asked on SQLite.
     """
 
     def decorate(function: Callable[P, T]) -> Callable[P, T]:
         @wraps(function)
         def routed(*args: P.args, **kwargs: P.kwargs) -> T:
-            if not machines.is_shared() or machines.is_local(machine := machine_of(*args, **kwargs)):
-                return function(*args, **kwargs)
-            return call(machine, routed, *args, **kwargs)
+            if machines.is_shared() and not machines.is_local(machine := machine_of(*args, **kwargs)):
+                try:
+                    return call(machine, routed, *args, **kwargs)
+                except Refusal as refusal:
+                    if not (or_here and refusal.code == registry.AWAY):
+                        raise
+            return function(*args, **kwargs)
 
         return routed
 
     return decorate
+
+
+def machine_by(argument: str, model: type[Model], key: str, field: str = "machine") -> Callable[..., str]:
+    """Returns a `machine_of` that reads the row whose `key` is in the keyword argument `argument`."""
+
+    def machine_of(**kwargs: Any) -> str:
+        value = storable(given) if isinstance(given := kwargs[argument], str) else given
+        found = model._default_manager.filter(**{key: value}).values_list(field, flat=True).first()
+        return machines.local() if found is None else found  # The function itself says that it is missing.
+
+    return machine_of
 
 
 def call(machine: str, function: Callable[P, T], /, *args: P.args, **kwargs: P.kwargs) -> T:
@@ -119,8 +139,8 @@ def _ask(machine: str, payload: str) -> str:
             if waited > PICKUP_SECONDS and row.filter(state=state).delete()[0]:
                 registry.note_away(machine)
                 raise registry.away(machine)
-        elif state == Call.State.LOST or (turn % 10 == 0 and not registry.is_online(machine)):
+        elif state == Call.State.LOST or (turn % 10 == 0 and not registry.has_heartbeat(machine)):
             break
     row.delete()
     detail = _("The machine %(name)s went away while it was doing this; see how far it got when it is back.")
-    raise Refusal("machine_away", detail % {"name": machine})
+    raise Refusal(registry.AWAY, detail % {"name": machine})

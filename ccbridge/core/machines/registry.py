@@ -9,13 +9,15 @@ from django.conf import settings
 from django.db import transaction
 from django.db.models.functions import Now
 from django.utils.crypto import salted_hmac
-from django.utils.translation import gettext as _
 
 import ccbridge
 from ccbridge.core import language, machines, paths, version
 from ccbridge.core.errors import Refusal, not_found
+from ccbridge.core.language import gettext as _
 from ccbridge.core.models import Machine
 from ccbridge.core.text import storable
+
+AWAY = "machine_away"
 
 
 def require_welcome() -> None:
@@ -87,7 +89,11 @@ def note_away(name: str) -> None:
 
 
 def is_online(name: str) -> bool:
-    return machines.is_local(name) or Machine.objects.online().filter(name=name).exists()
+    return machines.is_local(name) or has_heartbeat(name)
+
+
+def has_heartbeat(name: str) -> bool:
+    return Machine.objects.online().filter(name=name).exists()
 
 
 def are_several() -> bool:
@@ -111,13 +117,17 @@ def machine_named(name: str) -> Machine:
     raise not_found(detail % {"name": name[:100], "known": known})
 
 
+def is_retired(name: str) -> bool:
+    return not machines.is_local(name) and Machine.objects.filter(name=name).exclude(retired_at=None).exists()
+
+
 def away(name: str) -> Refusal:
     """Returns the refusal for work that needs the disk of a machine that is not online."""
-    if Machine.objects.filter(name=name, retired_at__isnull=False).exists():
+    if is_retired(name):
         detail = _("This needs the machine %(name)s, which is retired.")
     else:
         detail = _("This needs the machine %(name)s, which is away; try again when it is back.")
-    return Refusal("machine_away", detail % {"name": name})
+    return Refusal(AWAY, detail % {"name": name})
 
 
 def _description() -> dict[str, object]:

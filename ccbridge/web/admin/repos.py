@@ -11,8 +11,10 @@ from django.template.response import TemplateResponse
 from django.urls import URLPattern
 from django.utils.translation import gettext_lazy as _
 
+from ccbridge.core import machines
 from ccbridge.core.actors import OWNER, Actor
 from ccbridge.core.errors import Refusal, invalid
+from ccbridge.core.machines import registry
 from ccbridge.ui.actions import act_once, posted_text
 from ccbridge.ui.pages import PageAdmin, posted, refusal_as_message, refusal_on_form, section_contexts
 from jobs.human_queue import queue_file_problem
@@ -133,6 +135,8 @@ def _with_unsaved_edits(form: SettingsForm) -> Any:
 
 
 def _repo_context(repo: Repo) -> dict[str, Any]:
+    if not machines.is_local(repo.machine):  # It is away, or it would be drawing this page.
+        return {"repo": repo, "problems": [registry.away(repo.machine).detail]}
     settings = settings_of(repo)
     is_missing = config.checkout_problem(settings)
     latest_pushes = repo.pushes.order_by().values("branch").annotate(last=Max("pk")).values("last")

@@ -13,9 +13,11 @@ from jobs.merging.pull_requests import polling, updating
 from jobs.merging.pull_requests.connection import Connection, pull_request_lock
 from jobs.merging.review import not_at_rest, require_head
 from jobs.models import EventKind, Job, PullRequest
+from jobs.routing import on_jobs_machine
 from repos.git.pushing import push_commit
 
 
+@on_jobs_machine
 def open_pull_request(*, job_id: int, expect_head: str | None = None, by: Actor) -> Job:
     by.require("merge")
     with pull_request_lock(job_id):
