@@ -15,6 +15,7 @@ _COMMANDS = (
     *("demo", "serve", "login_link", "add_repo", "submit", "attach", "create_token"),
     *("import_config", "export_config"),
     *("doctor", "install_service", "cleanup", "backup", "restore", "ledger", "sandbox_policy"),
+    "retire_machine",
 )
 
 

@@ -11,6 +11,7 @@ from django.template.response import TemplateResponse
 from django.utils.translation import gettext as _
 from django.utils.translation import gettext_lazy
 
+from ccbridge.core.machines import registry
 from jobs.merging.pull_requests.polling import OWNER_MUST_MEND
 from jobs.models import (
     Decision,
@@ -81,6 +82,7 @@ def _contents() -> dict[str, Any]:
     return {
         "has_repos": Repo.objects.exists(),
         "holds": all_holds(),
+        "names_machines": registry.are_several,
         "cost_today": Usage.objects.cost_today(),
         "waiting": _with_decisions(_section(_jobs().asking())),
         "stuck": _with_failed_dependencies(_section(stuck)),

@@ -69,6 +69,11 @@ def delete_routine(*, routine_id: int, by: Actor) -> None:
     _unschedule(routine_id)
 
 
+def disable_routine(routine: Routine) -> None:
+    Routine.objects.filter(pk=routine.pk).update(enabled=False)
+    _unschedule(routine.pk)
+
+
 def run_routine_now(*, routine_id: int, by: Actor) -> Job:
     by.require("write")
     routine = find(Routine.objects.select_related("repo"), routine_id)

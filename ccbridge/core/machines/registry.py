@@ -16,6 +16,7 @@ from ccbridge.core.errors import Refusal, not_found
 from ccbridge.core.language import gettext as _
 from ccbridge.core.models import Machine
 from ccbridge.core.text import storable
+from ccbridge.core.tokens import digest
 
 AWAY = "machine_away"
 
@@ -137,6 +138,7 @@ def _description() -> dict[str, object]:
         "url": settings.CONFIGURED_MACHINE_URL or settings.BASE_URL,
         "release": ccbridge.__version__,
         "code_digest": version.on_disk(),
+        "alert_targets": [digest(url) for url in settings.NOTIFY_URLS],
         "slots": settings.MAX_RUNNING,
         "data_folder": storable(str(paths.data_folder())),
         "home": storable(str(Path.home())),

@@ -1,6 +1,7 @@
 """Sends notifications to each subscribed browser, and through Apprise."""
 
 import logging
+from contextlib import suppress
 from datetime import datetime, timedelta
 from urllib.parse import quote
 
@@ -8,9 +9,11 @@ from django.conf import settings
 from django.utils import timezone
 from django.utils.translation import gettext as _
 
+from ccbridge.core import machines
 from ccbridge.core.actors import CONFIGURE, Actor
 from ccbridge.core.errors import Refusal
-from ccbridge.core.models import Notification, PushSubscription
+from ccbridge.core.machines import calls, registry
+from ccbridge.core.models import Machine, Notification, PushSubscription
 from ccbridge.core.notifications import web_push
 from ccbridge.core.notifications.web_push import Outcome
 from ccbridge.core.text import shorten
@@ -19,24 +22,38 @@ from ccbridge.core.tokens import digest
 logger = logging.getLogger(__name__)
 
 _RETRY_SECONDS = (3, 10, 30, 120, 600, 1800, 3600, 3 * 3600, 12 * 3600)
+_LEASE = timedelta(minutes=3)
+"""For this long, no other machine takes up a notification that is being sent."""
 
 
 def has_targets() -> bool:
-    return bool(settings.NOTIFY_URLS) or PushSubscription.objects.exists()
+    return bool(settings.NOTIFY_URLS or _others_targets()) or PushSubscription.objects.exists()
 
 
 def deliver(notification: Notification) -> None:
     """Sends to each target that does not have it yet, and schedules a retry for those that fail."""
-    notification.tries += 1
-    # Scheduled first, so that a crash while sending is retried too, and no more often than a failure.
-    _schedule(notification, _next_try(notification))
+    if not _claim(notification):
+        return
     devices = PushSubscription.objects.filter(created_at__lte=notification.created_at).order_by("error", "pk")
     settled = [_push_to(device, notification) for device in devices.exclude(digest__in=notification.reached)]
     missing = [target for target in _targets() if digest(target) not in notification.reached]
     settled += [_deliver_to(target, notification) for target in missing]
+    elsewhere = {key: names for key, names in _others_targets().items() if key not in notification.reached}
+    settled += [_deliver_through(names, key, notification) for key, names in elsewhere.items()]
     _schedule(notification, None if all(settled) else _next_try(notification))
     if not all(settled) and not notification.due_at:
         logger.error("Gave up on the notification %r.", notification.title)
+
+
+def _claim(notification: Notification) -> bool:
+    """Counts a try unless another machine has just done so, and schedules the next in case of a crash."""
+    row = Notification.objects.filter(
+        pk=notification.pk, tries=notification.tries, due_at=notification.due_at
+    )
+    notification.tries += 1
+    if (due_at := _next_try(notification)) and machines.is_shared():
+        due_at = max(due_at, timezone.now() + _LEASE)
+    return bool(row.update(tries=notification.tries, due_at=due_at))
 
 
 def service_of(target: str) -> str:
@@ -46,6 +63,35 @@ def service_of(target: str) -> str:
 
 def _targets() -> list[str]:
     return list(dict.fromkeys(settings.NOTIFY_URLS))
+
+
+def _others_targets() -> dict[str, list[str]]:
+    """Maps the digest of each Apprise URL that only other machines have to their names."""
+    found: dict[str, list[str]] = {}
+    if machines.is_shared():
+        for machine in Machine.objects.in_service().exclude(name=machines.local()):
+            for key in set(machine.alert_targets) - set(map(digest, _targets())):
+                found.setdefault(key, []).append(machine.name)
+    return found
+
+
+def _deliver_through(names: list[str], key: str, notification: Notification) -> bool:
+    if is_sent := _send_through(names, key, notification):
+        _note_reached(notification, key)
+    return is_sent
+
+
+def _send_through(names: list[str], key: str, notification: Notification) -> bool:
+    """Has a machine that knows the target send to it, so that its URL never enters the database."""
+    with suppress(Refusal):
+        if name := next(filter(registry.is_online, names), None):
+            return calls.call(name, _send_by_digest, key, notification)
+    return False
+
+
+def _send_by_digest(key: str, notification: Notification) -> bool:
+    known = (target for target in _targets() if digest(target) == key)
+    return all(_send(target, notification.title, notification.body, notification.page) for target in known)
 
 
 def _deliver_to(target: str, notification: Notification) -> bool:
@@ -85,7 +131,9 @@ def send_test(*, by: Actor) -> None:
         raise Refusal("no_targets", _("Turn on alerts under More → Notifications, or set CCBRIDGE_NOTIFY."))
     test = Notification(key=f"test-{timezone.now()}", title=_("Test from cc-bridge"), page="/admin/")
     problems = [_test_device(device, test) for device in PushSubscription.objects.order_by("pk")]
-    if failed := [service_of(url) for url in _targets() if not _send(url, test.title, "", test.page)]:
+    failed = [service_of(url) for url in _targets() if not _send(url, test.title, "", test.page)]
+    failed += [names[0] for key, names in _others_targets().items() if not _send_through(names, key, test)]
+    if failed:
         sentence = _("The test did not reach %(targets)s; check CCBRIDGE_NOTIFY.")
         problems.append(sentence % {"targets": ", ".join(failed)})
     if any(problems):

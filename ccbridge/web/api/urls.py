@@ -41,6 +41,7 @@ ROUTERS = (
     "jobs.api.decisions",
     "artifacts.api",
     "jobs.api.queue",
+    "jobs.api.machines",
     "jobs.api.records",
 )
 

@@ -25,6 +25,7 @@ from ccbridge.web.mcp import (  # noqa: F401 (each registers its tools)
     app_preview_tools,
     compact,
     file_tools,
+    machine_tools,
     pull_request_tools,
     reading_tools,
     repo_tools,
