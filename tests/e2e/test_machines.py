@@ -10,7 +10,7 @@ import psycopg
 import pytest
 import requests
 
-from ccbridge.demo.model import say
+from ccbridge.demo.model import fail, say
 from tests.support.bridge import log_in
 from tests.support.helpers import eventually, git
 from tests.support.machines import machines
@@ -95,7 +95,7 @@ def test_the_main_job_on_one_machine_through_the_other(pair, alerts):
     assert "Add greeting.txt" in html and 'id="machine">studio' in html and "machine-away" not in html
     assert "hello" in browser.get(f"{page}/diff/", params={"path": "greeting.txt"}).text
     assert (
-        "レポート" not in html
+        "返信" not in html
         and "返信" in browser.get(f"{page}/change/", headers={"Accept-Language": "ja"}).text
     )
     browser.get(f"{page}/change/", headers={"Accept-Language": "en"})
@@ -176,8 +176,9 @@ def test_a_login_holds_one_machine_and_a_newer_database_holds_old_code(pair, pos
     laptop, studio = pair
     laptop.add_repo("here")
     studio.add_repo("there")
-    studio.write_claude_env(ANTHROPIC_API_KEY=None)
-    held = laptop.wait_until(laptop.submit("there", studio.script(say("In."))), waiting_on="login")
+    answers = [fail(401, "authentication_error", "OAuth token has expired")]
+    held = laptop.submit("there", studio.script(lambda request: answers[-1]))
+    laptop.wait_until(held, waiting_on="login")
 
     studio.wait(studio.submit("here", laptop.script(say("Not held."))), "done")
 
@@ -185,7 +186,8 @@ def test_a_login_holds_one_machine_and_a_newer_database_holds_old_code(pair, pos
         "laptop": "ok",
         "studio": "needed",
     }
-    studio.write_claude_env()
+    answers.append(say("In."))
+    laptop.post("/queue/resume")
     laptop.wait(held, "done")
 
     with psycopg.connect(postgres.url, autocommit=True) as database:
