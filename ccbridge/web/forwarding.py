@@ -24,7 +24,7 @@ from artifacts.models import Artifact
 from ccbridge.core import machines
 from ccbridge.core.errors import Refusal
 from ccbridge.core.machines import calls, registry
-from ccbridge.ui.actions import refused
+from ccbridge.ui.actions import refusal_response, refused
 from jobs.models import Job
 from repos.models import Repo
 
@@ -33,7 +33,7 @@ _MACHINE_BY_PAGE = {
     "repos_repo_": calls.machine_by("pk", Repo, "pk"),
     "artifacts_artifact_": calls.machine_by("pk", Artifact, "pk", "job__machine"),
 }
-_HEADERS = ("HTTP_HX_", "HTTP_REFERER", "HTTP_ACCEPT", "QUERY_STRING", "CSRF_COOKIE")
+_HEADERS = ("HTTP_HX_", "HTTP_REFERER", "HTTP_ACCEPT", "QUERY_STRING", "SCRIPT_NAME", "CSRF_COOKIE")
 
 
 class ForwardingMiddleware(MiddlewareMixin):
@@ -49,7 +49,9 @@ class ForwardingMiddleware(MiddlewareMixin):
             response, unshown = calls.call(machine, draw, Visit.of(request))
         except Refusal as refusal:
             messages.get_messages(request).used = False  # type: ignore[union-attr]
-            return None if request.method == "GET" else refused(request, refusal)
+            if request.method != "GET":
+                return refused(request, refusal)
+            return None if refusal.code == registry.AWAY else refusal_response(refusal)
         for message in unshown:
             messages.add_message(request, message.level, message.message)
         if response is None:
