@@ -119,7 +119,9 @@ def _update_restart_hold(hold: AnyHold | None) -> None:
             hold.delete()
         elif advice and not hold:
             with transaction.atomic():
-                hold = MachineHold.objects.create(reason=Wait.RESTART, detail=advice)
+                hold = MachineHold.objects.create(
+                    reason=Wait.RESTART, detail=advice, translations=translations_of(advice)
+                )
                 key = f"hold-restart-{hold.since.isoformat()}"
                 notify(key=key, title=_alert_title(Wait.RESTART), body=advice)
 

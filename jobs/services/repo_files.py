@@ -4,6 +4,7 @@ from django.utils.translation import gettext as _
 
 from ccbridge.core.actors import Actor
 from ccbridge.core.errors import Refusal, not_found
+from ccbridge.core.machines import calls
 from jobs.lifecycle import get_job
 from jobs.models import Job
 from repos.git import files, search
@@ -11,6 +12,8 @@ from repos.git.checkout import open_checkout
 from repos.models import Mode, Repo
 from repos.secrets import Mask
 from repos.settings import repo_named, settings_of
+
+_on_checkouts_machine = calls.on_machine(lambda repo, job, *_rest: (job or repo).machine)
 
 
 def read_repo_file(*, repo: str, path: str = "", job: int | None = None, by: Actor) -> files.RepoFile:
@@ -27,10 +30,12 @@ def search_repo(
     return search_checkout(row, _job_in(row, job), q, glob, limit, offset)
 
 
+@_on_checkouts_machine
 def read_in_checkout(repo: Repo, job: Job | None, path: str) -> files.RepoFile:
     return files.read_file(_revision(repo, job), path)
 
 
+@_on_checkouts_machine
 def search_checkout(
     repo: Repo, job: Job | None, q: str, glob: str, limit: int, offset: int
 ) -> search.Matches:

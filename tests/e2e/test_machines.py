@@ -110,6 +110,9 @@ def test_the_main_job_on_one_machine_through_the_other(pair, alerts):
     assert (checkout / "greeting.txt").read_text() == "hello\n"
     assert laptop.get("/repos/album/files", path="greeting.txt")["text"] == "hello\n"
     assert (checkout / laptop.post("/repos/album/notes", title="Tone", text="Warm")["path"]).exists()
+    assert [each["path"] for each in laptop.get("/repos/album/search", q="hello")["items"]] == [
+        "greeting.txt"
+    ]
     assert laptop.act(job, "revert")["status"] == "cancelled"
     assert not (checkout / "greeting.txt").exists() and git(checkout, "status", "--porcelain") == ""
     eventually(lambda: sum(title.endswith("Greeting") for title in alerts.titles) >= 2, 150, studio.logs)

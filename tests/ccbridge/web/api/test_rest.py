@@ -202,5 +202,5 @@ def test_the_number_of_queries_does_not_grow(client, make_repo, make_job, route)
 def test_the_openapi_document_describes_every_route(http):
     document = http.get("/api/v1/openapi.json").json()
     operations = [operation for route in document["paths"].values() for operation in route.values()]
-    assert len(operations) == 34
+    assert len(operations) == 35
     assert all(operation["description"] and operation["x-scope"] for operation in operations)
