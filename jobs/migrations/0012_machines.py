@@ -25,12 +25,12 @@ class Migration(migrations.Migration):
         migrations.AlterField(
             model_name='hold',
             name='reason',
-            field=models.CharField(choices=[('slot', 'waiting for a free slot'), ('repo_lock', 'another job is working in this checkout'), ('terminal', 'Claude Code is open in this checkout'), ('dependency', 'waiting for another job'), ('login', 'the Claude login needs attention'), ('usage_limit', 'the usage limit is reached'), ('budget', "today's budget is spent"), ('paused', 'the queue is paused'), ('restart', 'restart needed'), ('machine', 'its machine is away')], max_length=20, primary_key=True, serialize=False),
+            field=models.CharField(choices=[('slot', 'waiting for a free slot'), ('repo_lock', 'another job is working in this checkout'), ('terminal', 'Claude Code is open in this checkout'), ('dependency', 'waiting for another job'), ('login', 'the Claude login needs attention'), ('usage_limit', 'the usage limit is reached'), ('budget', "today's budget is spent"), ('paused', 'the queue is paused'), ('restart', 'restart needed'), ('machine', 'a machine is away')], max_length=20, primary_key=True, serialize=False),
         ),
         migrations.AlterField(
             model_name='job',
             name='waiting_on',
-            field=models.CharField(blank=True, choices=[('slot', 'waiting for a free slot'), ('repo_lock', 'another job is working in this checkout'), ('terminal', 'Claude Code is open in this checkout'), ('dependency', 'waiting for another job'), ('login', 'the Claude login needs attention'), ('usage_limit', 'the usage limit is reached'), ('budget', "today's budget is spent"), ('paused', 'the queue is paused'), ('restart', 'restart needed'), ('machine', 'its machine is away')], max_length=20),
+            field=models.CharField(blank=True, choices=[('slot', 'waiting for a free slot'), ('repo_lock', 'another job is working in this checkout'), ('terminal', 'Claude Code is open in this checkout'), ('dependency', 'waiting for another job'), ('login', 'the Claude login needs attention'), ('usage_limit', 'the usage limit is reached'), ('budget', "today's budget is spent"), ('paused', 'the queue is paused'), ('restart', 'restart needed'), ('machine', 'a machine is away')], max_length=20),
         ),
         migrations.CreateModel(
             name='MachineHold',
@@ -41,7 +41,7 @@ class Migration(migrations.Migration):
                 ('until', models.DateTimeField(help_text='From then on one job may try.', null=True)),
                 ('tried_at', models.DateTimeField(default=django.utils.timezone.now)),
                 ('tries', models.PositiveIntegerField(default=0)),
-                ('reason', models.CharField(choices=[('slot', 'waiting for a free slot'), ('repo_lock', 'another job is working in this checkout'), ('terminal', 'Claude Code is open in this checkout'), ('dependency', 'waiting for another job'), ('login', 'the Claude login needs attention'), ('usage_limit', 'the usage limit is reached'), ('budget', "today's budget is spent"), ('paused', 'the queue is paused'), ('restart', 'restart needed'), ('machine', 'its machine is away')], max_length=20)),
+                ('reason', models.CharField(choices=[('slot', 'waiting for a free slot'), ('repo_lock', 'another job is working in this checkout'), ('terminal', 'Claude Code is open in this checkout'), ('dependency', 'waiting for another job'), ('login', 'the Claude login needs attention'), ('usage_limit', 'the usage limit is reached'), ('budget', "today's budget is spent"), ('paused', 'the queue is paused'), ('restart', 'restart needed'), ('machine', 'a machine is away')], max_length=20)),
                 ('machine', ccbridge.core.machines.MachineField(blank=True, db_default='', default=ccbridge.core.machines.local, max_length=64)),
             ],
             options={

@@ -136,7 +136,7 @@ def test_a_stage_is_fed_from_another_machine_and_a_file_is_restored_there(pair):
     assert "3 dB" in laptop.results_of(reading)[0].text
     changed = {each["path"]: each["change"] for each in laptop.get(f"/jobs/{mix['id']}/files")["items"]}
     assert changed["vocal.wav"] == "modified"
-    laptop.request("POST", f"/api/v1/jobs/{mix['id']}/files/restore", json={"path": "vocal.wav"})
+    laptop.act(mix, "files/restore", path="vocal.wav")
     assert (takes / "vocal.wav").read_text() == "only copy"
 
 

@@ -200,13 +200,13 @@ class Bridge:
             session.headers["Authorization"] = f"Bearer {self.token}"
             return session.request(method, self.url + path, timeout=timeout, **options)
 
-    def get(self, path, **query):
+    def get(self, path, /, **query):
         """The JSON of a success."""
         response = self.request("GET", f"/api/v1{path}", params=query)
         assert response.ok, response.text + self.logs()
         return response.json()
 
-    def post(self, path, expect=(200, 201), **body):
+    def post(self, path, /, expect=(200, 201), **body):
         """The JSON of a success, or of the status `expect`."""
         response = self.request("POST", f"/api/v1{path}", json=body)
         expected = expect if isinstance(expect, tuple) else (expect,)
@@ -216,7 +216,7 @@ class Bridge:
     def submit(self, repo, brief, **fields):
         return self.post("/jobs", repo=repo, brief=brief, **fields)
 
-    def act(self, job, action, **body):
+    def act(self, job, action, /, **body):
         return self.post(f"/jobs/{job['id']}/{action}", **body)
 
     def reply(self, job, text, **fields):
