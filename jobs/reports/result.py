@@ -3,10 +3,9 @@
 import json
 import math
 import re
+from contextlib import suppress
 from dataclasses import dataclass
 from typing import Any, Literal
-
-import pyjson5
 
 from ccbridge.core.phrases import gettext_noop as _
 from jobs.reports.text import fold, storable
@@ -14,6 +13,10 @@ from jobs.reports.text import fold, storable
 ResultStatus = Literal["done", "partial", "blocked"]
 
 _MAX_DEPTH = 64
+_MAX_JSON5_CHARACTERS = 100_000  # The parser needs no compiler to install, and takes 2 s for so many.
+_STRING = r'("[^"\\]*(?:\\.[^"\\]*)*"?)'
+_COMMENT = re.compile(rf"{_STRING}|//[^\r\n]*|/\*.*?(?:\*/|\Z)", re.DOTALL)
+_TRAILING_COMMA = re.compile(rf"{_STRING}|,(?=\s*[\]}}])", re.DOTALL)
 _SYNONYMS: dict[ResultStatus, str] = {
     "done": "done ok success successful succeeded complete completed finished pass passed 完了 成功",
     "partial": "partial partially partiallydone partiallycomplete partiallycompleted partialsuccess "
@@ -65,19 +68,29 @@ def _parse(text: str) -> Any:
     if not text:
         raise ValueError(_('result.json is empty. Write an object such as {"status": "done"}.'))
     try:
-        return json.loads(text, strict=False)
+        return _parse_leniently(text)
     except json.JSONDecodeError as error:
-        return _parse_json5(text, error)
+        raise ValueError(_("result.json is not valid JSON: %(error)s.") % {"error": error}) from error
     except (RecursionError, ValueError) as error:
         raise ValueError(_("result.json is nested too deeply or holds too long a number.")) from error
 
 
-def _parse_json5(text: str, as_json: json.JSONDecodeError) -> Any:
-    """Allows trailing commas and comments. On failure it shows JSON's error, which gives the line."""
+def _parse_leniently(text: str) -> Any:
+    """Allows comments and trailing commas, and in a short file all of JSON5. Its error is JSON's."""
     try:
-        return pyjson5.decode(text, maxdepth=_MAX_DEPTH)
-    except pyjson5.Json5DecoderException as error:
-        raise ValueError(_("result.json is not valid JSON: %(error)s.") % {"error": as_json}) from error
+        return json.loads(_blanked(_TRAILING_COMMA, _blanked(_COMMENT, text)), strict=False)
+    except json.JSONDecodeError:
+        if len(text) <= _MAX_JSON5_CHARACTERS:
+            import json5
+
+            with suppress(ValueError):  # By way of JSON, which joins the escaped halves of an emoji.
+                return json.loads(json.dumps(json5.loads(text, strict=False)))
+        raise
+
+
+def _blanked(pattern: re.Pattern[str], text: str) -> str:
+    """Puts spaces for what matches outside strings, so that an error keeps its line and column."""
+    return pattern.sub(lambda found: found[1] or re.sub(r".", " ", found[0]), text)
 
 
 def _storable(value: Any, depth: int = 0) -> Any:

@@ -10,6 +10,15 @@ from tests.support.bridge import PROJECT, copy_code
 
 RELEASED = Path(__file__).with_name("released")
 RELEASES = sorted(file.stem for file in RELEASED.glob("*.txt"))
+PYJSON5 = """\
+import json5
+
+Json5DecoderException = ValueError
+
+
+def decode(text, maxdepth):
+    return json5.loads(text)
+"""
 
 
 def listed(release):
@@ -23,6 +32,8 @@ def check_out(release, folder):
     assert done.returncode == 0, f"Commit {release} is needed; use a full clone. {done.stderr.decode()}"
     with tarfile.open(fileobj=io.BytesIO(done.stdout)) as archive:
         archive.extractall(folder, filter="data")
+    # The first release imports this at its start. It needs a compiler on Python 3.15, so it is not installed.
+    (folder / "pyjson5.py").write_text(PYJSON5)
     return folder
 
 

@@ -38,6 +38,16 @@ def test_data_is_safe_to_store():
     }
 
 
+def test_a_large_file_may_have_comments_and_trailing_commas():
+    rows = '{"url": "https://a/*b*/,]",}, // A "row"\n' * 20_000
+    result = read_result(f'{{"status": "done", /* all\nrows */ "rows": [{rows}]}}'.encode())
+    assert result.data["rows"] == [{"url": "https://a/*b*/,]"}] * 20_000
+
+
+def test_json5_keeps_escaped_emoji_and_slashes():
+    assert read_result(rb"{status: 'done', reason: '\ud83c\udfa7 a//b'}").reason == "🎧 a//b"
+
+
 @pytest.mark.parametrize("escape", [rb"\ud800", rb"\udc00"])
 def test_a_lone_surrogate_is_replaced(escape):
     assert read_result(b'{"status": "done", "reason": "a%sb"}' % escape).reason == "a\ufffdb"
@@ -54,6 +64,9 @@ def test_a_lone_surrogate_is_replaced(escape):
         (b'{"reason": "x"}', "no status"),
         (b'{"status": "not done"}', "unknown status 'not done'"),
         (b"[" * 100_000, "nested"),
+        (b"{a:" * 10_000, "nested"),
+        (b'// Done\n{"status" "done",}', "line 2 column 11"),
+        (b"{status: 'done', a: '%s'}" % (b"a" * 100_000), "double quotes"),
         (b'{"status": "done", "n": %s}' % (b"9" * 5000), "result.json"),
     ],
     ids=lambda value: str(value)[:30],
