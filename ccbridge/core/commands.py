@@ -5,7 +5,7 @@ from typing import Any
 from django.core.management.base import BaseCommand, CommandError
 from django.db import DatabaseError, OperationalError
 
-from ccbridge.core import schema
+from ccbridge.core import address, schema
 from ccbridge.core.errors import Refusal
 from ccbridge.core.machines import registry
 
@@ -20,6 +20,7 @@ class BridgeCommand(BaseCommand):
         try:
             if self.needs_database:
                 schema.require_current()
+                address.adopt_served()
                 registry.require_welcome()
             return super().execute(*args, **options)
         except Refusal as refusal:

@@ -8,7 +8,7 @@ from typing import BinaryIO, NoReturn
 from django.conf import settings
 from django.db import connection
 
-from ccbridge.core import health, locks, paths, schema, spawning, version
+from ccbridge.core import address, health, locks, paths, schema, spawning, version
 from ccbridge.core.errors import Refusal, invalid
 from ccbridge.core.machines import registry
 from ccbridge.ops.backup import backup_before_migration
@@ -32,6 +32,7 @@ def serve(*, host: str, port: int, public_port: int, say: Say) -> NoReturn:
     _adopt_preview_address(host, sockets[-1].getsockname()[1])
     _prepare_database(say)
     version.record_served()
+    address.record_served()
     health.forget_beats()
     _greet(say)
     connection.close()

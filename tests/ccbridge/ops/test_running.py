@@ -3,7 +3,6 @@ from ccbridge.demo.model import say
 
 def test_doctor_backup_and_restore_beside_a_running_service(bridge):
     bridge.add_repo("app")
-    job = bridge.wait(bridge.submit("app", bridge.script(say("Done."))), "done")
 
     service_path = bridge.env["PATH"]
     bridge.env["PATH"] = "/a/shell/without/git"
@@ -12,6 +11,15 @@ def test_doctor_backup_and_restore_beside_a_running_service(bridge):
     for line in ("service: Running", f"PATH: {service_path}\n", "git: 2.", "login: Credentials", "repo app:"):
         assert f"ok    {line}" in answer
 
+    port = bridge.env.pop("CCBRIDGE_PORT")
+    assert bridge.command("login_link").stdout.startswith(f"{bridge.url}/login/")
+    assert (
+        f"{bridge.url}/admin/"
+        in bridge.command("submit", "app", bridge.script(say("Linked.")), "--follow").stdout
+    )
+    bridge.env["CCBRIDGE_PORT"] = port
+
+    [job] = bridge.get("/jobs")["items"]
     bridge.command("backup", "backup.tar.gz")
     bridge.wait(bridge.submit("app", bridge.script(say("Later."))), "done")
     refusal = bridge.command("restore", "backup.tar.gz", check=False)

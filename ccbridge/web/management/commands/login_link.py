@@ -14,11 +14,12 @@ class Command(BridgeCommand):
 
     def add_arguments(self, parser: CommandParser) -> None:
         parser.add_argument(
-            "--port", type=int, default=settings.PORT, help="the port of `serve`, if CCBRIDGE_URL is not set"
+            "--port", type=int, help="another port than that of `serve`, if CCBRIDGE_URL is not set"
         )
 
-    def handle(self, *args: Any, port: int, **options: Any) -> str:
-        if not 0 < port < 65536:
+    def handle(self, *args: Any, port: int | None, **options: Any) -> str:
+        if port is not None and not 0 < port < 65536:
             raise invalid(f"Give --port a number from 1 to 65535, not {port}.")
-        link = make_login_link(settings.CONFIGURED_URL or listening_url(settings.HOST, port))
+        chosen = listening_url(settings.HOST, port) if port else settings.BASE_URL
+        link = make_login_link(settings.CONFIGURED_URL or chosen)
         return f"{link}\n{qr_code(link)}"
