@@ -2,7 +2,7 @@
 
 import psutil
 
-from ccbridge.core import paths, processes
+from ccbridge.core import paths, posix_sessions, processes
 from ccbridge.core.tokens import digest
 from jobs.models import Job
 
@@ -17,7 +17,7 @@ def end_app_preview(job: Job) -> None:
 
 def end_all_app_previews() -> None:
     prefix = _prefix()
-    for mark in {processes.mark_of(process) for process in psutil.process_iter()}:
+    for mark in {*map(processes.mark_of, psutil.process_iter()), *posix_sessions.recorded_marks()}:
         if mark and mark.startswith(prefix):
             processes.end_marked(mark)
 

@@ -12,7 +12,7 @@ from pathlib import Path
 
 from django.conf import settings
 
-from ccbridge.core import paths, processes
+from ccbridge.core import paths, posix_sessions, processes
 from ccbridge.core.env_file import BadEnvFile, read_env_file
 from ccbridge.core.errors import Refusal
 from ccbridge.core.language import gettext as _
@@ -26,6 +26,7 @@ _INHERITED = re.compile(
 # A stray API key would change who pays, so not even `env_pass` lets these through.
 NEVER_INHERITED = ("ANTHROPIC_", "CLAUDE_")
 FORGE_TOKEN = "CCBRIDGE_FORGE_TOKEN"
+SUBSCRIPTION_TYPE = "CLAUDE_CODE_SUBSCRIPTION_TYPE"
 _OUTPUT_BYTES = 20_000
 
 
@@ -46,6 +47,8 @@ def claude_variables() -> dict[str, str]:
         values = read_env_file(paths.claude_env())
     except BadEnvFile as problem:
         raise Refusal("setup", str(problem)) from None
+    if plan := values.get(SUBSCRIPTION_TYPE):  # Claude Code takes "Max" for no plan at all.
+        values[SUBSCRIPTION_TYPE] = plan.lower()
     return {name: value for name, value in values.items() if value}
 
 
@@ -90,6 +93,11 @@ class Launcher:
         self.context = context
         self.cwd = cwd
         self.git_variables = git_variables
+
+    @property
+    def shares_process_ids(self) -> bool:
+        """Says whether a process id means the same to the job as to us."""
+        return True
 
     def environment(self) -> dict[str, str]:
         return {
@@ -142,6 +150,7 @@ class Launcher:
                 stderr=output,
                 start_new_session=True,
             )
+            posix_sessions.record(self.context.key, child.pid)
             try:
                 ending = f"(exit code {child.wait(minutes * 60)})"
             except subprocess.TimeoutExpired:

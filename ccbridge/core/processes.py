@@ -6,8 +6,12 @@ from contextlib import suppress
 
 import psutil
 
+from ccbridge.core import posix_sessions
+
 MARK = "CCBRIDGE_MARK"
 """Every process of a job has this variable, set to the job's key."""
+UNREADABLE = (psutil.Error, OSError, SystemError)
+"""Reading a process's environment or arguments raises these. psutil 7.2 raises the last on macOS."""
 _GRACE_SECONDS = 1.5
 
 
@@ -27,18 +31,18 @@ def by_identity(recorded: str) -> psutil.Process | None:
 
 
 def mark_of(process: psutil.Process, name: str = MARK) -> str | None:
-    with suppress(psutil.Error, OSError):
+    with suppress(*UNREADABLE):
         return process.environ().get(name)
     return None
 
 
 def marked(mark: str) -> set[psutil.Process]:
-    """Returns the processes that carry `mark` in their environment, and their descendants."""
-    found = set()
+    """Returns the processes that carry `mark` or are in one of its sessions, and their descendants."""
+    found, in_sessions = set(), posix_sessions.members(mark)
     for pid in psutil.pids():
         with suppress(psutil.Error):
             process = psutil.Process(pid)
-            if process not in found and mark_of(process) == mark:
+            if process not in found and (process in in_sessions or mark_of(process) == mark):
                 found.update([process, *process.children(recursive=True)])
     return found
 
@@ -47,8 +51,10 @@ def end_marked(mark: str, *, keep: Collection[psutil.Process] = ()) -> None:
     # Again and again, since a process may fork while it is being ended.
     for grace in (_GRACE_SECONDS, 0, 0, 0, 0):
         if not (doomed := _alive(marked(mark).difference(keep))):
-            return
+            break
         end(doomed, grace)
+    if not keep:
+        posix_sessions.forget(mark)
 
 
 def end_tree(pid: int) -> None:

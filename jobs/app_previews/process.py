@@ -16,7 +16,7 @@ from django.conf import settings
 from django.db import DatabaseError, connection
 from django.utils.translation import gettext as _
 
-from ccbridge.core import processes
+from ccbridge.core import posix_sessions, processes
 from jobs import preview_marks
 from jobs.app_previews.admission import Admission
 from jobs.models import Job, Status
@@ -100,6 +100,7 @@ class AppPreview:
         ending = State.FAILED
         try:
             with self._spawn() as child:
+                posix_sessions.record(self._mark, child.pid)
                 try:
                     ending = self._watch(child)
                 finally:

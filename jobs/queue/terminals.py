@@ -20,7 +20,7 @@ def claude_processes_in(checkouts: Collection[str]) -> dict[str, str]:
     """Returns a sentence that names the process, for each of `checkouts` that one is working in."""
     found: dict[str, str] = {}
     for pid in psutil.pids() if checkouts else ():
-        with suppress(psutil.Error, OSError):
+        with suppress(*processes.UNREADABLE):
             process = psutil.Process(pid)
             if not _is_claude(process) or processes.mark_of(process) or not (cwd := process.cwd()):
                 continue
@@ -52,7 +52,7 @@ def session_is_open() -> str:
 
 def _is_terminal_on(record: Path, session_id: str) -> bool:
     """Reads the record that each Claude Code keeps of itself, which outlives one that is killed."""
-    with suppress(OSError, ValueError, psutil.Error):
+    with suppress(ValueError, *processes.UNREADABLE):
         match json.loads(record.read_bytes()):
             case {"sessionId": found, "entrypoint": entrypoint, "pid": int(pid)} if found == session_id:
                 return entrypoint != transcripts.OUR_ENTRYPOINT and _is_claude(psutil.Process(pid))

@@ -10,7 +10,7 @@ import psutil
 from claude_agent_sdk import TERMINAL_TASK_STATUSES
 from django.utils import timezone
 
-from ccbridge.core import processes
+from ccbridge.core import posix_sessions, processes
 from ccbridge.core.clock import Stopwatch
 from ccbridge.core.language import gettext as _
 from ccbridge.core.text import listing, listing_for_model, shorten, storable
@@ -53,6 +53,7 @@ class BackgroundCommands:
 
     def note_detached(self) -> None:
         """Counts what a call leaves running as a background command, until a later call finds it gone."""
+        posix_sessions.members(self._mark)  # It forgets the call's session if nothing is left of it.
         if not self.log.calls.is_recording_a_call:
             return
         if _sessions(processes.marked(self._mark)) - _sessions(self.claude.processes):

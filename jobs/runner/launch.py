@@ -11,9 +11,10 @@ from claude_agent_sdk.types import SystemPromptPreset
 
 from jobs.models import Job
 from jobs.runner.prompt import system_prompt, unlisted_setting
+from jobs.runner.shell_setup import shell_setup
 from repos.claude_setup.job import ClaudeSetup
 from repos.claude_setup.sources import write_private
-from repos.launcher import ClaudeStart, inherited_environment
+from repos.launcher import ClaudeStart, claude_variables, inherited_environment
 from repos.workspaces import Workspace
 
 _TOOLS = ("Bash", "Read", "Write", "Edit", "NotebookEdit", "Glob", "Grep", "TodoWrite", "Agent", "TaskStop")
@@ -25,6 +26,7 @@ _SWITCHES = {
     "CLAUDE_CODE_ENABLE_TASKS": "false",  # Otherwise TodoWrite is dropped from the tools without a word.
     "ENABLE_CLAUDEAI_MCP_SERVERS": "false",
 }
+_SHELL_FILE = "CLAUDE_ENV_FILE"
 _UNLESS_SET = {"CLAUDE_CODE_MAX_RETRIES": "5"}
 _READ_BUFFER_BYTES = 256 * 1024 * 1024
 _FOR_OUR_DATABASE = "PG"
@@ -49,6 +51,7 @@ class Launch:
     prompt: str
     prompt_file: Path | None
     """If set, it holds the prompt with instruction files added, which may not fit on a command line."""
+    shell_file: Path
     model: str
     effort: str
     web: bool
@@ -63,8 +66,12 @@ class Launch:
         setup = ClaudeSetup.prepare(workspace.context, workspace.path)
         prompt, extra = system_prompt(job, workspace), setup.instructions.at_start()
         prompt_file = write_private(workspace.context, "prompt", f"{prompt}\n\n{extra}") if extra else None
+        launcher = workspace.launcher()
+        owners_file = {**repo.env, **claude_variables()}.get(_SHELL_FILE, "")
+        shell_file = write_private(workspace.context, "shell", shell_setup(launcher, owners_file))
         return cls(
-            start=workspace.launcher().claude(*setup.readable, *filter(None, [prompt_file])),
+            start=launcher.claude(*setup.readable, shell_file, *filter(None, [prompt_file])),
+            shell_file=shell_file,
             setup=setup,
             cwd=workspace.path,
             cwd_inode=workspace.path.stat().st_ino,
@@ -143,6 +150,7 @@ class Launch:
             **_UNLESS_SET,
             **self.start.environment,
             **_SWITCHES,
+            _SHELL_FILE: str(self.shell_file),
             "BASH_DEFAULT_TIMEOUT_MS": str(max(1, round(self.default_seconds * 1000))),
             "BASH_MAX_TIMEOUT_MS": str(max(1, round(self.max_seconds * 1000))),
         }

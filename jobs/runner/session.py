@@ -3,7 +3,7 @@
 import uuid
 from pathlib import Path
 
-from ccbridge.core import processes
+from ccbridge.core import posix_sessions, processes
 from ccbridge.core.errors import Refusal
 from jobs import transcripts
 from jobs.models import FailType, Job
@@ -45,6 +45,7 @@ class Session:
             resume = False
         self._known_bytes = transcript.stat().st_size if transcript and resume else 0
         origin = None if resume else _copy_origin(job)
+        posix_sessions.open_records(self.mark)
         self.claude = Claude(launch, str(job.session_id), resume=resume, fork_of=origin)
         return self.claude, resume
 
