@@ -2,7 +2,6 @@
 
 import os
 import plistlib
-import shlex
 import shutil
 import sys
 from dataclasses import dataclass
@@ -113,12 +112,16 @@ def launchd_agent(variables: dict[str, str]) -> ServiceFile:
         "ProcessType": "Interactive",
         "SoftResourceLimits": {"NumberOfFiles": 10240},
     }
-    path, domain = Path.home() / "Library" / "LaunchAgents" / f"{LABEL}.plist", f"gui/{os.getuid()}"
-    commands = (
-        f"launchctl bootout {domain}/{LABEL} 2>/dev/null",
-        f"launchctl bootstrap {domain} {shlex.quote(str(path))}",
-    )
-    return ServiceFile(path, plistlib.dumps(agent).decode(), commands)
+    return ServiceFile(agent_path(), plistlib.dumps(agent).decode(), ("ccbridge restart_service",))
+
+
+def agent_path() -> Path:
+    return Path.home() / "Library" / "LaunchAgents" / f"{LABEL}.plist"
+
+
+def unit_path() -> Path:
+    config = Path(settings.SERVICE_ENVIRONMENT.get("XDG_CONFIG_HOME") or Path.home() / ".config")
+    return config / "systemd" / "user" / "ccbridge.service"
 
 
 def systemd_unit(variables: dict[str, str]) -> ServiceFile:
@@ -129,14 +132,13 @@ def systemd_unit(variables: dict[str, str]) -> ServiceFile:
         environment="\n".join(f"Environment={_quoted(f'{name}={v}')}" for name, v in variables.items()),
         log=log.replace("%", "%%"),
     )
-    config = Path(settings.SERVICE_ENVIRONMENT.get("XDG_CONFIG_HOME") or Path.home() / ".config")
     commands = (
         "loginctl enable-linger",
         "systemctl --user daemon-reload",
         "systemctl --user enable ccbridge",
         "systemctl --user restart ccbridge",
     )
-    return ServiceFile(config / "systemd" / "user" / "ccbridge.service", content, commands)
+    return ServiceFile(unit_path(), content, commands)
 
 
 def _quoted(word: str) -> str:

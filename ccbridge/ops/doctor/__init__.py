@@ -10,6 +10,7 @@ from ccbridge.ops.disks import disks_in_use
 from ccbridge.ops.doctor.checkpoints import check_checkpoints
 from ccbridge.ops.doctor.findings import Finding, fail, ok, warn
 from ccbridge.ops.doctor.inside import check_here, check_in_service
+from ccbridge.ops.doctor.location import check_location
 from ccbridge.ops.doctor.programs import login_fix
 from ccbridge.ops.doctor.variables import check_variables
 from jobs.models import Wait
@@ -22,6 +23,7 @@ def examine() -> list[Finding]:
     return [
         *_check_service(is_up),
         *_check_holds(is_up),
+        *check_location(),
         *_check_disks(),
         *check_checkpoints(),
         *_check_config_files(),
@@ -50,7 +52,8 @@ def _check_holds(is_up: bool) -> Iterator[Finding]:
             yield fail("login", f"{text} {login_fix()} If credit is low, add some. It retries by itself.")
         elif hold.reason == Wait.RESTART:
             if is_up:
-                yield fail("queue", "cc-bridge has changed on disk: restart needed. Restart the service.")
+                fix = "Restart the service, with `ccbridge restart_service` if it is installed."
+                yield fail("queue", f"cc-bridge has changed on disk: restart needed. {fix}")
         elif hold.reason == Wait.PAUSED:
             yield warn("queue", f"It is paused since {since}; resume it in the admin.")
         else:

@@ -13,10 +13,11 @@ from ccbridge.core import paths
 from ccbridge.core.errors import Refusal
 from ccbridge.core.text import tail
 from ccbridge.ops.doctor.findings import Finding, fail, ok, warn
-from repos.launcher import claude_program, claude_variables, inherited_environment
+from repos.launcher import SUBSCRIPTION_TYPE, claude_program, claude_variables, inherited_environment
 
 MIN_GIT_VERSION = (2, 38)
 _SECONDS = 40
+_PLANS = ("pro", "max", "team", "enterprise")
 
 
 def search_path() -> str:
@@ -54,6 +55,19 @@ def check_claude() -> Iterator[Finding]:
         return
     yield ok("Claude Code", f"{tail(done.stdout.strip(), 100)} at {program}")
     yield _login(_run([program, "auth", "status"], environment))
+    yield from _check_plan(environment)
+
+
+def _check_plan(environment: Mapping[str, str]) -> Iterator[Finding]:
+    """Warns of a token from `setup-token` with no plan beside it, since the token does not tell its own."""
+    outranking = ("ANTHROPIC_API_KEY", "ANTHROPIC_AUTH_TOKEN", "ANTHROPIC_MODEL")
+    uses_token = "CLAUDE_CODE_OAUTH_TOKEN" in environment and environment.keys().isdisjoint(outranking)
+    if uses_token and environment.get(SUBSCRIPTION_TYPE) not in _PLANS:
+        yield warn(
+            "model",
+            "With a token from `claude setup-token`, a job that names no model gets Sonnet, whatever your"
+            f" plan gives. Set {SUBSCRIPTION_TYPE} to one of {', '.join(_PLANS)} in {paths.claude_env()}.",
+        )
 
 
 def _login(done: "subprocess.CompletedProcess[str]") -> Finding:

@@ -2,13 +2,14 @@ import io
 import os
 import shutil
 from pathlib import Path
+from types import SimpleNamespace
 
 import pytest
 from django.core.management import CommandError, call_command
 
 from ccbridge.core import locks, paths
 from ccbridge.core.notifications.outbox import notify, send_due
-from ccbridge.ops.doctor import inside
+from ccbridge.ops.doctor import inside, location
 from jobs.models import Hold
 from tests.support.commands import run
 from tests.support.helpers import git, write
@@ -185,3 +186,32 @@ def test_a_service_that_does_not_answer_or_needs_a_restart_is_named(monkeypatch,
         assert_says("FAIL queue", "restart needed")
         assert_says("warn settings", "changed since the service started")
     assert list(data_dir.glob("run/doctor-*")) == []
+
+
+@pytest.mark.parametrize(
+    ("more", "warns"),
+    [
+        ("", True),
+        ("CLAUDE_CODE_SUBSCRIPTION_TYPE=gold", True),
+        ("CLAUDE_CODE_SUBSCRIPTION_TYPE=Max", False),
+        ("ANTHROPIC_API_KEY=dummy", False),
+    ],
+)
+def test_a_setup_token_needs_its_plan_named(data_dir, more, warns):
+    write(data_dir, {"claude.env": f"CLAUDE_CODE_OAUTH_TOKEN=dummy\n{more}"})
+    assert any("Sonnet" in line and "CLAUDE_CODE_SUBSCRIPTION_TYPE" in line for line in doctor()) == warns
+
+
+@pytest.mark.parametrize(
+    ("platform", "folder", "warns"),
+    [
+        ("darwin", "Documents/code", True),
+        ("darwin", "desktop", True),
+        ("darwin", "Documents-old", False),
+        ("linux", "Documents", False),
+    ],
+)
+def test_a_clone_that_launchd_cannot_read_is_warned_of(settings, monkeypatch, platform, folder, warns):
+    monkeypatch.setattr(location, "sys", SimpleNamespace(platform=platform))
+    settings.PACKAGE_DIR = Path.home() / folder / "cc-bridge/ccbridge"
+    assert any(line.startswith("warn location: cc-bridge") for line in doctor()) == warns

@@ -1,5 +1,4 @@
 import plistlib
-import shlex
 import sys
 from pathlib import Path
 from types import SimpleNamespace
@@ -41,7 +40,7 @@ def test_the_launchd_agent_keeps_runners_alive_and_carries_the_path(on, data_dir
         "GNUPGHOME": "/keys",
     }
     assert expected.items() <= agent["EnvironmentVariables"].items()
-    assert shlex.split(printed.splitlines()[-1])[::3] == ["launchctl", str(file)]
+    assert printed.splitlines()[-1].strip() == "ccbridge restart_service"
 
 
 def test_the_systemd_unit_keeps_runners_alive_and_carries_the_path(on):
