@@ -95,9 +95,9 @@ class Launcher:
         self.git_variables = git_variables
 
     @property
-    def shares_process_ids(self) -> bool:
-        """Says whether a process id means the same to the job as to us."""
-        return True
+    def session_records(self) -> Path | None:
+        """Returns the folder in which the job's shells record their POSIX sessions, if they must."""
+        return posix_sessions.folder_of(self.context.key)
 
     def environment(self) -> dict[str, str]:
         return {

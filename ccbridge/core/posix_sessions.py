@@ -16,6 +16,7 @@ import psutil
 from ccbridge.core import paths
 
 _PREFIX = "sessions-"
+_LINK = "sandbox"
 _START_SECONDS = 60
 """A session is recorded within this long of its start."""
 _CLOCK_SLACK_SECONDS = 1.5
@@ -29,8 +30,13 @@ def recorded_marks() -> set[str]:
     return {folder.name.removeprefix(_PREFIX) for folder in paths.folder("run").glob(f"{_PREFIX}*")}
 
 
-def open_records(mark: str) -> None:
-    folder_of(mark).mkdir(parents=True, exist_ok=True)
+def open_records(mark: str, written_in: Path | None = None) -> None:
+    """Makes the folder. A sandboxed shell cannot write there, so it has `written_in`, which is read too."""
+    (folder := folder_of(mark)).mkdir(parents=True, exist_ok=True)
+    if written_in and written_in != folder:
+        written_in.mkdir(parents=True, exist_ok=True)
+        with suppress(FileExistsError):
+            (folder / _LINK).symlink_to(written_in)
 
 
 def record(mark: str, leader: int) -> None:
@@ -39,9 +45,9 @@ def record(mark: str, leader: int) -> None:
         (folder_of(mark) / str(leader)).touch()
 
 
-def recording_command(mark: str) -> str:
+def recording_command(folder: Path) -> str:
     """Returns a line with which a shell records the session that it leads, once `open_records` has run."""
-    return f"{{ : >| {shlex.quote(str(folder_of(mark)))}/$$; }} 2>/dev/null"
+    return f"{{ : >| {shlex.quote(str(folder))}/$$; }} 2>/dev/null"
 
 
 def members(mark: str) -> set[psutil.Process]:
@@ -49,7 +55,8 @@ def members(mark: str) -> set[psutil.Process]:
 
     The id of one that has ended may be given to any other, so call this after each command.
     """
-    if not (records := list(folder_of(mark).glob("*"))):
+    folder = folder_of(mark)
+    if not (records := [*folder.glob("[0-9]*"), *(folder / _LINK).glob("[0-9]*")]):
         return set()
     sessions, found = _all_sessions(), set()
     for file in records:

@@ -52,6 +52,7 @@ class Launch:
     prompt_file: Path | None
     """If set, it holds the prompt with instruction files added, which may not fit on a command line."""
     shell_file: Path
+    session_records: Path | None
     model: str
     effort: str
     web: bool
@@ -68,10 +69,13 @@ class Launch:
         prompt_file = write_private(workspace.context, "prompt", f"{prompt}\n\n{extra}") if extra else None
         launcher = workspace.launcher()
         owners_file = {**repo.env, **claude_variables()}.get(_SHELL_FILE, "")
-        shell_file = write_private(workspace.context, "shell", shell_setup(launcher, owners_file))
+        shell_file = write_private(
+            workspace.context, "shell", shell_setup(launcher.session_records, owners_file)
+        )
         return cls(
             start=launcher.claude(*setup.readable, shell_file, *filter(None, [prompt_file])),
             shell_file=shell_file,
+            session_records=launcher.session_records,
             setup=setup,
             cwd=workspace.path,
             cwd_inode=workspace.path.stat().st_ino,

@@ -45,7 +45,7 @@ class Session:
             resume = False
         self._known_bytes = transcript.stat().st_size if transcript and resume else 0
         origin = None if resume else _copy_origin(job)
-        posix_sessions.open_records(self.mark)
+        posix_sessions.open_records(self.mark, launch.session_records)
         self.claude = Claude(launch, str(job.session_id), resume=resume, fork_of=origin)
         return self.claude, resume
 

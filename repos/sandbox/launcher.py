@@ -47,9 +47,15 @@ class SandboxLauncher(Launcher):
         self.backend = native_backend()(context.folder / "sandbox", context.settings)
         self.config_folder = context.folder / "claude"
 
+    @property
+    def session_records(self) -> Path | None:
+        # Bubblewrap has process ids of its own, and ends all its processes itself.
+        return None if self.backend.can_mount else self.context.folder / "sessions"
+
     def environment(self) -> dict[str, str]:
         temporary = "/tmp" if self.backend.can_mount else str(self.context.scratch / "tmp")
-        return {**super().environment(), "TMPDIR": temporary, "CLAUDE_CODE_TMPDIR": temporary}
+        heredocs = {"TMPPREFIX": f"{temporary}/zsh"}  # zsh would use /tmp, whatever TMPDIR says.
+        return {**super().environment(), "TMPDIR": temporary, "CLAUDE_CODE_TMPDIR": temporary, **heredocs}
 
     def home_variables(self) -> dict[str, str]:
         """Names the job's own home, unless that is mounted in the place of the owner's."""
@@ -66,9 +72,10 @@ class SandboxLauncher(Launcher):
         inherited = inherited_environment()
         certificates = [Path(inherited[name]) for name in _CERTIFICATES if name in inherited]
         own_home = [] if self.backend.can_mount else [self.context.own_home]
+        sessions = filter(None, [self.session_records])
         requested = replace(
             self.requested,
-            writable=(*self.requested.writable, self.config_folder, *own_home),
+            writable=(*self.requested.writable, self.config_folder, *own_home, *sessions),
             read_only=(*self.requested.read_only, *filter(Path.is_absolute, certificates), *programs),
         )
         return grants_for(self.context, requested)

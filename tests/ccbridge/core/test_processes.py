@@ -33,9 +33,10 @@ def start():
 ORPHAN, LEADER = "sleep 300 & echo $!", "echo $$; exec sleep 300"
 
 
-def test_a_recorded_session_is_ended_with_no_mark_in_sight_and_no_other_is(start):
-    posix_sessions.open_records(MARK)
-    ours = [start(f"{posix_sessions.recording_command(MARK)}; {script}")[1] for script in (ORPHAN, LEADER)]
+def test_a_recorded_session_is_ended_with_no_mark_in_sight_and_no_other_is(start, tmp_path):
+    posix_sessions.open_records(MARK, in_sandbox := tmp_path / "a job's")
+    places = {ORPHAN: posix_sessions.folder_of(MARK), LEADER: in_sandbox}
+    ours = [start(f"{posix_sessions.recording_command(places[each])}; {each}")[1] for each in places]
     _, other = start(ORPHAN)
     posix_sessions.record(MARK, os.getsid(0))
 

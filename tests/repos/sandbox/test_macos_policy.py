@@ -1,5 +1,6 @@
 """These tests read the policy that we generate for macOS. They do not show that macOS enforces it."""
 
+import subprocess
 from pathlib import Path
 from types import SimpleNamespace
 
@@ -147,3 +148,27 @@ def test_a_job_has_a_home_with_links_to_its_grants_but_not_their_credentials(
     assert (own / ".cargo/bin/cargo").exists() and not seatbelt.allows(rules, RENAME, own)
     logins = (".cargo/credentials.toml", ".local/share/uv/credentials/credentials.toml")
     assert rights(rules, *((own / name).resolve() for name in logins)) == ["", ""]
+
+
+def test_zsh_keeps_its_heredocs_where_the_policy_lets_it_write(make_repo, make_job):
+    job = make_job(make_repo(sandbox=True))
+    environment = job.workspace().launcher().environment()
+    temporary = Path(environment["TMPDIR"])
+    temporary.mkdir(parents=True)
+    assert rights(policy(job), "/private/tmp/zsh1", f"{environment['TMPPREFIX']}1") == ["", "rw"]
+
+    def heredoc(variables):
+        only_writable = ["bwrap", "--ro-bind", "/", "/", "--bind", temporary, temporary]
+        command = [*only_writable, "zsh", "-fc", "cat <<END\nkept\nEND"]
+        return subprocess.run(command, env=variables, capture_output=True, text=True)
+
+    assert heredoc(environment).stdout == "kept\n"
+    del environment["TMPPREFIX"]
+    assert "here document" in heredoc(environment).stderr
+
+
+def test_a_job_may_record_its_own_sessions_and_no_others(make_repo, make_job):
+    repo = make_repo(sandbox=True)
+    job, other = make_job(repo), make_job(repo)
+    records = [each.workspace().launcher().session_records / "123" for each in (job, other)]
+    assert rights(policy(job), *records) == ["rw", ""]
