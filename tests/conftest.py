@@ -6,7 +6,9 @@ import pytest
 from tests.support.bridge import Bridge, copy_code
 from tests.support.helpers import init_checkout
 
-pytest_plugins = [f"tests.support.{topic}_fixtures" for topic in ("job", "queue", "forge", "page", "push")]
+pytest_plugins = [
+    f"tests.support.{topic}_fixtures" for topic in ("job", "queue", "forge", "page", "machine", "push")
+]
 
 
 @pytest.fixture(autouse=True)
