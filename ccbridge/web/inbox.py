@@ -1,10 +1,10 @@
-"""Shows what needs the owner, then what is at work. It runs no git, and costs the same for any backlog."""
+"""Shows what needs the owner, then what is at work. It runs no git, and loads few rows of any backlog."""
 
 from collections import defaultdict
 from dataclasses import dataclass
 from typing import Any
 
-from django.db.models import Count, F, Func, Max, Min, Q, QuerySet, Subquery
+from django.db.models import Count, F, Max, Min, Q, QuerySet
 from django.db.models.functions import Left
 from django.http import HttpRequest
 from django.template.response import TemplateResponse
@@ -105,12 +105,8 @@ def _jobs(**conditions: Any) -> QuerySet[Job]:
 
 
 def _section(rows: QuerySet[Any], shown: int = SHOWN) -> Section:
-    """Takes one query, however long the list is."""
-    ids = rows.values("pk")
-    oldest, newest = (Q(pk__in=ids.order_by(order)[: shown // 2]) for order in ("pk", "-pk"))
-    total = Subquery(rows.order_by().values(count=Func(F("pk"), function="COUNT")))
-    items = list(rows.filter(oldest | newest).annotate(total=total))
-    return Section(items, items[0].total if items else 0)
+    ids, end = list(rows.values_list("pk", flat=True)), shown // 2
+    return Section(list(rows.filter(pk__in=ids[:end] + ids[-end:])), len(ids))
 
 
 def _failed_pushes() -> QuerySet[Push]:

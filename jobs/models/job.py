@@ -86,8 +86,10 @@ class JobQuerySet(models.QuerySet["Job"]):
 
     def behind_failure(self) -> "JobQuerySet":
         """Returns the queued jobs that cannot start, because a job that they depend on has failed."""
-        failed = Job.objects.filter(dependents=models.OuterRef("pk"), status=Status.FAILED)
-        return self.filter(models.Exists(failed), status=Status.QUEUED, runs=None)
+        # Not a join, for which SQLite would pair every queued job with every failed one.
+        failed = Job.objects.filter(pk=models.OuterRef("to_job"), status=Status.FAILED)
+        links = Job.depends_on.through.objects.filter(models.Exists(failed), from_job=models.OuterRef("pk"))
+        return self.filter(models.Exists(links), status=Status.QUEUED, runs=None)
 
     def unread_reports(self) -> "JobQuerySet":
         """Returns the finished jobs that need nothing but reading."""

@@ -1,6 +1,7 @@
 """Finds jobs by their words, repo and number, for the page, REST and MCP alike."""
 
 import re
+import sys
 import unicodedata
 from collections import defaultdict
 
@@ -31,15 +32,11 @@ def search_jobs(jobs: QuerySet[Job], query: str) -> QuerySet[Job]:
         return jobs.order_by("-pk")
     update_index()
     repos = {pk: _folded(name) for pk, name in Repo.objects.values_list("pk", "name")}
-    numbers = []
+    numbers = {word: int(found[1]) for word in words if (found := _NUMBER.fullmatch(word))}
     for word in words:
-        has_it = Q(pk__in=_jobs_with(word))
-        if number := _NUMBER.fullmatch(word):
-            numbers.append(int(number[1]))
-            has_it |= Q(pk=numbers[-1])
         named = [pk for pk, name in repos.items() if word in (name, *re.split(r"[\W_]+", name))]
-        jobs = jobs.filter(has_it | Q(repo__in=named))
-    first = [Case(When(pk__in=numbers, then=0), default=1)] if numbers else []
+        jobs = jobs.filter(Q(pk__in=_jobs_with(word, numbers.get(word, 0))) | Q(repo__in=named))
+    first = [Case(When(pk__in=numbers.values(), then=0), default=1)] if numbers else []
     return jobs.order_by(*first, "-pk")
 
 
@@ -69,7 +66,7 @@ def _store_words(ids: list[int]) -> None:
         for job_id, *texts in rows.iterator(_BATCH):
             words[job_id].update(_folded(" ".join(texts)).split())
     JobWords.objects.bulk_create(
-        (JobWords(job_id=job_id, text=" ".join(sorted(each))) for job_id, each in words.items()),
+        (JobWords(job_id=job_id, text=" ".join(sorted(each)) + " ") for job_id, each in words.items()),
         update_conflicts=True,
         unique_fields=["job"],
         update_fields=["text"],
@@ -83,8 +80,12 @@ def _folded(text: str) -> str:
     return "".join(unicodedata.normalize("NFC", piece) for piece in pieces).translate(_LOOKALIKES)
 
 
-def _jobs_with(word: str) -> RawSQL | QuerySet[JobWords, int]:
-    if connection.vendor == "sqlite" and len(word) >= 3:
-        phrase = '"{}"'.format(word.replace('"', '""'))
-        return RawSQL("SELECT rowid FROM jobs_trigrams WHERE jobs_trigrams MATCH %s", [phrase])
-    return JobWords.objects.filter(text__contains=word).values_list("job", flat=True)
+def _jobs_with(word: str, number: int) -> RawSQL | QuerySet[JobWords, int]:
+    """Returns the ids of the jobs that have the word, and `number`."""
+    if connection.vendor != "sqlite" or len(word) == 1:
+        return JobWords.objects.filter(Q(text__contains=word) | Q(job=number)).values_list("job", flat=True)
+    if len(word) == 2:  # It begins a trigram, since a space follows every stored word.
+        sql = "SELECT doc FROM jobs_trigram_places WHERE term >= %s AND term <= %s UNION ALL SELECT %s"
+        return RawSQL(sql, [word, word + chr(sys.maxunicode), number])
+    sql = "SELECT rowid FROM jobs_trigrams WHERE jobs_trigrams MATCH %s UNION ALL SELECT %s"
+    return RawSQL(sql, ['"{}"'.format(word.replace('"', '""')), number])

@@ -17,6 +17,7 @@ PAGES = {
     "Job list page at 10,000 jobs": "/admin/jobs/job/",
     "`GET /jobs` at 10,000 jobs": "/api/v1/jobs",
     "Search page at 10,000 jobs": "/admin/jobs/job/?q=Report+chorus",
+    "`GET /jobs?q=` with a word that all 10,000 have": "/api/v1/jobs?q=report",
     "`GET /jobs?q=` at 10,000 jobs": "/api/v1/jobs?q=Report+chorus",
 }
 CROWD, CALLS = 10, 20
@@ -52,7 +53,7 @@ def size(new_bridge, rounds):
     counts = [", ".join(map(str, each)) for each in queries]
     same = queries[0] == queries[1]
     yield row(
-        "Queries of those seven",
+        "Queries of those eight",
         counts[0],
         f"{counts[1]}, at 100",
         "same" if same else "differ",

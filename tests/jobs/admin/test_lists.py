@@ -182,6 +182,7 @@ def test_a_dismissed_failure_hides_neither_its_question_nor_the_job_that_waits_f
 
     assert linked(html) == [asking.pk, waiting.pk, failed.pk]
     assert ("Which tone?" in html, "Nothing needs you" in html) == (True, False)
+    assert owner.get("/admin/badge/").text == "2"
     owner.post(f"/admin/do/accept/{asking.pk}/", {"decision": [each.pk for each in asking.decisions.all()]})
     reply(job_id=failed.pk, text="Try again.", by=OWNER)
     assert "Nothing needs you" in owner.get("/admin/").text

@@ -98,4 +98,4 @@ def test_long_texts_are_searched_to_their_end(make_repo, make_job, found):
     marks = make_job(repo, brief="a" + "\u0301\u0316" * 100_000 + " needle")
     song = make_job(repo, brief=decomposed("ボーカルを上げる。" * 500 + "最後のサビ"))
 
-    assert (found("needle"), found("上げる。最後のサビ")) == ([marks.pk], [song.pk])
+    assert (found("needle"), found("上げる。最後のサビ"), found("サビ")) == ([marks.pk], [song.pk], [song.pk])
