@@ -131,7 +131,7 @@ def test_a_staged_job_picks_from_its_manifest_and_cannot_see_the_repo(bridge):
     asked = len(bridge.model.requests)
     write(checkout, {"takes/1.wav": "", ".git/info/exclude": "takes/"})
     for fields, fail_type, cause in [
-        ({"staged": True}, "missing_inputs", "has none"),
+        ({"staged": True}, "missing_inputs", "has neither"),
         ({"staged": True, "inputs": ["articles/*.pdf"]}, "blocked_by_input", "matches no file"),
         ({"inputs": ["takes/*.wav"]}, "missing_inputs", "ignored by git"),
     ]:
