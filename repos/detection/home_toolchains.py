@@ -7,14 +7,15 @@ import glob
 import os
 import re
 import shutil
-from collections.abc import Iterator
+from collections.abc import Iterator, Sequence
 from dataclasses import dataclass
+from functools import cache
 from pathlib import Path
 
 from ccbridge.core import paths
 from repos.launcher import inherited_environment
 from repos.sandbox.bubblewrap import SYSTEM
-from repos.sandbox.grants import KEY_FOLDERS, home, is_within, links_along, real
+from repos.sandbox.grants import PrivatePaths, home, is_within, links_along, real
 from repos.settings import RepoSettings
 
 # These are looked for on PATH, along with the programs that the repo's commands name.
@@ -70,23 +71,20 @@ def hidden_toolchains(settings: RepoSettings) -> HiddenToolchains | None:
         return None
     search_path = settings.env.get("PATH") or inherited_environment().get("PATH")
     commands = "\n".join((settings.setup, settings.check, settings.preview, *settings.allow))
-    granted = [
-        *settings.sandbox_read,
-        *settings.sandbox_write,
-        *settings.read_only_paths,
-        *settings.extra_paths,
-    ]
+    writable = (*settings.sandbox_write, *settings.extra_paths)
+    granted = (*settings.sandbox_read, *settings.read_only_paths, *writable)
+    changeable = [real(path) for path in (settings.path, *writable)]
+    is_hidden = cache(lambda path: not _is_visible(path, granted) and _may_grant(path, settings, changeable))
     programs: list[str] = []
     wanted: list[Path] = []
     for name in dict.fromkeys((*PROGRAMS, *_COMMAND.findall(commands))):
         found = shutil.which(name, path=search_path)
-        needs = _needs(name, Path(found)) if found and Path(found).is_absolute() else ()
-        if hidden := [
-            path for path in needs if not _is_visible(path, granted) and _may_grant(path, settings)
-        ]:
+        if not found or not Path(found).is_absolute() or _could_be_planted(Path(found), changeable):
+            continue
+        if hidden := dict.fromkeys(filter(is_hidden, _needs(name, Path(found)))):
             programs.append(name)
         for path in hidden:
-            if not _is_visible(path, [*granted, *wanted]):
+            if path not in wanted and not _is_visible(path, [*granted, *wanted]):
                 wanted = [*(each for each in wanted if not _is_visible(each, [path])), path]
     return HiddenToolchains(tuple(programs), tuple(map(_as_typed, wanted))) if wanted else None
 
@@ -139,7 +137,7 @@ def _in_home(names: tuple[str, ...]) -> list[Path]:
     return [home() / found for name in names for found in sorted(glob.glob(name, root_dir=home()))]
 
 
-def _is_visible(path: Path, granted: list[Path]) -> bool:
+def _is_visible(path: Path, granted: Sequence[Path]) -> bool:
     roots = [*map(Path, SYSTEM), *granted]
     links = {link for root in (*roots, home()) for link in links_along(root)}
     # A hidden home folder may itself lie in a system folder.
@@ -151,12 +149,20 @@ def _is_visible(path: Path, granted: list[Path]) -> bool:
     )
 
 
-def _may_grant(path: Path, settings: RepoSettings) -> bool:
+def _may_grant(path: Path, settings: RepoSettings, changeable: list[Path]) -> bool:
     """Tells whether the path is there, and apart from keys, the data folder and the repo's own files."""
-    closed = [paths.data_folder(), settings.path, *(home() / name for name in KEY_FOLDERS)]
-    closed = [*map(real, closed), real(home() / ".claude" / ".credentials.json")]
-    overlaps = any(is_within(real(path), [each]) or is_within(each, [real(path)]) for each in closed)
-    return os.path.exists(path) and not overlaps and not is_within(path, [settings.path])
+    place, checkout = real(path), real(settings.path)
+    return os.path.exists(path) and not (
+        PrivatePaths().opened_by(place)
+        or is_within(place, [real(paths.data_folder())])
+        or checkout.is_relative_to(place)
+        or _could_be_planted(path, changeable)
+    )
+
+
+def _could_be_planted(path: Path, changeable: list[Path]) -> bool:
+    """Tells whether a job could have chosen where the path leads, and so what is suggested."""
+    return any(is_within(step, changeable) for step in (*links_along(path), real(path)))
 
 
 def _as_typed(path: Path) -> str:

@@ -18,7 +18,7 @@ from repos.context import WorkspaceContext
 from repos.launcher import inherited_environment
 from repos.sandbox.credentials import credential_files
 
-KEY_FOLDERS = (".ssh", ".aws", ".gnupg")
+_KEY_FOLDERS = (".ssh", ".aws", ".gnupg")
 _MAX_LINKS = 40
 
 
@@ -69,6 +69,20 @@ class Grants:
             yield from path.parents[: path.parents.index(self.around(path))]
 
 
+class PrivatePaths:
+    """Knows what no grant may hold: the home folder, keys and the bridge's data."""
+
+    def __init__(self) -> None:
+        self._keys = [real(home() / name) for name in _KEY_FOLDERS]
+        self._all = [*map(real, _secrets()), *self._keys, real(home() / ".claude" / ".credentials.json")]
+        if os.path.isabs(database := str(service.DATABASES["default"]["NAME"])):
+            self._all.append(real(Path(database)))
+
+    def opened_by(self, granted: Path) -> list[Path]:
+        held = [secret for secret in self._all if secret.is_relative_to(granted)]
+        return held + [folder for folder in self._keys if granted.is_relative_to(folder)]
+
+
 def grants_for(context: WorkspaceContext, requested: SandboxGrants) -> Grants:
     """Resolves a job's grants. Refuses one that would open the home folder, keys or the bridge's data."""
     repo = context.settings
@@ -79,10 +93,10 @@ def grants_for(context: WorkspaceContext, requested: SandboxGrants) -> Grants:
     ]
     changeable = [real(path) for path, access in wanted if access is Access.WRITE]
     changeable += [real(repo.path), *map(real, repo.extra_paths)]
-    links = {}
+    links, private = {}, PrivatePaths()
     for path, _access in wanted:
         links.update(_trusted_links(context, path, changeable))
-        _require_harmless(context, path)
+        _require_harmless(context, path, private)
     links.update(links_along(home()))
     wanted += [(path, Access.HIDDEN) for path in (*requested.hidden, *_secrets())]
     strictest_last = sorted((real(path), access) for path, access in wanted)
@@ -155,14 +169,9 @@ def _trusted_links(context: WorkspaceContext, path: Path, changeable: list[Path]
     return links
 
 
-def _require_harmless(context: WorkspaceContext, path: Path) -> None:
+def _require_harmless(context: WorkspaceContext, path: Path, private: PrivatePaths) -> None:
     granted, data = real(path), real(paths.data_folder())
-    closed = [real(home() / name) for name in KEY_FOLDERS]
-    held = [*map(real, _secrets()), *closed, real(home() / ".claude" / ".credentials.json")]
-    if os.path.isabs(database := str(service.DATABASES["default"]["NAME"])):
-        held.append(real(Path(database)))
-    exposed = [secret for secret in held if secret.is_relative_to(granted)]
-    exposed += [folder for folder in closed if granted.is_relative_to(folder)]
+    exposed = private.opened_by(granted)
     if granted.is_relative_to(data) and not _is_the_jobs_own(context, granted):
         exposed.append(data)
     if exposed:

@@ -99,7 +99,7 @@ def test_it_is_sandboxed_loaded_on_demand_and_ends_with_the_service(make_bridge)
     bridge = make_bridge(env={"CCBRIDGE_PREVIEW_PORT": str(port)})
     (bridge.home / "private.txt").write_text("private")
     serve = (
-        "(setsid sleep 601 &); cat ~/private.txt > index.html; echo end >> index.html;"
+        "(setsid sleep 601 &); echo end > ~/last; cat ~/private.txt ~/last > index.html;"
         "/usr/bin/python3 -m http.server -b 127.0.0.1 $PORT"
     )
     jobs = {}

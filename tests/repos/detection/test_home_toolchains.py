@@ -101,6 +101,12 @@ def test_nothing_is_suggested_without_the_sandbox_or_among_keys(install, make_re
     assert hidden_toolchains(settings_of(make_repo(sandbox=True))) is None
 
 
+def test_a_link_that_a_job_could_have_made_suggests_nothing(install, make_repo):
+    install(".local/bin/node", "private/bin/node", "private/conda-meta/a", link=True)
+    assert hidden_toolchains(settings_of(make_repo("read", sandbox=True))).grants[0] == "~/private"
+    assert hidden_toolchains(settings_of(make_repo(sandbox=True, sandbox_write=["~/.local/bin"]))) is None
+
+
 def test_one_tap_on_the_repo_page_grants_what_it_showed_and_no_more(install, make_repo, owner):
     install(*IN_THE_MANUAL["rustup"])
     repo = make_repo(sandbox=True)
