@@ -19,7 +19,7 @@ from ccbridge.core.errors import Refusal, invalid
 FORMAT = 1
 _MANIFEST = "ccbridge-backup.json"
 _MAX_MANIFEST_BYTES = 8 * 1024 * 1024
-_MEMBER = re.compile(r"db\.\w+|secret_key|repos/[^./\0][^/\0]*/[\w-]+\.md")
+_MEMBER = re.compile(r"db\.\w+|secret_key|machine|machine_key|repos/[^./\0][^/\0]*/[\w-]+\.md")
 
 
 @dataclass(frozen=True)

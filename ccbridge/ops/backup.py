@@ -9,13 +9,16 @@ from contextlib import contextmanager
 from pathlib import Path
 
 from django.db import DatabaseError, connection
+from django.db.migrations.loader import MigrationLoader
 from django.db.migrations.recorder import MigrationRecorder
 from django.utils import timezone
 
 from ccbridge.core import paths, schema
 from ccbridge.core.actors import CONFIGURE, Actor
 from ccbridge.core.errors import Refusal, invalid
-from ccbridge.ops import archive
+from ccbridge.core.machines import registry
+from ccbridge.core.text import listing
+from ccbridge.ops import archive, identity
 from ccbridge.ops.databases import current_database
 from ccbridge.ops.files import replacing
 from ccbridge.ops.repo_files import repo_files
@@ -24,6 +27,7 @@ from repos.config.path_checks import real
 from repos.models import Repo
 
 KEPT_BEFORE_MIGRATION = 5
+_OUR_APPS = ("web", "jobs", "artifacts", "repos", "core")
 
 
 def backup(*, file: Path, by: Actor) -> list[str]:
@@ -36,13 +40,14 @@ def backup(*, file: Path, by: Actor) -> list[str]:
         _require_replaceable(file := real(file))
         if schema.is_new():
             schema.require_current()
-        return [*_write(file), *_checkpoints_left_out(), f"Wrote {file}."]
+        registry.require_welcome()  # Or the file would hold a key that does not fit its database.
+        return [*_write(file), *_checkpoints_left_out(), *_machines_left_out(), f"Wrote {file}."]
 
 
 def backup_before_migration() -> Path:
     with errors_as_refusal("The database was not backed up, so it is not upgraded"):
         folder = paths.folder("backups")
-        version = hashlib.sha256(" ".join(_applied_migrations()).encode()).hexdigest()[:8]
+        version = hashlib.sha256(" ".join(applied_migrations()).encode()).hexdigest()[:8]
         file = folder / f"before-migration-{timestamp()}-{version}.tar.gz"
         _write(file)
         # One for each schema, or a migration that fails at every start would push out all the others.
@@ -84,9 +89,10 @@ def _write(file: Path) -> list[str]:
         draft = Path(name)
         database.dump(draft / database.file_name)
         shutil.copyfile(paths.data_folder() / "secret_key", draft / "secret_key")
+        identity.save(draft)
         left_out = list(_copy_repo_files(draft))
         with replacing(file) as output:
-            archive.pack(draft, output, database=database.title, migrations=_applied_migrations())
+            archive.pack(draft, output, database=database.title, migrations=applied_migrations())
     return left_out
 
 
@@ -113,5 +119,19 @@ def _checkpoints_left_out() -> Iterator[str]:
         yield f"Left out the checkpoints, {amount}; have the machine's own backup cover {store.root()}."
 
 
-def _applied_migrations() -> list[str]:
+def _machines_left_out() -> Iterator[str]:
+    if others := identity.other_names():
+        yield (
+            "It holds the whole database, with the jobs and settings of every machine, "
+            f"but the queue and memory files of {identity.own_name()} alone."
+        )
+        yield f"Each of the other machines needs a backup of its own for its files: {listing(others)}."
+
+
+def is_from_later_version(migrations: list[str]) -> bool:
+    known = {f"{app}.{name}" for app, name in MigrationLoader(None).disk_migrations}
+    return any(name.partition(".")[0] in _OUR_APPS for name in set(migrations) - known)
+
+
+def applied_migrations() -> list[str]:
     return sorted(f"{app}.{name}" for app, name in MigrationRecorder(connection).applied_migrations())

@@ -8,6 +8,7 @@ from pathlib import Path
 
 from artifacts.models import Artifact
 from ccbridge.core import paths
+from ccbridge.ops.identity import own_rows
 from jobs.models import Job
 from repos.git.worktree_links import recorded_path
 
@@ -28,8 +29,10 @@ def copy_from_earlier_folders() -> Iterator[str]:
 def _earlier_folders() -> set[Path]:
     """Returns the other data folders that the jobs' artifacts and worktrees name."""
     # Only these columns, since the schema may be behind the code.
-    names, seen = set(), [Path(source) for source in Artifact.objects.values_list("source", flat=True)]
-    for pk, key, checkout in Job.objects.values_list("pk", "key", "repo__path"):
+    jobs, names = Job.objects.filter(own_rows(Job)), set()
+    sources = Artifact.objects.filter(job__in=jobs.values("pk")).values_list("source", flat=True)
+    seen = [Path(source) for source in sources]
+    for pk, key, checkout in jobs.values_list("pk", "key", "repo__path"):
         names.add(name := f"{pk}-{key[:8]}")
         seen += filter(None, [recorded_path(Path(checkout), paths.data_folder() / "jobs" / name / "work")])
     folders = {each for path in seen for each in path.parents if each.name in names}

@@ -1,9 +1,10 @@
-"""Lists the queue, rejected and memory files of every repo, for backup and restore."""
+"""Lists the queue, rejected and memory files of this machine's repos, for backup and restore."""
 
 from dataclasses import dataclass
 from pathlib import Path
 
 from ccbridge.core import paths
+from ccbridge.ops.identity import own_rows
 from repos.config.path_checks import real
 from repos.models import Repo, RepoDefaults
 from repos.settings import settings_of
@@ -30,7 +31,7 @@ def repo_files() -> list[BackedUpFile]:
     columns = ("human_queue", "memory_file")
     defaults = RepoDefaults(**RepoDefaults.objects.values(*columns).first() or {})
     files = []
-    for row in Repo.objects.values("name", "path", *columns):
+    for row in Repo.objects.filter(own_rows(Repo)).values("name", "path", *columns):
         settings = settings_of(Repo(**row), defaults)
         for name, path in zip(_NAMES, settings.bridge_files, strict=True):
             root = next(filter(path.is_relative_to, (paths.folder("repos"), settings.path)), path.parent)

@@ -2,26 +2,21 @@
 
 import shutil
 import tempfile
-from collections.abc import Iterator
-from contextlib import contextmanager
 from pathlib import Path
 
-from django.db.migrations.loader import MigrationLoader
-
-from ccbridge.core import locks, paths, version
+from ccbridge.core import machines, paths
 from ccbridge.core.actors import CONFIGURE, Actor
-from ccbridge.core.errors import Refusal, invalid
+from ccbridge.core.errors import invalid
+from ccbridge.core.models import Machine
 from ccbridge.core.text import listing
-from ccbridge.ops import archive
-from ccbridge.ops.backup import errors_as_refusal, timestamp
+from ccbridge.ops import archive, identity
+from ccbridge.ops.backup import errors_as_refusal, is_from_later_version, timestamp
 from ccbridge.ops.databases import Database, current_database
 from ccbridge.ops.files import replacing
 from ccbridge.ops.moving import copy_from_earlier_folders
 from ccbridge.ops.repo_files import BackedUpFile, repo_files
-from jobs.models import Job, Status
-
-RUNNER_EXIT_SECONDS = 15
-_OUR_APPS = ("web", "jobs", "artifacts", "repos", "core")
+from ccbridge.ops.stopping import service_stopped
+from jobs.models import ACTIVE, Job
 
 
 def restore(*, file: Path, by: Actor) -> list[str]:
@@ -32,40 +27,43 @@ def restore(*, file: Path, by: Actor) -> list[str]:
     by.require(CONFIGURE)
     database = current_database()
     with (
-        _service_stopped(),
+        service_stopped(then="restore"),
         errors_as_refusal("The restore did not finish"),
         tempfile.TemporaryDirectory(dir=paths.folder("backups"), prefix=".draft-") as name,
     ):
         unpacked = Path(name)
         _require_usable(archive.unpack(file, unpacked), database, file)
+        identity.require_others_stopped()
+        keys_before = set(identity.names_by_key() if machines.is_shared() else ())  # SQLite may be damaged.
         kept = Path(tempfile.mkdtemp(dir=paths.folder("backups"), prefix=f"replaced-{timestamp()}-"))
         database.save_current(kept)
         database.load(unpacked / database.file_name)
         paths.run_file("first-migration").unlink(missing_ok=True)
         _replace(paths.data_folder() / "secret_key", unpacked / "secret_key", kept / "secret_key")
-        notes = [*(_restore_file(entry, unpacked, kept) for entry in repo_files()), _unfinished_jobs()]
-        notes += copy_from_earlier_folders()
+        notes = [_restore_identity(unpacked, kept, keys_before)]
+        notes += [_restore_file(entry, unpacked, kept) for entry in repo_files()]
+        notes += [_unfinished_jobs(), *copy_from_earlier_folders(), _other_machines()]
     return [*filter(None, notes), f"Restored {file}. What it replaced is in {kept}."]
 
 
-@contextmanager
-def _service_stopped() -> Iterator[None]:
-    """Holds the service's lock, so that it cannot start halfway through."""
-    if not (lock := locks.try_lock(locks.SERVE, patience=0.5)):
-        raise Refusal("running", "cc-bridge is running; stop it, then restore.")
-    with lock, locks.locked_once("migrate"):
-        version.forget_served()
-        for runner in paths.folder("run").glob("job-*.lock"):
-            _await_runner(runner.stem)
-        yield
+def _restore_identity(unpacked: Path, kept: Path, keys_before: set[str]) -> str | None:
+    """Makes this the machine that wrote the backup, unless it is another. Returns a note in that case."""
+    if not (unpacked / identity.NAME_FILE).exists():
+        return None
+    Machine.objects.update(is_up=False)
+    name = (unpacked / identity.NAME_FILE).read_text()
+    if identity.is_from_another_machine(unpacked, keys_before):
+        return f"The backup is from {name}, whose files were left in it. This is still {identity.own_name()}."
+    for file in filter(Path.exists, (unpacked / identity.NAME_FILE, unpacked / identity.KEY_FILE)):
+        _replace(paths.data_folder() / file.name, file, kept / file.name)
+    identity.take_place_of(name)
+    return None
 
 
-def _await_runner(name: str) -> None:
-    """Waits for a runner to exit. One that only awaits a reply exits soon after the service stops."""
-    if not (lock := locks.try_lock(name, patience=RUNNER_EXIT_SECONDS)):
-        fix = "wait for it to end, or start cc-bridge and cancel it, then restore"
-        raise Refusal("running", f"Job {name.removeprefix('job-')} is still running; {fix}.")
-    lock.close()
+def _other_machines() -> str | None:
+    if others := identity.other_names():
+        return f"The other machines' rows are as in the backup, and their files untouched: {listing(others)}."
+    return None
 
 
 def _require_usable(manifest: archive.Manifest, database: Database, file: Path) -> None:
@@ -74,8 +72,7 @@ def _require_usable(manifest: archive.Manifest, database: Database, file: Path) 
             f"{file} holds a {manifest.database} database, but cc-bridge is set to {database.title}; "
             "change CCBRIDGE_DATABASE_URL to match."
         )
-    known = {f"{app}.{name}" for app, name in MigrationLoader(None).disk_migrations}
-    if any(name.partition(".")[0] in _OUR_APPS for name in set(manifest.migrations) - known):
+    if is_from_later_version(manifest.migrations):
         raise archive.too_new(file)
 
 
@@ -96,7 +93,7 @@ def _restore_file(file: BackedUpFile, unpacked: Path, kept: Path) -> str | None:
 
 
 def _unfinished_jobs() -> str | None:
-    unfinished = Job.objects.filter(status__in=(Status.QUEUED, Status.RUNNING)).order_by("pk")
+    unfinished = Job.objects.filter(identity.own_rows(Job), status__in=ACTIVE).order_by("pk")
     if ids := [str(pk) for pk in unfinished.values_list("pk", flat=True)]:
         return f"Jobs that were queued or running at the backup go on when cc-bridge starts: {listing(ids)}."
     return None

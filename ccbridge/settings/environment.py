@@ -129,14 +129,21 @@ def secret_key(folder: Path) -> str:
 
 
 def database(folder: Path) -> dict[str, Any]:
-    config: dict[str, Any] = {"ENGINE": "django.db.backends.sqlite3", "NAME": folder / "db.sqlite3"}
     if address := text("CCBRIDGE_DATABASE_URL"):
-        try:
-            config = dict(dj_database_url.parse(address))
-        except ValueError:
-            raise ImproperlyConfigured(
-                "Set CCBRIDGE_DATABASE_URL to an address like postgres://user:password@host/name."
-            ) from None
+        return database_at(address)
+    return _with_options({"ENGINE": "django.db.backends.sqlite3", "NAME": folder / "db.sqlite3"})
+
+
+def database_at(address: str) -> dict[str, Any]:
+    try:
+        return _with_options(dict(dj_database_url.parse(address)))
+    except ValueError:
+        raise ImproperlyConfigured(
+            "Set CCBRIDGE_DATABASE_URL to an address like postgres://user:password@host/name."
+        ) from None
+
+
+def _with_options(config: dict[str, Any]) -> dict[str, Any]:
     if config["ENGINE"].endswith("sqlite3"):
         # IMMEDIATE: a transaction that reads and then writes would otherwise fail instead of waiting.
         config["OPTIONS"] = {

@@ -80,6 +80,7 @@ def _adopt_preview_address(host: str, port: int) -> None:
 
 def _prepare_database(say: Say) -> None:
     with locks.locked_everywhere("migrate"):
+        registry.require_welcome()
         if not schema.is_new() and schema.is_behind():
             say(f"Backed up to {backup_before_migration()}; upgrading the database.")
             schema.migrate()

@@ -17,6 +17,7 @@ from ccbridge.core.actors import CONFIGURE, Actor
 from ccbridge.core.errors import Refusal
 from ccbridge.core.language import gettext as _
 from ccbridge.core.language import in_owners_language
+from ccbridge.core.machines import registry
 from jobs import lifecycle, wakeups
 from jobs.merging.refresh import refresh_job
 from jobs.models import EventKind, Job, Status
@@ -68,6 +69,7 @@ def attach_line(*, job_id: int, by: Actor) -> str:
 
 
 def _command(job: Job) -> TerminalCommand:
+    registry.require_here(job.machine, f"#{job.pk}")
     _require_not_working(job)
     _require_sandbox_fits(job)
     workspace = job.workspace()

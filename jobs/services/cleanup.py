@@ -10,11 +10,12 @@ from django.utils import timezone
 
 from artifacts.collection import remove_orphaned_copies
 from artifacts.moves import moved_source
-from ccbridge.core import locks, paths
+from ccbridge.core import locks, machines, paths
 from ccbridge.core.actors import CONFIGURE, Actor
 from ccbridge.core.errors import Refusal, invalid
 from ccbridge.core.language import gettext as _
 from ccbridge.core.language import in_owners_language
+from ccbridge.core.models import Machine
 from ccbridge.core.text import listing
 from jobs import lifecycle, wakeups
 from jobs.models import AT_REST, EventKind, Job, Status
@@ -47,6 +48,8 @@ class CleanupReport:
     orphaned_copies: list[Path]
     branches: list[BranchOutcome] = field(default_factory=list)
     checkpoint_copies: Amount = field(default_factory=Amount)
+    other_machines: list[str] = field(default_factory=list)
+    """Names the machines whose finished jobs were not looked at."""
 
 
 def clean_up(
@@ -60,15 +63,15 @@ def clean_up(
     by.require(CONFIGURE)
     if not 0 <= days <= MAX_DAYS:
         raise invalid(_("Give a number of days from 0 to 36500."))
-    old = Job.objects.here().filter(
-        status__in=_FINISHED, status_at__lte=timezone.now() - timedelta(days=days)
-    )
-    jobs = old.select_related("repo").defer("brief", "check_output").order_by("pk")
+    old = Job.objects.filter(status__in=_FINISHED, status_at__lte=timezone.now() - timedelta(days=days))
+    jobs = old.here().select_related("repo").defer("brief", "check_output").order_by("pk")
     outcomes = [outcome for job in jobs if (outcome := _clean(job, dry_run=dry_run, discarded=discarded))]
     gone = {outcome.job_id for outcome in outcomes if not outcome.reasons}
     merged = remove_merged_branches(jobs, without_folder=gone, dry_run=dry_run) if branches else []
     unused = remove_unused_copies(set(Repo.objects.values_list("pk", flat=True)), dry_run=dry_run)
-    return CleanupReport(outcomes, remove_orphaned_copies(dry_run=dry_run), merged, unused)
+    others = Machine.objects.in_service().filter(name__in=old.values("machine"))
+    elsewhere = [name for name in others.values_list("name", flat=True) if not machines.is_local(name)]
+    return CleanupReport(outcomes, remove_orphaned_copies(dry_run=dry_run), merged, unused, elsewhere)
 
 
 @contextmanager

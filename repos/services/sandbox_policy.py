@@ -6,6 +6,7 @@ from pathlib import Path
 
 from ccbridge.core.actors import CONFIGURE, Actor
 from ccbridge.core.errors import Refusal
+from ccbridge.core.machines import registry
 from repos.context import WorkspaceContext
 from repos.launcher import claude_program
 from repos.sandbox.backends import native_backend
@@ -20,7 +21,9 @@ _HEADINGS = {Access.WRITE: "Read and write", Access.READ: "Read only", Access.HI
 def describe_sandbox(*, repo: str, by: Actor) -> str:
     """Describes the actual grants that a job would get, without starting anything or making its folder."""
     by.require(CONFIGURE)
-    settings = settings_of(repo_named(repo))
+    row = repo_named(repo)
+    registry.require_here(row.machine, row.name)
+    settings = settings_of(row)
     context = WorkspaceContext(job_id=0, key="example", mode=settings.mode, sandboxed=True, settings=settings)
     launcher = open_workspace(context).launcher()
     assert isinstance(launcher, SandboxLauncher)

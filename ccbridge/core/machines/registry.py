@@ -6,7 +6,7 @@ from pathlib import Path
 
 from django.apps import apps
 from django.conf import settings
-from django.db import transaction
+from django.db import connection, transaction
 from django.db.models.functions import Now
 from django.utils.crypto import salted_hmac
 
@@ -21,12 +21,18 @@ from ccbridge.core.tokens import digest
 AWAY = "machine_away"
 
 
+def exists() -> bool:
+    """Says whether the database has the machines' table, which a new or older one lacks."""
+    return Machine._meta.db_table in connection.introspection.table_names()
+
+
 def require_welcome() -> None:
     """Refuses if this machine has another secret key than the others, or the name of one of them."""
-    if not machines.is_shared():
+    if not (machines.is_shared() and exists()):
         return
-    name, key = machines.local(), _stored_key()
-    rows = list(Machine.objects.in_service().with_state())
+    name, key = machines.local(), stored_key()
+    # Only these columns, since this is asked before a migration.
+    rows = list(Machine.objects.in_service().with_state().only("name", "key", "place", "secret_digest"))
     others = [row for row in rows if row.key != key]
     if other := next((row for row in others if row.secret_digest != _secret_digest()), None):
         detail = _("This machine's secret key differs from that of %(name)s; copy its %(file)s here.")
@@ -37,7 +43,7 @@ def require_welcome() -> None:
             "If this one replaces it, first run `ccbridge retire_machine %(name)s`."
         )
         raise Refusal("name_in_use", detail % {"name": name})
-    if twin := next((row for row in rows if row.key == key and row.online and row.place != _place()), None):
+    if twin := next((row for row in rows if row.key == key and row.online and row.place != place()), None):
         detail = _(
             "This data folder is a copy of that of %(name)s, which is online; start from an empty one."
         )
@@ -47,9 +53,9 @@ def require_welcome() -> None:
 def join() -> None:
     """Records this machine as `serve` starts. It is online from its first heartbeat."""
     require_welcome()
-    name, key = machines.local(), _stored_key() or secrets.token_hex(16)
+    name, key = machines.local(), stored_key() or secrets.token_hex(16)
     has_served = paths.run_file("version").exists()
-    if key != _stored_key():
+    if key != stored_key():
         _key_file().write_text(key)
     with transaction.atomic():
         if machines.is_shared():
@@ -110,6 +116,13 @@ def away_names() -> set[str]:
     return set(rows.values_list("name", flat=True))
 
 
+def require_here(name: str, what: str) -> None:
+    """Refuses a command that works only in a terminal of the machine `name`."""
+    if not machines.is_local(name):
+        detail = _("%(what)s is on the machine %(name)s; run this command there.")
+        raise Refusal("other_machine", detail % {"what": what, "name": name})
+
+
 def machine_named(name: str) -> Machine:
     if machine := Machine.objects.with_state().filter(name=storable(name)).first():
         return machine
@@ -133,7 +146,7 @@ def away(name: str) -> Refusal:
 
 def _description() -> dict[str, object]:
     return {
-        "place": _place(),
+        "place": place(),
         "secret_digest": _secret_digest(),
         "url": settings.CONFIGURED_MACHINE_URL or settings.BASE_URL,
         "release": ccbridge.__version__,
@@ -149,7 +162,7 @@ def _description() -> dict[str, object]:
     }
 
 
-def _place() -> str:
+def place() -> str:
     return storable(f"{socket.gethostname()}:{paths.data_folder()}")
 
 
@@ -157,7 +170,7 @@ def _secret_digest() -> str:
     return salted_hmac("ccbridge.machines", "", algorithm="sha256").hexdigest()
 
 
-def _stored_key() -> str:
+def stored_key() -> str:
     """Returns what tells this machine from another of its name, or "" before its first `serve`."""
     return _key_file().read_text().strip() if _key_file().exists() else ""
 

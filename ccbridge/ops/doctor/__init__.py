@@ -5,12 +5,13 @@ from collections.abc import Iterator
 
 from django.utils import timezone
 
-from ccbridge.core import locks, paths
+from ccbridge.core import locks, paths, schema
 from ccbridge.ops.disks import disks_in_use
 from ccbridge.ops.doctor.checkpoints import check_checkpoints
 from ccbridge.ops.doctor.findings import Finding, fail, ok, warn
 from ccbridge.ops.doctor.inside import check_here, check_in_service
 from ccbridge.ops.doctor.location import check_location
+from ccbridge.ops.doctor.machines import check_joining, check_machines
 from ccbridge.ops.doctor.programs import login_fix
 from ccbridge.ops.doctor.variables import check_variables
 from jobs.models import Wait
@@ -20,8 +21,11 @@ from repos.config import changed_files
 
 def examine() -> list[Finding]:
     is_up = locks.is_held(locks.SERVE)
+    if refusals := list(check_joining()):  # Then the repos under this machine's name may not be its own.
+        return [*refusals, *([] if schema.is_behind() else check_machines(is_up)), *check_variables(is_up)]
     return [
         *_check_service(is_up),
+        *check_machines(is_up),
         *_check_holds(is_up),
         *check_location(),
         *_check_disks(),
@@ -51,7 +55,7 @@ def _check_holds(is_up: bool) -> Iterator[Finding]:
             text = f"The queue is held since {since}: a job was refused, whatever credentials are stored."
             yield fail("login", f"{text} {login_fix()} If credit is low, add some. It retries by itself.")
         elif hold.reason == Wait.RESTART:
-            if is_up:
+            if is_up and not schema.newer_version_advice():
                 fix = "Restart the service, with `ccbridge restart_service` if it is installed."
                 yield fail("queue", f"cc-bridge has changed on disk: restart needed. {fix}")
         elif hold.reason == Wait.PAUSED:

@@ -50,3 +50,5 @@ class Command(BridgeCommand):
             self.stdout.write(
                 f"Nothing to remove: no job that finished over {days:g} days ago has a workspace."
             )
+        for name in cleaned.other_machines:
+            self.stdout.write(f"The jobs on the machine {name} were not looked at; run this there too.")

@@ -13,7 +13,7 @@ from ccbridge.core import locks
 from ccbridge.core.actors import OWNER
 from ccbridge.core.models import PushSubscription, VapidKey
 from ccbridge.core.notifications.delivery import send_test
-from ccbridge.ops import archive, backup, restore
+from ccbridge.ops import archive, backup, stopping
 from repos.models import Repo
 from tests.support.commands import refused, run
 from tests.support.helpers import write
@@ -54,6 +54,7 @@ def test_a_backup_is_private_and_never_holds_claude_env(file):
     assert {name for name in content if not name.startswith("db.")} == {
         "ccbridge-backup.json",
         "secret_key",
+        "machine",
         "repos/アルバム/human-queue.md",
         "repos/アルバム/memory.md",
     }
@@ -179,7 +180,7 @@ def test_a_faulty_backup_is_refused_and_changes_nothing(file, data_dir, make_rep
 def test_restore_refuses_a_running_job_but_waits_for_a_runner_that_is_leaving(file, monkeypatch):
     lock = locks.try_lock("job-7")
     with monkeypatch.context() as patch, refused("Job 7 is still running"):
-        patch.setattr(restore, "RUNNER_EXIT_SECONDS", 0)
+        patch.setattr(stopping, "RUNNER_EXIT_SECONDS", 0)
         run("restore", file)
     threading.Timer(0.3, lock.close).start()
     assert "Restored" in run("restore", file)

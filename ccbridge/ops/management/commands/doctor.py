@@ -8,6 +8,7 @@ from ccbridge.ops.doctor import examine
 
 class Command(BridgeCommand):
     help = "Checks git, Claude Code and its login, repos, sandbox and disk. Spends no tokens."
+    needs_database = False  # It explains what the other commands refuse.
 
     def handle(self, *args: Any, **options: Any) -> None:
         findings = examine()
