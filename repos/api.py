@@ -18,6 +18,8 @@ class RepoOut(Output):
 
     name: str
     path: Path
+    machine: str
+    """Names the machine that has the checkout, and runs its jobs."""
     mode: str
     """It is `worktree` (own branch, merged when told), `direct` (in the checkout) or `staged` (no repo)."""
     base_branch: OptionalText

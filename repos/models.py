@@ -145,7 +145,8 @@ class Grant(models.Model):
 class ImportedFile(models.Model):
     """Records a config file as it was last imported, so that `doctor` can tell when it has changed."""
 
-    path = models.TextField(unique=True)
+    path = models.TextField()
+    machine = machines.MachineField()
     digest = models.CharField(max_length=64)
 
     def __str__(self) -> str:

@@ -1,13 +1,16 @@
 """Computes the settings in effect for a repo: its own over the defaults, with every path absolute."""
 
 import os
+import re
 from collections.abc import Mapping
 from dataclasses import dataclass, field, fields
+from functools import partial
 from pathlib import Path
 from typing import Any
 
-from ccbridge.core import paths
+from ccbridge.core import machines, paths
 from ccbridge.core.errors import not_found
+from ccbridge.core.models import Machine
 from ccbridge.core.text import storable
 from ccbridge.core.unicode_paths import as_on_disk
 from repos.models import Repo, RepoDefaults
@@ -21,6 +24,7 @@ class RepoSettings:
     id: int
     name: str
     path: Path
+    machine: str = field(default_factory=machines.local)
     mode: str = "worktree"
     base_branch: str = ""
     model: str = ""
@@ -71,7 +75,8 @@ class RepoSettings:
         return (self.human_queue, self.rejected_requests, self.memory_file)
 
 
-OPTION_KEYS = tuple(f.name for f in fields(RepoSettings) if f.name not in ("id", "name", "path"))
+OPTION_KEYS = tuple(f.name for f in fields(RepoSettings) if f.name not in ("id", "name", "path", "machine"))
+REPO_KEYS = ("machine", "path", *OPTION_KEYS)
 
 
 def column(key: str) -> str:
@@ -93,7 +98,11 @@ def repo_named(name: str) -> Repo:
 
 def settings_of(repo: Repo, defaults: RepoDefaults | None = None) -> RepoSettings:
     defaults = defaults or load_defaults()
-    own_folder = paths.data_folder() / "repos" / repo.name
+    machine, data_folder, expand = machines.local(), paths.data_folder(), absolute
+    if not machines.is_local(repo.machine):
+        machine, (home, data_folder) = repo.machine, folders_of(repo.machine)
+        expand = partial(_absolute_elsewhere, home=home)
+    own_folder = data_folder / "repos" / repo.name
     values: dict[str, Any] = {
         "human_queue": own_folder / "human-queue.md",
         "memory_file": own_folder / "memory.md",
@@ -103,9 +112,24 @@ def settings_of(repo: Repo, defaults: RepoDefaults | None = None) -> RepoSetting
         if value not in (None, ""):
             values[key] = value
     checkout = Path(repo.path)
-    values.update({key: tuple(absolute(path, checkout) for path in values[key]) for key in PATH_LISTS})
-    values.update({key: absolute(values[key], checkout) for key in SINGLE_PATHS if key in values})
-    return RepoSettings(id=repo.pk, name=repo.name, path=checkout, **values)
+    values.update({key: tuple(expand(path, checkout) for path in values[key]) for key in PATH_LISTS})
+    values.update({key: expand(values[key], checkout) for key in SINGLE_PATHS if key in values})
+    return RepoSettings(id=repo.pk, name=repo.name, path=checkout, machine=machine, **values)
+
+
+def folders_of(machine: str) -> tuple[Path, Path]:
+    """Returns another machine's home and data folder, or this one's if it has not joined yet."""
+    found = Machine.objects.filter(name=machine).values_list("home", "data_folder").first()
+    home, data_folder = found or (Path.home(), paths.data_folder())
+    return Path(home), Path(data_folder)
+
+
+def with_home(path: str | Path, home: Path) -> str:
+    return re.sub(r"^~(?=/|$)", lambda _tilde: str(home), str(path))
+
+
+def _absolute_elsewhere(path: str | Path, relative_to: Path, home: Path) -> Path:
+    return Path(os.path.normpath(relative_to / with_home(path, home)))
 
 
 def absolute(path: str | Path, relative_to: Path) -> Path:

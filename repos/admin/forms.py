@@ -9,9 +9,11 @@ from django.utils.functional import cached_property
 from django.utils.text import capfirst
 from django.utils.translation import gettext as _
 
+from ccbridge.core.machines import registry
 from ccbridge.ui.fields import VERBATIM, LinesField, NumberField, PairsField, code_box
 from repos import config
 from repos.admin.layout import HELP, SECTIONS
+from repos.config.placement import machine_names
 from repos.models import Repo, RepoDefaults
 from repos.policy import PRESETS, Preset
 from repos.settings import RepoSettings, load_defaults
@@ -33,6 +35,12 @@ def _form_field(column: Any) -> forms.Field:
     return column.formfield(**shared)
 
 
+def _machine_field(repo: Any) -> forms.Field:
+    choices = [(name, name) for name in dict.fromkeys([*machine_names(), repo.machine])]
+    label = capfirst(_("machine"))
+    return forms.ChoiceField(choices=choices, required=False, label=label, help_text=HELP["machine"])
+
+
 class SettingsForm(forms.Form):
     """Edits a repo or the defaults. Once the form is valid, `edited` is the row to save."""
 
@@ -40,10 +48,14 @@ class SettingsForm(forms.Form):
         self.row = row
         self.edited: Any = copy(row)
         self.names = [name for name in _NAMES if hasattr(row, name)]
+        if "machine" in self.names and not registry.are_several():
+            self.names.remove("machine")
         super().__init__(data, initial={name: getattr(row, name) for name in self.names})
         defaults = load_defaults() if isinstance(row, Repo) else RepoDefaults()
         for name in self.names:
-            self.fields[name] = field = _form_field(row._meta.get_field(name))
+            self.fields[name] = field = (
+                _machine_field(row) if name == "machine" else _form_field(row._meta.get_field(name))
+            )
             field.show_hidden_initial = True
             if hasattr(defaults, name):
                 _show_inherited(field, _inherited(defaults, name))

@@ -5,7 +5,9 @@ from django.utils.translation import gettext_lazy as _
 from ccbridge.ui.pages import Section
 
 SECTIONS = (
-    Section("repo", _("Where jobs work"), ("name", "path", "mode", "base_branch", "model", "effort")),
+    Section(
+        "repo", _("Where jobs work"), ("name", "machine", "path", "mode", "base_branch", "model", "effort")
+    ),
     Section(
         "commands",
         _("Commands"),
@@ -58,6 +60,7 @@ SECTIONS = (
 
 HELP = {
     "name": _("What you and your chat call it, such as album."),
+    "machine": _("The one that has the checkout. Its jobs run there."),
     "path": _("The checkout on the machine where cc-bridge runs, such as ~/code/app."),
     "mode": _(
         "Worktree: a copy of its own, which you merge. Direct: your checkout itself, with its ignored files. "

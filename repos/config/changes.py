@@ -3,13 +3,19 @@
 import json
 from typing import Any
 
+from ccbridge.core import machines
+from ccbridge.core.machines import registry
 from repos.models import Repo, RepoOptions
 from repos.settings import OPTION_KEYS, column
 
 
 def table_of(row: RepoOptions) -> dict[str, Any]:
     """Returns only the values that are set, so that what a repo inherits stays inherited."""
-    keys = ("path", *OPTION_KEYS) if isinstance(row, Repo) else OPTION_KEYS
+    keys = OPTION_KEYS
+    if isinstance(row, Repo):
+        # An owner with one machine gets a file that fits any machine.
+        says_where = row.path and (not machines.is_local(row.machine) or registry.are_several())
+        keys = ("path", "machine", *keys) if says_where else ("path", *keys)
     values = {key: getattr(row, column(key)) for key in keys}
     return {key: _plain(value) for key, value in values.items() if value not in (None, "", [], {})}
 
@@ -29,7 +35,8 @@ def describe_changes(row: RepoOptions, before: dict[str, Any]) -> list[str]:
     if not lines:
         return []
     if isinstance(row, Repo):
-        return [f"{'Updated' if before else 'Added'} {row.name}", *lines]
+        where = "" if machines.is_local(row.machine) else f" on {row.machine}"
+        return [f"{'Updated' if before else 'Added'} {row.name}{where}", *lines]
     return ["Updated the defaults", *lines]
 
 

@@ -12,7 +12,7 @@ from typing import Any
 
 from ccbridge.core.errors import invalid, too_large
 from repos.config.values import folded, short_repr
-from repos.settings import OPTION_KEYS
+from repos.settings import OPTION_KEYS, REPO_KEYS
 
 MAX_BYTES = 1024 * 1024
 _WIDE_MARK = re.compile("[\u3000\u3001\u300c\u300d\u2018\u2019\u201c\u201d\u00a0\uff01-\uff5e]")
@@ -40,7 +40,7 @@ def read_document(file: Path) -> ConfigDocument:
             raise invalid(
                 f"The key {short_repr(name)} stands directly under [repos]; put it under [repos.NAME]."
             )
-        _require_known(table, ("path", *OPTION_KEYS), f"in [repos.{name}]")
+        _require_known(table, REPO_KEYS, f"in [repos.{name}]")
     return ConfigDocument(defaults, repos)
 
 
@@ -94,7 +94,7 @@ def _require_known(table: dict[str, Any], known: Collection[str], where: str) ->
     for key, value in table.items():
         if key in known:
             continue
-        if key in ("path", *OPTION_KEYS):
+        if key in REPO_KEYS:
             fix = "put it under [repos.NAME]"
         elif near := difflib.get_close_matches(folded(key[:100]), known, n=1):
             fix = f"write {near[0]!r} if you mean that"

@@ -7,17 +7,19 @@ from typing import Any
 import tomli_w
 from django.db import transaction
 
+from ccbridge.core import machines
 from ccbridge.core.actors import CONFIGURE, Actor
 from ccbridge.core.errors import Refusal, invalid
 from ccbridge.core.text import storable
 from repos.config.changes import describe_changes, table_of
 from repos.config.document import ConfigDocument, read_document
+from repos.config.placement import chosen_machine
 from repos.config.problems import Problems, RepoValidator, normalize
 from repos.config.saving import checkout_path, repo_or_new
-from repos.config.values import BadValue
+from repos.config.values import BadValue, path_text
 from repos.config.warnings import named_warnings
 from repos.models import ImportedFile, Repo, RepoDefaults, RepoOptions
-from repos.settings import absolute, column, load_defaults
+from repos.settings import absolute, column, folders_of, load_defaults, with_home
 
 
 def import_config(*, file: Path, by: Actor) -> list[str]:
@@ -28,9 +30,8 @@ def import_config(*, file: Path, by: Actor) -> list[str]:
     with transaction.atomic():
         changes, repos = _import(document, file.parent)
         if file.is_file() and not file.is_relative_to("/dev"):
-            ImportedFile.objects.update_or_create(
-                path=storable(str(file)), defaults={"digest": document.digest}
-            )
+            ImportedFile.objects.filter(machines.here(), path=storable(str(file))).delete()
+            ImportedFile.objects.create(path=storable(str(file)), digest=document.digest)
     if document.defaults:
         warnings = named_warnings(Repo.objects.all(), load_defaults())
     else:
@@ -44,24 +45,32 @@ def _import(document: ConfigDocument, folder: Path) -> tuple[list[str], list[Rep
     repos = []
     for name, table in document.repos.items():
         repos.append(repo := repo_or_new(name))
-        changes += _apply_table(repo, _with_full_path(repo, table, folder))
+        changes += _apply_table(repo, _with_full_place(repo, table, folder))
     _require_valid_together(repos, defaults)
     defaults.save()
-    for repo in repos:
-        # Paths are unique, and two repos may be trading theirs.
-        Repo.objects.filter(pk=repo.pk).update(path=f"moving {repo.pk}")
     for repo in repos:
         repo.save()
     return changes, repos
 
 
-def _with_full_path(repo: Repo, table: dict[str, Any], folder: Path) -> dict[str, Any]:
-    if repo.pk and "path" not in table:
-        return table
+def _with_full_place(repo: Repo, table: dict[str, Any], folder: Path) -> dict[str, Any]:
+    """Returns the table with the name of its machine, and with the full path on that machine."""
     try:
-        return {**table, "path": checkout_path(table.get("path"), folder)}
+        machine = chosen_machine(table.get("machine"), repo.pk)
+    except BadValue as problem:
+        raise _refusal(repo, "machine", str(problem)) from None
+    if repo.pk and "path" not in table:
+        return {**table, "machine": machine}
+    try:
+        if machines.is_local(machine):
+            return {**table, "machine": machine, "path": checkout_path(table.get("path"), folder)}
+        path = str(Path(with_home(path_text(table.get("path")), folders_of(machine)[0])))
     except BadValue as problem:
         raise _refusal(repo, "path", str(problem)) from None
+    if path != repo.path and not table.get("machine"):  # It may well be meant for this machine's disk.
+        sentence = f"This repo is on {machine}, at {repo.path}; set its machine too, or choose another name."
+        raise _refusal(repo, "path", sentence)
+    return {**table, "machine": machine, "path": path}
 
 
 def _apply_table(row: RepoOptions, table: dict[str, Any]) -> list[str]:
@@ -99,7 +108,8 @@ def export_config(*, by: Actor) -> str:
 
 def changed_files() -> list[Path]:
     """Returns the imported files whose content has changed since. A deleted file does not count."""
-    imported = {Path(row.path): row.digest for row in ImportedFile.objects.order_by("path")}
+    rows = ImportedFile.objects.filter(machines.here()).order_by("path")
+    imported = {Path(row.path): row.digest for row in rows}
     return [file for file, digest in imported.items() if _has_changed(file, digest)]
 
 

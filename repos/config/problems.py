@@ -3,14 +3,19 @@
 from collections import defaultdict
 from collections.abc import Iterator, Sequence
 from copy import copy
+from typing import Any
 
 from django.utils.translation import gettext as _
 
-from ccbridge.core.errors import invalid
-from repos.config.path_checks import checkout_problem, identity, place_problems
-from repos.config.values import PARSERS, BadValue, folded
-from repos.models import Mode, Repo, RepoDefaults, RepoOptions, Unlisted
-from repos.settings import OPTION_KEYS, RepoSettings, column, load_defaults, settings_of
+from ccbridge.core import machines
+from ccbridge.core.errors import Refusal, invalid
+from ccbridge.core.machines import calls
+from repos.config.disk_validator import DiskValidator, concerns_disk, disk_problems
+from repos.config.path_checks import place_problems
+from repos.config.placement import checkout_on, chosen_machine, is_same_machine, machine_names, move_problem
+from repos.config.values import PARSERS, BadValue, folded, path_text
+from repos.models import Repo, RepoDefaults, RepoOptions, Unlisted
+from repos.settings import OPTION_KEYS, REPO_KEYS, RepoSettings, column, load_defaults, settings_of
 
 Problems = dict[str, str]
 """Maps each invalid key to a sentence that explains the problem."""
@@ -18,7 +23,10 @@ Problems = dict[str, str]
 
 def problems_of(row: Repo | RepoDefaults) -> dict[str, str]:
     """Returns the problems that prevent saving `row`, by model field, without changing the row."""
-    return {column(key): sentence for key, sentence in _find_problems(copy(row)).items()}
+    try:
+        return {column(key): sentence for key, sentence in _find_problems(copy(row)).items()}
+    except Refusal as refusal:  # The machine that would have to check it is away.
+        return {"machine": refusal.detail}
 
 
 def require_valid(row: Repo | RepoDefaults) -> None:
@@ -45,14 +53,25 @@ def _find_problems(row: Repo | RepoDefaults) -> Problems:
 def normalize(row: RepoOptions) -> Problems:
     """Normalises each value to its stored form, and returns the problems of the invalid ones."""
     problems = {}
-    for key in ("name", "path", *OPTION_KEYS) if isinstance(row, Repo) else OPTION_KEYS:
+    for key in ("name", *REPO_KEYS) if isinstance(row, Repo) else OPTION_KEYS:
         try:
-            setattr(row, column(key), PARSERS[key](getattr(row, column(key))))
+            setattr(row, column(key), _parsed(row, key))
         except BadValue as problem:
             problems[key] = str(problem)
+            if key == "machine":  # What the paths mean depends on it.
+                break
     if not problems and (row.bash_default_minutes or 0) > (row.bash_max_minutes or float("inf")):
         problems["bash_default_minutes"] = _("Use no more than bash_max_minutes, or raise that too.")
     return problems
+
+
+def _parsed(row: RepoOptions, key: str) -> Any:
+    if isinstance(row, Repo) and key == "machine":
+        return chosen_machine(row.machine, row.pk)
+    if isinstance(row, Repo) and key == "path" and not machines.is_local(row.machine):
+        is_unchanged = Repo.objects.filter(pk=row.pk, machine=row.machine, path=path_text(row.path)).exists()
+        return row.path.strip() if is_unchanged else checkout_on(row.machine, row.path)
+    return PARSERS[key](getattr(row, column(key)))
 
 
 class RepoValidator:
@@ -62,17 +81,20 @@ class RepoValidator:
         self.repos, self.defaults = repos, defaults
         stored_defaults = load_defaults()
         self.before = {repo.pk: settings_of(repo, stored_defaults) for repo in Repo.objects.all()}
-        self.repos_by_value: dict[tuple[str, object], list[Repo]] = defaultdict(list)
+        self.disk = DiskValidator(self._repos_on(machines.local()), defaults)
+        self.repos_by_name: dict[str, list[Repo]] = defaultdict(list)
         for repo in repos:
-            for unique_value in _unique_values(settings_of(repo, defaults)):
-                self.repos_by_value[unique_value].append(repo)
+            self.repos_by_name[folded(repo.name)].append(repo)  # Folded, as names become folders.
 
     def problems(self, repo: Repo) -> Problems:
-        settings = settings_of(repo, self.defaults)
+        """Refuses with `machine_away` if the change concerns the disk of a machine that is not online."""
+        settings, before = settings_of(repo, self.defaults), self.before.get(repo.pk)
+        if before and (problem := move_problem(repo, before.machine)):
+            return {"machine": problem}
         found = [
-            *self._conflicts(repo, settings),
+            *self._name_conflicts(repo),
             *_settings_problems(settings),
-            *self._change_problems(repo, settings),
+            *self._disk_problems(repo, settings, before),
         ]
         problems: Problems = {}
         for key, sentence in found:
@@ -83,44 +105,29 @@ class RepoValidator:
         """Checks the defaults on an example repo that sets nothing, if there is no real repo to check."""
         if self.repos:
             return {}
-        return dict(_settings_problems(settings_of(Repo(name="NAME", path="/CHECKOUT/NAME"), self.defaults)))
+        example = settings_of(Repo(name="NAME", path="/CHECKOUT/NAME"), self.defaults)
+        return dict([*_settings_problems(example), *place_problems(example)])
 
-    def _conflicts(self, repo: Repo, settings: RepoSettings) -> Iterator[tuple[str, str]]:
-        sentences = {
-            "name": _("There is already a repo named %(other)s; choose another name."),
-            "path": _("This checkout is already registered as %(other)s; change that repo instead."),
-            "human_queue": _("The repo %(other)s uses this file already; give each repo its own."),
-        }
-        for key, value in _unique_values(settings):
-            if other := next((other for other in self.repos_by_value[key, value] if other is not repo), None):
-                yield key, sentences[key] % {"other": other.name}
+    def _name_conflicts(self, repo: Repo) -> Iterator[tuple[str, str]]:
+        if other := next((each for each in self.repos_by_name[folded(repo.name)] if each is not repo), None):
+            sentence = _("There is already a repo named %(other)s; choose another name.")
+            yield "name", sentence % {"other": other.name}
 
-    def _change_problems(self, repo: Repo, settings: RepoSettings) -> Iterator[tuple[str, str]]:
-        before = self.before.get(repo.pk)
-        moved = before is None or identity(before.path) != identity(settings.path)
-        # The checkout is checked only when it must be, so an unplugged disk blocks no other change.
-        needs_git_anew = before is not None and before.mode == Mode.STAGED != settings.mode
-        if (moved or needs_git_anew) and (problem := checkout_problem(settings)):
-            yield "path", problem
-        if before and (moved or before.name != repo.name) and _is_running(repo):
-            sentence = _("A job is running in this repo; wait for it or cancel it first.")
-            yield "path" if moved else "name", sentence
+    def _disk_problems(
+        self, repo: Repo, settings: RepoSettings, before: RepoSettings | None
+    ) -> list[tuple[str, str]]:
+        if machines.is_local(repo.machine):
+            return self.disk.problems(repo, before)
+        # A retired machine runs no job, and must not block the defaults for good.
+        if not concerns_disk(settings, before) or repo.machine not in machine_names():
+            return []
+        neighbours = self._repos_on(repo.machine)
+        return calls.call(repo.machine, disk_problems, neighbours, self.defaults, repo, before)
 
-
-def _is_running(repo: Repo) -> bool:
-    return Repo.objects.filter(pk=repo.pk, jobs__status="running").exists()
-
-
-def _unique_values(settings: RepoSettings) -> list[tuple[str, object]]:
-    """Returns the values that no two repos may share. Names are case-folded, as they become folders."""
-    return [
-        ("name", folded(settings.name)),
-        ("path", identity(settings.path)),
-        ("human_queue", identity(settings.human_queue)),
-    ]
+    def _repos_on(self, machine: str) -> list[Repo]:
+        return [repo for repo in self.repos if is_same_machine(repo.machine, machine)]
 
 
 def _settings_problems(settings: RepoSettings) -> Iterator[tuple[str, str]]:
     if settings.unlisted == Unlisted.ALLOW and not settings.sandbox:
         yield "unlisted", _('"allow" needs the sandbox; set sandbox = true, or choose "deny" or "ask".')
-    yield from place_problems(settings)

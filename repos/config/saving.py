@@ -9,19 +9,21 @@ from pathlib import Path
 from django.db import transaction
 from django.utils.translation import gettext as _
 
-from ccbridge.core import paths
+from ccbridge.core import machines, paths
 from ccbridge.core.actors import CONFIGURE, Actor
 from ccbridge.core.errors import invalid
+from ccbridge.core.machines import calls, registry
 from ccbridge.core.text import storable
 from ccbridge.core.unicode_paths import as_on_disk
 from repos.config.changes import describe_changes, table_of
 from repos.config.path_checks import identity, real
+from repos.config.placement import checkout_on, chosen_machine, is_same_machine, unless_away
 from repos.config.problems import require_valid
 from repos.config.values import UNSAFE_IN_NAME, BadValue, folded, path_text, short_repr
 from repos.detection import apply_detected
 from repos.models import Repo, RepoDefaults
 from repos.policy import PRESETS, Preset, toolchains_for
-from repos.settings import settings_of
+from repos.settings import OPTION_KEYS, column, settings_of
 
 
 @transaction.atomic
@@ -30,14 +32,15 @@ def save_repo(*, repo: Repo, by: Actor) -> Repo:
     require_valid(repo)
     old_name = Repo.objects.filter(pk=repo.pk).values_list("name", flat=True).first()
     repo.save()
-    if old_name and old_name != repo.name:
-        _rename_repo_folder(old_name, repo.name)
+    if old_name and old_name != repo.name and not registry.is_retired(repo.machine):
+        _rename_repo_folder(repo, old_name)
     return repo
 
 
-def _rename_repo_folder(old_name: str, new_name: str) -> None:
+@calls.on_machine(lambda repo, old_name: repo.machine)
+def _rename_repo_folder(repo: Repo, old_name: str) -> None:
     """Renames the repo's folder in the data folder, so that its queue and memory files follow it."""
-    old, new = (paths.folder("repos") / name for name in (old_name, new_name))
+    old, new = (paths.folder("repos") / name for name in (old_name, repo.name))
     try:
         if old.exists():
             old.rename(new)
@@ -57,19 +60,27 @@ def save_defaults(*, defaults: RepoDefaults, by: Actor) -> RepoDefaults:
 
 @transaction.atomic
 def add_repo(
-    *, path: str, name: str = "", mode: str = "", presets: Sequence[str] = (), detect: bool = False, by: Actor
+    *,
+    path: str,
+    name: str = "",
+    mode: str = "",
+    presets: Sequence[str] = (),
+    detect: bool = False,
+    machine: str = "",
+    by: Actor,
 ) -> tuple[Repo, list[str]]:
     """Registers a checkout, or updates the repo of that name. Returns it, and lines on what changed."""
     by.require(CONFIGURE)
-    try:
-        checkout = real(checkout_path(path, Path.cwd()))
-    except BadValue as problem:
-        raise invalid(f"path: {problem}") from None
+    target, checkout = _place_of(machine, path)
     repo = repo_or_new(name or UNSAFE_IN_NAME.sub("-", checkout.name).lstrip(".- "))
-    if repo.pk and not name and identity(repo.path) != identity(checkout):
+    if repo.pk and not is_same_machine(repo.machine, target) and not (name and machine):
+        fix = "choose another --name, or give both --name and --machine to change that one"
+        raise invalid(f"There is already a repo named {repo.name}, on the machine {repo.machine}; {fix}.")
+    same = identity if machines.is_local(target) else Path
+    if repo.pk and not name and same(repo.path) != same(checkout):
         raise invalid(f"There is already a repo named {repo.name}, at {repo.path}; choose another --name.")
     before = table_of(repo)
-    repo.path, repo.mode = str(checkout), mode or repo.mode
+    repo.machine, repo.path, repo.mode = target, str(checkout), mode or repo.mode
     repo.allow = [*repo.allow, *(shape for preset in presets for shape in _preset_named(preset).shapes)]
     if detect:
         notes = save_detected(repo=repo, by=by)
@@ -79,14 +90,35 @@ def add_repo(
     return repo, [*describe_changes(repo, before), *notes]
 
 
+def _place_of(machine: str, path: str) -> tuple[str, Path]:
+    """Returns the machine's name, and the checkout's real path there."""
+    try:
+        machine = chosen_machine(machine)
+    except BadValue as problem:
+        raise invalid(f"machine: {problem}") from None
+    try:
+        if machines.is_local(machine):
+            return machine, real(checkout_path(path, Path.cwd()))
+        return machine, Path(checkout_on(machine, path))
+    except BadValue as problem:
+        raise invalid(f"path: {problem}") from None
+
+
 @transaction.atomic
 def save_detected(*, repo: Repo, by: Actor) -> list[str]:
     """Saves the repo with what detection chooses for its empty settings, and returns notes for the owner."""
     by.require(CONFIGURE)
     require_valid(repo)
-    notes = apply_detected(repo)
+    detected, notes = _detect(repo)
+    for name in map(column, OPTION_KEYS):
+        setattr(repo, name, getattr(detected, name))
     save_repo(repo=repo, by=by)
     return notes
+
+
+@calls.on_machine(lambda repo: repo.machine)
+def _detect(repo: Repo) -> tuple[Repo, list[str]]:
+    return repo, apply_detected(repo)
 
 
 def checkout_path(typed: object, relative_to: Path) -> str:
@@ -103,6 +135,10 @@ def repo_or_new(name: str) -> Repo:
 
 def offered_presets(repo: Repo) -> list[Preset]:
     """Returns the presets that match the repo's files and would allow something new."""
+    return unless_away(repo.machine, _matching_presets, repo)
+
+
+def _matching_presets(repo: Repo) -> list[Preset]:
     allowed = set(settings_of(repo).allow)
     return [preset for preset in toolchains_for(Path(repo.path)) if not allowed.issuperset(preset.shapes)]
 

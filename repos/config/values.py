@@ -219,6 +219,7 @@ def _list(value: Any, read: Callable[[Any], str]) -> list[str]:
 PARSERS: dict[str, Callable[[Any], Any]] = {
     "name": _name,
     "path": _checkout,
+    "machine": _line,
     "mode": partial(_choice, choices=Mode.values),
     "unlisted": partial(_choice, choices=Unlisted.values),
     "land": partial(_choice, choices=Land.values),

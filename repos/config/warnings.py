@@ -10,6 +10,7 @@ from django.utils.translation import gettext as _
 from ccbridge.core import paths
 from ccbridge.core.errors import Refusal
 from repos.config.path_checks import checkout_problem
+from repos.config.placement import unless_away
 from repos.git.checkout import find_base, open_checkout
 from repos.models import Mode, Repo, RepoDefaults
 from repos.policy import Rules, judge_command, least_command
@@ -21,7 +22,11 @@ SHARES_VIRTUALENV = re.compile(r"\b(ln|cp|rsync)\s[^;&|\n]*[\s/]\.?venv/?[\"']?(
 def warnings_of(settings: RepoSettings) -> list[str]:
     """Returns a sentence for each. It runs git, so call it outside a transaction."""
     shapes = _shape_warnings(settings.allow, settings.mode)
-    return [*_base_warnings(settings), *shapes, *_virtualenv_warnings(settings)]
+    return [*unless_away(settings.machine, _checkout_warnings, settings), *shapes]
+
+
+def _checkout_warnings(settings: RepoSettings) -> list[str]:
+    return [*_base_warnings(settings), *_virtualenv_warnings(settings)]
 
 
 def named_warnings(repos: Iterable[Repo], defaults: RepoDefaults | None = None) -> list[str]:

@@ -25,6 +25,7 @@ _REPO_FIELDS = {
     *("read_only_paths", "check", "inputs", "sandbox", "web", "bash_max_minutes", "wall_clock_minutes"),
     "checkpoint_gb",
     "land",
+    "machine",
 }
 _JOB_FIELDS = {"id", "repo", "title", "mode", "status", "waiting_on", "fail_type", "labels", "status_at"}
 _WAITED_FIELDS = {"id", "title", "status", "waiting_on", "fail_type", "error", "merge_pending", "progress"}

@@ -17,6 +17,9 @@ class Command(BridgeCommand):
         parser.add_argument("--name", default="", help="the folder's name unless given")
         parser.add_argument("--mode", default="", help="worktree, direct or staged")
         parser.add_argument(
+            "--machine", default="", help="the machine that has the checkout, if not this one"
+        )
+        parser.add_argument(
             "--preset",
             action="append",
             default=[],
@@ -27,14 +30,14 @@ class Command(BridgeCommand):
             "--detect", action="store_true", help="choose presets, setup and check from the repo's files"
         )
 
-    def handle(
-        self, *args: Any, path: str, name: str, mode: str, preset: list[str], detect: bool, **options: Any
-    ) -> str:
-        repo, lines = add_repo(path=path, name=name, mode=mode, presets=preset, detect=detect, by=OWNER)
+    def handle(self, *args: Any, preset: list[str], detect: bool, **options: Any) -> str:
+        given = {key: options[key] for key in ("path", "name", "mode", "machine")}
+        repo, lines = add_repo(**given, presets=preset, detect=detect, by=OWNER)
         lines = lines or [f"{repo.name} is registered already; nothing changed."]
         lines += [f"Warning: {text}" for text in warnings_of(settings_of(repo))]
         if not detect and (offers := offered_presets(repo)):
             command = ["ccbridge", "add_repo", repo.path, "--name", repo.name, "--detect"]
+            command += ["--machine", repo.machine] if options["machine"] else []
             names = ", ".join(offer.name for offer in offers)
             lines += [f"To set it up for {names}:", f"  {shlex.join(command)}"]
         return "\n".join(lines)
