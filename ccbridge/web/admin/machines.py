@@ -24,7 +24,7 @@ class MachineAdmin(PageAdmin):
 
     def changelist_view(self, request: HttpRequest, extra_context: Any = None) -> HttpResponse:
         states = machines.list_machines(by=OWNER)
-        running = list(Job.objects.filter(status=Status.RUNNING).only("title", "machine").order_by("pk"))
+        running = list(Job.objects.filter(status=Status.RUNNING).for_cards().order_by("pk"))
         shown = [
             (state, [job for job in running if len(states) == 1 or job.machine == state.name])
             for state in states
