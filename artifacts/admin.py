@@ -34,6 +34,9 @@ class ArtifactAdmin(PageAdmin):
             title=item.name,
             artifact=item,
             problem=problem,
+            is_outdated=item.is_outdated(
+                has_later_take=takes.filter(pk__gt=item.pk).exclude(take=item.take).exists()
+            ),
             takes=takes.select_related("run").order_by("-pk")[:30],
             **(_text_excerpt(item) if item.kind == ArtifactKind.TEXT and not problem else {}),
         )

@@ -25,6 +25,8 @@ class ArtifactOut(Output):
     id: int
     path: str
     """Gives the path as the report listed it."""
+    note: OptionalText
+    """Gives what the report says beside the path, or indented under it."""
     kind: str
     """Is `audio`, `video`, `image`, `text` or `file`."""
     size: int | None

@@ -2,7 +2,7 @@
 
 import os
 import shutil
-from collections.abc import Callable, Iterable, Sequence
+from collections.abc import Callable, Iterable, Mapping, Sequence
 from pathlib import Path
 from typing import TYPE_CHECKING
 
@@ -36,10 +36,13 @@ def collect_artifacts(workspace: Workspace, listed: Iterable[str]) -> list[Artif
     return artifacts
 
 
-def record_artifacts(run: "Run", artifacts: Sequence[Artifact]) -> None:
+def record_artifacts(
+    run: "Run", artifacts: Sequence[Artifact], notes: Mapping[str, str] | None = None
+) -> None:
     """Saves what `collect_artifacts` returned, in the transaction that ends the Run."""
     for artifact in artifacts:
         artifact.run, artifact.job_id = run, run.job_id
+        artifact.note = (notes or {}).get(artifact.path, "")
     Artifact.objects.bulk_create(artifacts)
     if any(artifact.preview_tries_left for artifact in artifacts) and previews.any_preview_due():
         tasks.wake(previews.make_previews)

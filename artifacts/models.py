@@ -1,4 +1,5 @@
 import filecmp
+import os
 from pathlib import Path, PurePosixPath
 from typing import Any, BinaryIO
 
@@ -28,6 +29,8 @@ class Artifact(models.Model):
     kind = models.CharField(_("kind"), max_length=10, choices=ArtifactKind)
     size = models.BigIntegerField(_("size"), null=True, blank=True)
     problem = models.TextField(blank=True, help_text="When it was listed. See also current_problem().")
+    # Null marks a row of an earlier release, whose note is only in its report.
+    note = models.TextField(null=True, blank=True, help_text="What the report says about it.")  # noqa: DJ001
     fingerprint = models.CharField(max_length=100, blank=True, help_text="Of the source at the time.")
     take = models.CharField(max_length=32, blank=True, help_text="Shared by listings of an unchanged file.")
     preview_tries_left = models.PositiveSmallIntegerField(default=0, db_index=True)
@@ -134,6 +137,10 @@ class Artifact(models.Model):
             return not filecmp.cmp(self.source, store.copy_path(self.take), shallow=False)
         except (Unservable, OSError):
             return True
+
+    def is_outdated(self, *, has_later_take: bool) -> bool:
+        """Says whether another take has this one's place. While its path holds a file, that file decides."""
+        return self.is_replaced() if self.is_kept and os.path.lexists(self.source) else has_later_take
 
     def _open_source(self) -> BinaryIO:
         # Not at the top: the workspaces bring git and the command policy, which start-up can do without.

@@ -60,6 +60,7 @@ def move(
         "cancel_requested_at": None,
         "unread": False,
         "closed": False,
+        "reverted": False,
     }
     row = Job.objects.filter(pk=job_id, status__in=leaving)
     if not row.update(**{**cleared, **fields}, status=to, status_at=timezone.now()):

@@ -85,5 +85,10 @@ class PhoneAdminSite(admin.AdminSite):
             path(
                 "file/<int:pk>/", self.admin_view(files.artifact_file, cacheable=True), name="artifact_file"
             ),
+            path(
+                "file/attached/<int:pk>/",
+                self.admin_view(files.attachment_file, cacheable=True),
+                name="attachment_file",
+            ),
             *super().get_urls(),
         ]

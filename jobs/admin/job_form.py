@@ -16,12 +16,12 @@ from ccbridge.core.actors import OWNER, Actor
 from ccbridge.core.errors import Refusal, invalid
 from ccbridge.ui.actions import act_once, posted_text, refusal_response
 from ccbridge.ui.fields import VERBATIM, LinesField, PairsField
-from jobs.models import Job
+from jobs.models import Attachment, Job
 from jobs.services.attachments import save_attachment
 from jobs.services.submit import checked_dependencies, submit_job
 from jobs.services.terminal_sessions import list_terminal_sessions
 from jobs.transcripts import Transcript
-from repos.models import Effort, Repo
+from repos.models import Effort, Mode, Repo
 
 
 def _line(label: Any, help_text: Any) -> forms.CharField:
@@ -77,7 +77,9 @@ class JobOptions(forms.Form):
 
 def new_job(request: HttpRequest, site_context: dict[str, Any]) -> HttpResponse:
     if request.method != "POST":
-        return _form(request, site_context, JobOptions(label_suffix=""))
+        return _form(
+            request, site_context, JobOptions(initial=_options_of(_source(request)), label_suffix="")
+        )
     options, in_background = JobOptions(request.POST, label_suffix=""), "HX-Request" in request.headers
     try:
         pk = act_once(request, lambda by: _submit(request, options, by))
@@ -93,9 +95,28 @@ def _submit(request: HttpRequest, options: JobOptions, by: Actor) -> int:
     if not options.is_valid():
         raise invalid("\n".join(f"{field.label}: {error}" for field in options for error in field.errors))
     files = [save_attachment(file=file, by=by).pk for file in request.FILES.getlist("files")]
+    files += [attachment.pk for attachment in _attachments_of(_source(request))]
     repo, brief = posted_text(request, "repo"), posted_text(request, "brief")
     fields = {**options.cleaned_data, "from_session": request.POST.get("from_session", "")}
     return submit_job(repo=repo, brief=brief, attachments=files, **fields, by=by).pk
+
+
+def _source(request: HttpRequest) -> Job | None:
+    """Returns the job that the new one is made from, if there is one."""
+    number = (request.POST or request.GET).get("from_job", "")
+    return Job.objects.filter(pk=int(number)).first() if number.isdecimal() and len(number) < 19 else None
+
+
+def _options_of(job: Job | None) -> dict[str, Any]:
+    if job is None:
+        return {}
+    names = ("title", "model", "effort", "base_branch", "inputs", "labels")
+    return {"staged": job.mode == Mode.STAGED, **{name: getattr(job, name) for name in names}}
+
+
+def _attachments_of(job: Job | None) -> list[Attachment]:
+    brief = job.messages.only("job").first() if job else None
+    return list(brief.attachments.all()) if brief else []
 
 
 def _terminal_sessions(repos: list[str]) -> list[tuple[str, list[Transcript]]]:
@@ -108,7 +129,7 @@ def _terminal_sessions(repos: list[str]) -> list[tuple[str, list[Transcript]]]:
 
 
 def _form(request: HttpRequest, site_context: dict[str, Any], options: JobOptions) -> HttpResponse:
-    given = request.POST or request.GET
+    given, source = request.POST or request.GET, _source(request)
     last_used = Job.objects.order_by("-pk").values_list("repo__name", flat=True).first()
     repos = list(Repo.objects.values_list("name", flat=True))
     context = {
@@ -117,8 +138,10 @@ def _form(request: HttpRequest, site_context: dict[str, Any], options: JobOption
         "repos": repos,
         "sessions": _terminal_sessions(repos),
         "from_session": given.get("from_session", ""),
-        "repo": given.get("repo", last_used),
-        "brief": given.get("brief", ""),
+        "repo": given.get("repo", source.repo.name if source else last_used),
+        "brief": given.get("brief", source.brief if source else ""),
+        "source": source,
+        "attachments": _attachments_of(source),
         "options": options,
     }
     return render(request, "jobs/new.html", context)

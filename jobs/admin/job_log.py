@@ -13,6 +13,7 @@ from ccbridge.core.language import translated
 from ccbridge.core.text import shorten
 from ccbridge.ui.markdown import cut_at
 from jobs.models import Event, EventKind, Job
+from jobs.reports import without_sections
 
 TAIL = 60
 FIRST_BYTES = 6000
@@ -35,13 +36,15 @@ class LogLine:
     def _worded(self) -> str:
         return translated(self.start, self.data.get("translations"))
 
-    @property
+    @cached_property
     def text(self) -> str:
-        return shorten(self._worded, CUT) if self.kind in _VERBATIM else cut_at(self._worded, CUT)
+        """Leaves out a report's decisions and artifacts, which the page shows as cards and players."""
+        cut = shorten(self._worded, CUT) if self.kind in _VERBATIM else cut_at(self._worded, CUT)
+        return without_sections(cut) if self.kind == EventKind.AGENT else cut
 
     @property
     def is_cut(self) -> bool:
-        return len(self._worded) > CUT
+        return self.text != self._worded
 
     @property
     def command(self) -> str:

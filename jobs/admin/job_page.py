@@ -16,7 +16,8 @@ from ccbridge.core.tokens import digest
 from jobs import merging
 from jobs.admin.job_files import OutsideFiles
 from jobs.admin.job_players import PAGE_PLAYERS, Player, Playlist
-from jobs.admin.job_turns import Conversation, Turn
+from jobs.admin.job_refusals import Refusals
+from jobs.admin.job_turns import Conversation, Turn, TurnReport
 from jobs.app_previews.process import AppPreview
 from jobs.app_previews.service import obstacle_to_preview, preview_of
 from jobs.merging.snapshots import Snapshot
@@ -25,7 +26,6 @@ from jobs.models import (
     Decision,
     DecisionKind,
     DecisionStatus,
-    Denial,
     Job,
     PullRequest,
     Push,
@@ -39,7 +39,6 @@ from repos.workspaces.base import Commit, FileChange, ResetHint, Workspace
 
 PAGE_FILES = 50
 _COMMITS_SHOWN = 50
-_DENIALS_SHOWN = 8
 # How often git is asked about a running job. At rest it is asked when the job changes or the page wakes.
 _GIT_SECONDS = 15
 
@@ -194,6 +193,15 @@ class JobPage:
         )
         return digest(repr(facts))[:12]
 
+    @cached_property
+    def merge_was_reverted(self) -> bool:
+        return self.job.merges.exclude(reverted_by_commit="").exists()
+
+    @property
+    def is_reverted(self) -> bool:
+        """Returns whether the job rests where a revert left it. A row of release 0.1 has no flag for it."""
+        return self.job.status == Status.CANCELLED and (self.job.reverted or self.merge_was_reverted)
+
     @property
     def error(self) -> str:
         """Returns why the job failed, in the reader's language if its Run has that."""
@@ -217,6 +225,12 @@ class JobPage:
         return turns[-1] if turns and self.job.status != Status.QUEUED else None
 
     @property
+    def report(self) -> TurnReport | None:
+        return self.turn and TurnReport.of(
+            self.turn.run, artifacts=self.playlist.latest(), cards=self.decisions
+        )
+
+    @property
     def earlier_turns(self) -> list[Turn]:
         return [turn for turn in self.conversation.turns if turn is not self.turn]
 
@@ -225,7 +239,9 @@ class JobPage:
         """Returns the open decisions, and the answered ones that wait for the rest to be answered."""
         given = [DecisionStatus.ANSWERED, DecisionStatus.DECLINED]
         untold = Q(kind=DecisionKind.QUESTION, status__in=given, passed_on=False)
-        return list(self.job.decisions.filter(Q(status=DecisionStatus.OPEN) | untold))
+        found = list(self.job.decisions.filter(Q(status=DecisionStatus.OPEN) | untold))
+        still_open = [each for each in found if each.status == DecisionStatus.OPEN]
+        return found if any(each.kind != DecisionKind.REQUEST for each in still_open) else still_open
 
     @property
     def holding(self) -> list[Decision]:
@@ -251,17 +267,13 @@ class JobPage:
         return self.job.planning and bool(self.questions)
 
     @cached_property
-    def denials(self) -> list[Denial]:
-        return denials.outstanding(self.job)[:_DENIALS_SHOWN]
+    def refusals(self) -> Refusals:
+        return Refusals(self.job, self.turn.run.number if self.turn else None)
 
     @property
-    def allowable(self) -> list[Denial]:
-        return [denial for denial in self.denials if denial.rights]
-
-    @property
-    def denials_need_a_look(self) -> bool:
+    def refusals_need_a_look(self) -> bool:
         is_settled = self.job.closed or self.job.status in (Status.MERGED, Status.CANCELLED)
-        return not is_settled and bool(self.allowable)
+        return not is_settled and bool(self.refusals.present.allowable)
 
     @cached_property
     def playlist(self) -> Playlist:
@@ -318,7 +330,7 @@ class JobPage:
         return self._snapshot.uncommitted if self.job.at_rest else []
 
     @cached_property
-    def _refusals(self) -> list[Refusal]:
+    def _merge_refusals(self) -> list[Refusal]:
         return merging.merge_blockers(self.job, self._snapshot.blockers)
 
     @cached_property
@@ -327,7 +339,7 @@ class JobPage:
         job = self.job
         if not job.at_rest or job.status == Status.MERGED:
             return ""
-        codes = {refusal.code for refusal in self._refusals} - {registry.AWAY}
+        codes = {refusal.code for refusal in self._merge_refusals} - {registry.AWAY}
         if "reverted" not in codes and not (codes and codes <= _NOTHING_TO_MERGE):
             return "merge"
         # Beside a permission or a plan, "This is fine" would read as granting it.
@@ -346,7 +358,7 @@ class JobPage:
 
     @cached_property
     def blockers(self) -> list[Blocker]:
-        refusals = self._refusals if self.finish == "merge" else []
+        refusals = self._merge_refusals if self.finish == "merge" else []
         return [self._blocker(refusal) for refusal in refusals if refusal.code not in _UNEXPLAINED]
 
     @property

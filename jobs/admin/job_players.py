@@ -1,5 +1,6 @@
 """Prepares a job's artifacts for the players on its page."""
 
+from collections import Counter
 from collections.abc import Sequence
 from dataclasses import dataclass, field
 from functools import cached_property
@@ -9,6 +10,7 @@ from django.urls import reverse
 from django.utils.translation import gettext as _
 
 from artifacts.models import Artifact, ArtifactKind
+from ccbridge.core.unicode_paths import nfc
 from jobs.models import Job
 from jobs.services.files import reason_not_to_restore
 
@@ -20,15 +22,20 @@ _EARLIER_TAKES = 10
 @dataclass
 class Player:
     artifact: Artifact
-    label: str = ""
-    """Names this take in a comparison and in a reply."""
-    preload: bool = True
+    name: str
+    """Is the file's name, or its path if another of the job's files has the same name."""
+    has_later_take: bool = False
+    preload: bool = False
     alternatives: list["Player"] = field(default_factory=list)
     """Lists the audio that this take can be compared with. The first is the default."""
 
     @property
-    def name(self) -> str:
-        return self.label or self.artifact.name
+    def take(self) -> str:
+        return _("turn %(number)s") % {"number": vars(self.artifact)["turn"]}
+
+    @cached_property
+    def is_outdated(self) -> bool:
+        return self.artifact.is_outdated(has_later_take=self.has_later_take)
 
     @cached_property
     def problem(self) -> str | None:
@@ -58,6 +65,7 @@ class Playlist:
     def __init__(self, job: Job) -> None:
         self._all = list(job.artifacts.annotate(turn=F("run__number")))
         self._latest = {_location(artifact): artifact for artifact in self._all}
+        self._names = Counter(map(_folded_name, self._latest.values()))
 
     def latest(self) -> list[Artifact]:
         """Returns the latest take of each file, newest turn first and in the order of its report."""
@@ -77,9 +85,8 @@ class Playlist:
         return players
 
     def _player(self, artifact: Artifact, preload: bool = False) -> Player:
-        is_replaced = self._latest[_location(artifact)].take != artifact.take
-        label = _("%(name)s (turn %(number)s)") % {"name": artifact.name, "number": vars(artifact)["turn"]}
-        return Player(artifact, label if is_replaced else "", preload)
+        name = artifact.path if self._names[_folded_name(artifact)] > 1 else artifact.name
+        return Player(artifact, name, self._latest[_location(artifact)].take != artifact.take, preload)
 
     def _earlier_takes(self, artifact: Artifact) -> Sequence[Artifact]:
         same_file = (
@@ -91,3 +98,7 @@ class Playlist:
 
 def _location(artifact: Artifact) -> str:
     return artifact.location or artifact.path
+
+
+def _folded_name(artifact: Artifact) -> str:
+    return nfc(artifact.name).casefold()

@@ -1,12 +1,15 @@
 """Groups a job's conversation into turns, each with the owner's messages and the Run that answered."""
 
 from bisect import bisect_left
+from collections.abc import Collection, Iterable
 from dataclasses import dataclass, field
 
 from django.db.models.functions import Left
 
+from artifacts.models import Artifact
 from ccbridge.core.text import shorten
-from jobs.models import Attachment, Job, Run
+from jobs.models import Attachment, Decision, DecisionKind, DecisionStatus, Job, Run
+from jobs.reports import without_shown
 
 CUT = 600
 
@@ -31,6 +34,24 @@ class MessageExcerpt:
 class Turn:
     run: Run
     messages: list[MessageExcerpt] = field(default_factory=list)
+
+
+@dataclass(frozen=True)
+class TurnReport:
+    """Holds a turn's report without the sections that stand beside it as cards and players."""
+
+    text: str
+    settled: list[Decision]
+
+    @classmethod
+    def of(cls, run: Run, *, artifacts: Iterable[Artifact], cards: Collection[Decision] = ()) -> "TurnReport":
+        if not run.report:
+            return cls("", [])
+        questions = list(Decision.objects.filter(job=run.job_id, kind=DecisionKind.QUESTION).defer("body"))
+        paths = {artifact.path for artifact in artifacts if artifact.note is not None}
+        text = without_shown(run.report, titles={each.title for each in questions}, paths=paths)
+        own = (each for each in questions if each.run_id == run.pk and each not in cards)
+        return cls(text, [each for each in own if each.status != DecisionStatus.OPEN])
 
 
 class Conversation:

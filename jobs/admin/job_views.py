@@ -18,7 +18,7 @@ from jobs.admin import job_log
 from jobs.admin.job_files import OutsideFiles
 from jobs.admin.job_page import PAGE_FILES, JobPage
 from jobs.admin.job_players import PAGE_PLAYERS, Playlist
-from jobs.admin.job_turns import Conversation
+from jobs.admin.job_turns import Conversation, TurnReport
 from jobs.models import Job
 from jobs.services import unread
 
@@ -89,7 +89,8 @@ def turn(request: HttpRequest, job: Job, number: int) -> HttpResponse:
     found = next((each for each in Conversation(job).turns if each.run.number == number), None)
     if found is None:
         raise Http404
-    context = {"job": job, "turn": found, "folded": True, **_players(job, number, 0)}
+    report = TurnReport.of(found.run, artifacts=found.run.artifacts.all())
+    context = {"job": job, "turn": found, "report": report, "folded": True, **_players(job, number, 0)}
     return render(request, "jobs/turn.html", context)
 
 

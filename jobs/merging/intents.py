@@ -138,7 +138,9 @@ def _conclude(job: Job, intent: Intent, status: Status, news: str) -> None:
     news %= {"branch": intent.branch, "commit": intent.commit[:12]}
     if job.at_rest:
         job.decisions.close(by=intent.actor)
-        lifecycle.move(job.pk, leaving=AT_REST, to=status, note=news, by=intent.actor)
+        lifecycle.move(
+            job.pk, leaving=AT_REST, to=status, note=news, by=intent.actor, reverted=intent.kind == "revert"
+        )
     else:
         text = _("%(news)s A reply came in meanwhile, so the job goes on.") % {"news": news}
         lifecycle.log(job.pk, EventKind.NOTICE, text, by=intent.actor)

@@ -75,7 +75,7 @@ def _conclude_without_commits(job: Job, by: Actor) -> None:
         if lifecycle.locked_job(job.pk).at_rest:
             job.decisions.close(by=by)
             store_snapshot(job, None)
-            lifecycle.move(job.pk, leaving=AT_REST, to=Status.CANCELLED, by=by)
+            lifecycle.move(job.pk, leaving=AT_REST, to=Status.CANCELLED, by=by, reverted=True)
             wakeups.nudge_runner(job.pk)
             wakeups.wake_queue()
 

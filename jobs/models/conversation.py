@@ -3,6 +3,7 @@ from pathlib import Path
 from django.db import models
 from django.utils import timezone
 
+from artifacts.kinds import kind_of
 from ccbridge.core import machines, paths
 from ccbridge.core.language import translated
 from jobs.models.job import Job, new_key
@@ -21,6 +22,10 @@ class Attachment(models.Model):
 
     def __str__(self) -> str:
         return self.name
+
+    @property
+    def kind(self) -> str:
+        return kind_of(self.name)
 
     @property
     def file(self) -> Path:

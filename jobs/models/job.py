@@ -75,7 +75,7 @@ class JobQuerySet(models.QuerySet["Job"]):
         """Leaves out the long texts, which a list never shows."""
         row = ("title", "status", "status_at", "waiting_on", "waiting_detail", "fail_type", "unread")
         return self.select_related("repo").only(
-            *row, "checklist", "model_used", "planning", "merge_blocker", "repo__name"
+            *row, "reverted", "checklist", "model_used", "planning", "merge_blocker", "repo__name"
         )
 
     def asking(self) -> "JobQuerySet":
@@ -135,6 +135,7 @@ class Job(models.Model):
     cancel_requested_at = models.DateTimeField(null=True, blank=True)
     unread = models.BooleanField(default=False, help_text="It came to rest, and the owner has not looked.")
     closed = models.BooleanField(default=False, help_text="The owner accepted the latest result as it is.")
+    reverted = models.BooleanField(default=False, db_default=False, help_text="A revert left it cancelled.")
 
     key = models.CharField(max_length=32, default=new_key, editable=False)
     session_id = models.UUIDField(default=uuid.uuid4)
@@ -216,6 +217,11 @@ class Job(models.Model):
     @property
     def url(self) -> str:
         return settings.BASE_URL + self.page
+
+    @property
+    def status_label(self) -> str:
+        is_reverted = self.reverted and self.status == Status.CANCELLED
+        return str(_("reverted")) if is_reverted else self.get_status_display()
 
     @property
     def at_rest(self) -> bool:

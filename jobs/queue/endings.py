@@ -20,7 +20,7 @@ from jobs.merging.snapshots import store_snapshot, summary_fields, take_snapshot
 from jobs.models import Decision, DecisionKind, DecisionStatus, EventKind, Job, Run, RunStatus, Status
 from jobs.models.decision import ALLOW, DECLINE
 from jobs.queue import holds
-from jobs.reports import Question, with_earlier_report
+from jobs.reports import Question, read_notes, with_earlier_report
 
 
 @dataclass(frozen=True)
@@ -78,7 +78,9 @@ def _store(job: Job, run: Run, ending: Ending) -> None:
     run.result = storable_json(ending.result)
     outcome = ["status", "fail_type", "reason", "translations", "report", "result"]
     run.save(update_fields=[*outcome, "ended_at", "activity", "drafts"])
-    record_artifacts(run, ending.artifacts)
+    if ending.artifacts:
+        notes = read_notes(run.report, {artifact.path for artifact in ending.artifacts})
+        record_artifacts(run, ending.artifacts, notes)
     _ask(job, run, ending)
     if ending.permission:
         _ask_permission(job, run, ending.permission)

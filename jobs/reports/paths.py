@@ -53,7 +53,7 @@ def read_paths(sections: list[ReportSection], is_file: IsFile | None = None) -> 
     """Returns the listed paths. With `is_file`, the disk settles where each name begins and ends."""
     paths: dict[str, str] = {}
     for section in sections:
-        listed = list(_listed(section.lines, is_file))
+        listed = [path for _, found in paths_by_line(section.lines, is_file) for path in found]
         if not _points_at_code(section, listed):
             for path in listed:
                 paths.setdefault(path.removeprefix("./"), path)
@@ -69,18 +69,19 @@ def _points_at_code(section: ReportSection, listed: list[str]) -> bool:
     return bool(_LEADS.search(section.heading.name)) and any(map(_SOURCE_FILE.search, listed))
 
 
-def _listed(lines: list[ReportLine], is_file: IsFile | None) -> Iterator[str]:
+def paths_by_line(lines: list[ReportLine], is_file: IsFile | None) -> Iterator[tuple[ReportLine, list[str]]]:
+    """Yields each line that has text, with the paths that it lists."""
     last: ReportLine | None = None  # The last line that listed a file, or said that there is none.
     for index, line in enumerate(lines):
         disk = is_file if index < _MAX_LINES_ON_DISK else None
         if line.kind is LineKind.ROW:
-            yield from match_on_disk(line.raw, list(_in_row(line)), disk)
+            yield line, match_on_disk(line.raw, list(_in_row(line)), disk)
         elif line.text and line.kind is not LineKind.TABLE_HEAD:
             is_remark = _is_remark(line, last) or _says_no_files(line)
             paths = _in_text(line.text, must_lead=is_remark)
             if paths or not is_remark:
                 paths = match_on_disk(line.raw, paths, disk)
-            yield from paths
+            yield line, paths
             if paths or _says_no_files(line):
                 last = line
 

@@ -45,14 +45,15 @@ you did, what you checked and what is left. End with these two sections, leaving
 Japanese they are 確認してほしい成果物 and 要判断事項.
 
 ## Artifacts to review
-- out/mix_v2.wav
+- out/mix_v2.wav — vocal up 1.5 dB; listen at 1:20
 
 ## Decisions needed
 1. Which take goes on the album?
    - A. Take 3 (recommended)
    - B. Take 5
 
-The owner can open only the files that you list there, one path a line."""
+The owner can open only the files that you list there, one path a line. A note after it is shown \
+with the file."""
 
 _PLANNING = """\
 ## Plan first

@@ -9,12 +9,14 @@ from pathlib import Path
 
 from django.core.files.uploadedfile import UploadedFile
 from django.db import transaction
+from django.http import HttpRequest, HttpResponseBase
 from django.utils import timezone
 from django.utils.translation import gettext as _
 
+from artifacts.serving import file_response, relayed_response
 from ccbridge.core import machines, paths
 from ccbridge.core.actors import Actor
-from ccbridge.core.errors import Refusal, invalid, too_large
+from ccbridge.core.errors import Refusal, find, invalid, not_found, too_large
 from ccbridge.core.machines import calls, files
 from ccbridge.core.text import storable
 from jobs.models import Attachment
@@ -42,6 +44,18 @@ def save_attachment(*, file: UploadedFile, by: Actor) -> Attachment:
     attachment.file.chmod(0o400)
     attachment.save()
     return attachment
+
+
+def attachment_response(request: HttpRequest, *, attachment_id: int, by: Actor) -> HttpResponseBase:
+    """Serves an attachment under the same rules as an artifact, so that no script in it runs."""
+    by.require("read")
+    attachment = find(Attachment.objects.all(), attachment_id)
+    if not (attachment.is_here or attachment.file.exists()):
+        return relayed_response(request, attachment.machine, _name_of(attachment))
+    try:
+        return file_response(request, attachment.file.open("rb"), attachment.name, download=False)
+    except FileNotFoundError:
+        raise not_found(_("This attachment is no longer in the data folder.")) from None
 
 
 def find_attachments(ids: Iterable[int]) -> list[Attachment]:

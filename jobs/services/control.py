@@ -51,7 +51,7 @@ def cancel_job(*, job_id: int, only_if_active: bool = False, expect_version: str
 def close_job(
     *, job_id: int, text: str = "", may_accept_plan: bool = True, expect_version: str = "", by: Actor
 ) -> Job:
-    """Accepts the result as it is, with no model call."""
+    """Accepts the result as it is, with no model call. A cancelled job has none, and stays cancelled."""
     by.require("write")
     text = checked_text(text, "answer", may_be_empty=True).strip()
     job = lifecycle.locked_job(job_id)
@@ -61,7 +61,10 @@ def close_job(
         raise Refusal("merging", _("The job is queued for merging; wait for that, or cancel the job."))
     if not job.at_rest:
         raise Refusal("not_at_rest", _("The job is still at work; wait for its report, or cancel it."))
-    if job.status != Status.MERGED and not job.closed:
+    if job.status == Status.CANCELLED:
+        if text:
+            lifecycle.log(job_id, EventKind.OWNER, text, by=by)
+    elif job.status != Status.MERGED and not job.closed:
         with in_owners_language():
             text = text or _("This is fine.")
         asked = list(job.decisions.holding().filter(kind=DecisionKind.QUESTION).values_list("pk", flat=True))

@@ -33,4 +33,4 @@ def replace_inputs(job: Job, patterns: list[str]) -> str:
     Job.objects.filter(pk=job.pk).update(inputs=patterns, inputs_changed=True)
     with in_owners_language():
         news = _("The inputs are now: %(inputs)s") % {"inputs": listing(patterns) or "-"}
-        return f"{news}\n{_('Read manifest.json again.')}" if job.mode == Mode.STAGED else news
+        return news + "\n" + _("Read manifest.json again.") if job.mode == Mode.STAGED else news

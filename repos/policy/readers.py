@@ -142,7 +142,7 @@ def _set(call: ProgramCall) -> Findings:
     options = Options(["-" + word[1:] if word[:1] == "+" else word for word in call.args], "-o")
     named = set(options.values("-o")) <= {"pipefail", "errexit", "nounset", "xtrace"}
     if not (call.args and named and options.only("-e -u -x -v -o -E")):
-        yield unlisted("`set` is allowed only with -e, -u, -x and -o pipefail.")
+        yield unlisted(_("`set` is allowed only with -e, -u, -x and -o pipefail."))
 
 
 PROGRAMS: dict[str, Judge] = {

@@ -21,7 +21,7 @@ MIX_REPORT = """ボーカルを 1.5 dB 上げ、サビ前のブレスを整え�
 | ラウドネス | -15.2 LUFS | -14.1 LUFS | -14 LUFS | 全体を通して測定 |
 
 ## 確認してほしい成果物
-- out/ミックス_v2.wav
+- out/ミックス_v2.wav — ボーカル +1.5 dB。1:23 のブレスを確認してください
 - out/ジャケット.png
 - out/予告編.webm
 - out/測定結果.txt
@@ -90,7 +90,8 @@ def _mix(album):
     write(album.path, {"memo.md": "書きかけ\n"})
     stage.use_tool(job, "Bash", "ffmpeg -i 録音/take3.wav out/ミックス_v2.wav")
     reason = "sox is not among this repo's allowed commands."
-    Denial.objects.create(job=job, command="sox out/ミックス_v2.wav -n stats", reason=reason, shape="sox")
+    command = "sox out/ミックス_v2.wav -n stats"
+    Denial.objects.create(job=job, turn=2, command=command, reason=reason, shape="sox")
     stage.finish(job, MIX_REPORT)
     make_previews()
     return job

@@ -271,7 +271,7 @@ def test_listening_comparing_and_noting_a_moment(visit, make_repo):
     player.locator("[data-quote-time]").click()
     player.locator("[data-side=a]").click()
     player.locator("[data-quote-time]").click()
-    assert page.input_value("#reply-text") == "mix_v2.wav (turn 1) 1:23 \nmix_v2.wav 1:23 "
+    assert page.input_value("#reply-text") == "mix_v2.wav 1:23 (turn 1) \nmix_v2.wav 1:23 (turn 2) "
 
 
 def test_accepting_takes_one_tap_merging_one_and_undoing_asks_first(visit, repo):

@@ -74,7 +74,9 @@ def test_a_running_job_shows_its_command_and_a_message_until_it_is_delivered(own
     replies.reply(job_id=job.pk, text="Keep the intro", by=OWNER)
 
     before = owner.get(job.page)
-    assert re.search(r'id="activity".*ffmpeg -i take.wav.*data-since.*1:00:00.*id="turns"', before.text, re.S)
+    assert re.search(
+        r'id="activity".*ffmpeg -i take.wav.*data-since.*1:00:00.*id="report"', before.text, re.S
+    )
     assert "data-undelivered" in before.text
 
     stage.deliver(job)

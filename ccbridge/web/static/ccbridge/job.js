@@ -20,7 +20,7 @@ const QUOTED_LINE = /:\d+\n> /;
 
 /** Returns whether the text quotes a line of the diff, or a moment in one of the page's files. */
 function hasQuote(text) {
-  const names = [...$$("[data-name]").map((media) => media.dataset.name), ...$$(".compare-with option").map((option) => option.textContent)];
+  const names = $$(".player [data-name]").map((take) => take.dataset.name);
   return QUOTED_LINE.test(text) || names.some((name) => text.split(`${name} `).slice(1).some((rest) => /^\d+:\d\d/.test(rest)));
 }
 
@@ -62,7 +62,12 @@ function seek(media, time) {
 on("loadedmetadata", MEDIA, (media) => {
   const time = media.wantedFraction === undefined ? media.wantedTime : media.wantedFraction * media.duration;
   media.wantedTime = media.wantedFraction = undefined;
-  if (time !== undefined) media.currentTime = time;
+  if (time !== undefined) media.currentTime = Math.min(time, media.duration);
+  if (time >= media.duration && media.own) {
+    // Playing on would start it again from the beginning, and lose the place in the longer take.
+    setOverrun(media, { time, wasPlaying: !media.paused });
+    media.pause();
+  }
   $("[data-unplayable]", playerOf(media)).hidden = true;
 });
 
@@ -73,7 +78,7 @@ on("click", "[data-unplayable] button", (button) => {
   media.load();
   play(media);
 });
-on("play", MEDIA, (media) => $$(MEDIA).forEach((other) => other === media || other.pause()));
+on("play", "audio, video", (media) => $$("audio, video").forEach((other) => other === media || other.pause()));
 
 function showPosition(media) {
   $(".position", playerOf(media)).textContent = clock(positionOf(media));
@@ -99,24 +104,33 @@ function play(media) {
 
 on("click", "[data-quote-time]", (button) => {
   const media = mediaOf(button);
-  const moment = `${media.dataset.name} ${clock(positionOf(media))}`;
+  const moment = `${media.dataset.name} ${clock(positionOf(media))} (${media.dataset.take})`;
   quote(`${moment} `, moment);
 });
 
 // A/B swaps the source of one element, since iOS lets only an element that was tapped play.
 
+/** Holds the place that lies past the end of the shorter take, or forgets it. */
+function setOverrun(media, place) {
+  media.overrun = place;
+  $("[data-overrun]", playerOf(media)).hidden = !place;
+}
+
+on("seeking", MEDIA, (media) => media.overrun && media.currentTime < media.duration - 0.1 && setOverrun(media, null));
+
 function playSide(player, side) {
   const media = $("audio", player);
   const wave = $(".wave img", player);
   const option = $(".compare-with select", player).selectedOptions[0];
-  media.own ??= { source: media.getAttribute("src"), name: media.dataset.name };
+  media.own ??= { source: media.getAttribute("src"), name: media.dataset.name, take: media.dataset.take };
   if (wave) wave.own ??= wave.getAttribute("src");
-  const take = side === "a" ? media.own : { source: option.value, name: option.textContent };
+  const take = side === "a" ? media.own : { source: option.value, ...option.dataset };
   for (const button of $$("[data-side]", player)) button.setAttribute("aria-pressed", button.dataset.side === side);
   if (take.source === media.getAttribute("src")) return;
-  const [time, wasPlaying] = [positionOf(media), !media.paused];
+  const { time, wasPlaying } = media.overrun ?? { time: positionOf(media), wasPlaying: !media.paused };
+  setOverrun(media, null);
   Object.assign(media, { preload: "auto", src: take.source });
-  media.dataset.name = take.name;
+  Object.assign(media.dataset, { name: take.name, take: take.take });
   seek(media, time);
   if (wasPlaying) play(media);
   const picture = side === "a" ? wave?.own : option.dataset.wave;

@@ -29,6 +29,16 @@ function foldTools() {
   $("#earlier").hidden = seqOf($(".event", log)) <= 1;
 }
 
+/** Folds the message that ended a turn, since the page shows it as that turn's report. */
+function foldReports() {
+  for (const ending of $$("[data-became=done], [data-became=waiting_decision]", log)) {
+    let said = ending.previousElementSibling;
+    while (said?.matches(".notice, .error")) said = said.previousElementSibling;
+    if (!said?.matches(".agent") || $("details", said)) continue;
+    said.append(make("details", { className: "fold" }, make("summary", {}, logBox.dataset.textReport), ...said.children));
+  }
+}
+
 function summarise(run) {
   const counts = new Map();
   for (const { dataset } of $$("[data-tool]", run)) counts.set(dataset.tool, (counts.get(dataset.tool) ?? 0) + 1);
@@ -49,6 +59,7 @@ function append(events) {
   fresh.forEach((event) => htmx.process(event));
   if (following) dropOldest();
   foldTools();
+  foldReports();
 }
 
 /** Hides a message in the log while it is still shown below the log as not delivered. */
@@ -73,6 +84,7 @@ function prepend(events) {
   log.prepend(...older);
   older.forEach((event) => htmx.process(event));
   foldTools();
+  foldReports();
   logBox.scrollTop = logBox.scrollHeight - fromEnd;
 }
 
@@ -97,5 +109,6 @@ on("htmx:afterRequest", "#earlier", (_, { detail: { xhr } }) => {
 });
 
 foldTools();
+foldReports();
 hideUndelivered();
 follow();

@@ -83,9 +83,9 @@ function withStorage(use) {
 
 function saveDraft(form) {
   const draft = Object.fromEntries(draftFields(form).map((field) => [field.name, field[valueName(field)]]));
-  const hasText = $$("textarea, [type=text]", form).some((field) => field.value);
+  const hasContent = $$("textarea, [type=text], [type=file]", form).some((field) => field.value);
   withStorage((storage) =>
-    hasText ? storage.setItem(draftKey(form), JSON.stringify(draft)) : storage.removeItem(draftKey(form)));
+    hasContent ? storage.setItem(draftKey(form), JSON.stringify(draft)) : storage.removeItem(draftKey(form)));
 }
 
 function restoreDrafts(root) {
@@ -116,6 +116,11 @@ const chosenFiles = new WeakMap();
 const filesOf = (form) => [...(form.elements.files?.files ?? [])];
 
 function choose(input, files) {
+  showChosen(input, files);
+  if (input.form.dataset.draft) keepFiles(input.form, files);
+}
+
+function showChosen(input, files) {
   const transfer = new DataTransfer();
   files.forEach((file) => transfer.items.add(file));
   input.files = transfer.files;
@@ -126,6 +131,41 @@ function choose(input, files) {
     onclick: () => choose(input, files.filter((other) => other !== file)),
   }, make("span", {}, file.name), "✕")));
 }
+
+// A draft's files are in IndexedDB, which may be cut short by a page that is leaving. So a mark in
+// localStorage says which of its entries still count.
+
+const filesKey = (form) => `files:${form.dataset.draft}`;
+const markOf = (key) => withStorage((storage) => storage.getItem(key));
+
+function withFileStore(use) {
+  const opening = indexedDB.open("drafts");
+  opening.onupgradeneeded = () => opening.result.createObjectStore("files");
+  opening.onsuccess = () => {
+    use(opening.result.transaction("files", "readwrite").objectStore("files"));
+    opening.result.close();
+  };
+}
+
+function keepFiles(form, files) {
+  const [key, mark] = [filesKey(form), String(Math.random())];
+  withStorage((storage) => (files.length ? storage.setItem(key, mark) : storage.removeItem(key)));
+  withFileStore((store) => (files.length ? store.put({ mark, files }, key) : store.delete(key)));
+  saveDraft(form);
+}
+
+function restoreFiles(input) {
+  withFileStore((store) => {
+    store.openCursor().onsuccess = ({ target: { result: entry } }) => {
+      if (!entry) return;
+      if (markOf(entry.key) !== entry.value.mark) entry.delete();
+      else if (entry.key === filesKey(input.form)) showChosen(input, entry.value.files);
+      entry.continue();
+    };
+  });
+}
+
+$$(".attach input").filter((input) => input.form.dataset.draft).forEach(restoreFiles);
 
 // A phone's picker gives one photo or recording at a time, and the field alone would forget the last.
 on("change", ".attach input", (input) => choose(input, [...(chosenFiles.get(input) ?? []), ...input.files]));
