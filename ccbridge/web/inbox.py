@@ -27,6 +27,7 @@ from jobs.models import (
     Usage,
 )
 from jobs.queue.holds import all_holds
+from jobs.services import plan_usage
 from repos.models import Repo
 
 SHOWN = 6
@@ -83,6 +84,7 @@ def _contents() -> dict[str, Any]:
         "has_repos": Repo.objects.exists(),
         "holds": all_holds(),
         "names_machines": registry.are_several,
+        "plan_usage": plan_usage.current(),
         "cost_today": Usage.objects.cost_today(),
         "waiting": _with_decisions(_section(_jobs().asking())),
         "stuck": _with_failed_dependencies(_section(stuck)),

@@ -107,7 +107,8 @@ class JobPage:
 
     @cached_property
     def holds(self) -> list[AnyHold]:
-        return all_holds(self.job.machine) if self.job.status == Status.QUEUED else []
+        holds = all_holds(self.job.machine) if self.job.status == Status.QUEUED else []
+        return [hold for hold in holds if hold.covers(self.job.chosen_model)]
 
     @cached_property
     def shows_machine(self) -> bool:

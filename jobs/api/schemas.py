@@ -392,12 +392,27 @@ class HoldOut(Output):
     """It holds only this machine. A pause holds them all."""
     detail: OptionalText
     until: datetime | None
+    model_family: OptionalText = None
+    """If set, such as to `opus`, only jobs for those models wait."""
+
+
+class PlanUsageOut(Output):
+    window: str
+    """`five_hour`, `seven_day`, or one model's, such as `seven_day_opus`."""
+    utilization: float
+    """The share that is used: 0.62 is 62%."""
+    resets_at: datetime | None
+    seen_at: datetime
+    """When a job last heard of it. What you have used elsewhere since then is not in it."""
+    machine: str
 
 
 class StatusOut(Output):
     shown_without_read = ("hold", "running", "queued")
 
     hold: HoldOut | None
-    """Why no job may start."""
+    """Why no job may start, or else why none of one model may."""
     running: int
     queued: int
+    plan_usage: list[PlanUsageOut] = []
+    """The windows of the Claude plan. It is empty with an API key, and until a job has run."""

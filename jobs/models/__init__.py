@@ -3,6 +3,7 @@ from jobs.models.decision import Decision, DecisionKind, DecisionStatus
 from jobs.models.hold import AnyHold, Hold, MachineHold
 from jobs.models.job import ACTIVE, AT_REST, FailType, Job, Status, Wait
 from jobs.models.merge import Merge, Push
+from jobs.models.plan_usage import PlanUsage
 from jobs.models.pull_request import PullRequest
 from jobs.models.queued_merge import MergeState, QueuedMerge
 from jobs.models.routine import Routine
@@ -28,6 +29,7 @@ __all__ = [
     "Merge",
     "MergeState",
     "Message",
+    "PlanUsage",
     "PullRequest",
     "Push",
     "QueuedMerge",

@@ -32,10 +32,13 @@ class Hold(BaseHold):
     """Records a reason why no job may start on any machine: a pause, or a hold of release 0.1."""
 
     reason = models.CharField(max_length=20, choices=Wait, primary_key=True)
-    machine = ""
+    machine = model_family = ""
 
     def __str__(self) -> str:
         return self.reason
+
+    def covers(self, model: str) -> bool:
+        return True
 
 
 class MachineHold(BaseHold):
@@ -43,12 +46,24 @@ class MachineHold(BaseHold):
 
     reason = models.CharField(max_length=20, choices=Wait)
     machine = machines.MachineField()
+    model_family = models.CharField(
+        max_length=20, blank=True, default="", db_default="", help_text="If set, other models are not held."
+    )
+    refused_models = models.JSONField(null=True, help_text="Other names that met this limit.")
 
     class Meta:
-        constraints = [models.UniqueConstraint(fields=["machine", "reason"], name="one_hold_for_each_reason")]
+        constraints = [
+            models.UniqueConstraint(
+                fields=["machine", "reason", "model_family"], name="one_hold_for_each_cause"
+            )
+        ]
 
     def __str__(self) -> str:
         return f"{self.machine}: {self.reason}"
+
+    def covers(self, model: str) -> bool:
+        """Says whether it holds a job that asks for `model`, which is empty for Claude Code's default."""
+        return self.model_family in model.lower() or model in (self.refused_models or ())
 
 
 AnyHold = Hold | MachineHold

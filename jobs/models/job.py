@@ -228,6 +228,11 @@ class Job(models.Model):
         return self.status in AT_REST
 
     @property
+    def chosen_model(self) -> str:
+        """Returns the model that Claude Code is asked for, or nothing if that is left to it."""
+        return self.model or settings_of(self.repo).model
+
+    @property
     def progress(self) -> Progress | None:
         return Progress.of(self.checklist) if self.checklist else None
 

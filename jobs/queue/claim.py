@@ -21,6 +21,6 @@ def claim(job_id: int) -> Run | None:
             record_wait(job, waiting)
             return None
         lifecycle.move(job_id, leaving=[Status.QUEUED], to=Status.RUNNING)
-        holds.note_probe()
+        holds.note_probe(job)
         time_limit = wall_clock.fields_for(wall_clock.full_seconds(job))
         return Run.objects.create(job=job, number=job.runs.count() + 1, **time_limit)

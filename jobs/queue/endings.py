@@ -29,6 +29,10 @@ class HoldRequest:
 
     reason: str
     until: datetime | None = None
+    model_family: str = ""
+    """If set, jobs for other models go on."""
+    model: str = ""
+    """The refused job asked for this."""
 
 
 @dataclass
@@ -86,8 +90,15 @@ def _store(job: Job, run: Run, ending: Ending) -> None:
         _ask_permission(job, run, ending.permission)
     if run.status in (RunStatus.FAILED, RunStatus.BLOCKED, RunStatus.HELD):
         lifecycle.log(job.pk, EventKind.ERROR, run.reason)
-    if ending.hold:
-        holds.hold_queue(ending.hold.reason, run.reason, until=ending.hold.until, repo=job.repo)
+    if hold := ending.hold:
+        holds.hold_queue(
+            hold.reason,
+            run.reason,
+            until=hold.until,
+            repo=job.repo,
+            model_family=hold.model_family,
+            model=hold.model,
+        )
 
 
 def _report(job: Job, run: Run, report: str) -> str:

@@ -14,7 +14,7 @@ from ccbridge.core.language import in_owners_language, translations_of
 from ccbridge.core.machines import registry
 from ccbridge.core.notifications.outbox import notify
 from jobs import alerts, wakeups
-from jobs.models import ACTIVE, AnyHold, Hold, Job, MachineHold, Wait
+from jobs.models import ACTIVE, AnyHold, Hold, Job, MachineHold, Status, Wait
 from repos.models import Repo
 
 # Only a request to the model can tell whether these are over, so one job at a time tries.
@@ -26,7 +26,9 @@ _BACKOFF_SECONDS = (10, 20, 40, 90, 180, 300, 600)
 def all_holds(machine: str = "") -> list[AnyHold]:
     """Returns the holds on `machine`, or else those on any, the weightiest first."""
     found = [hold for rows in _tables(machine) for hold in rows]
-    return sorted(found, key=lambda hold: (_PRECEDENCE.index(Wait(hold.reason)), hold.machine))
+    return sorted(
+        found, key=lambda hold: (_PRECEDENCE.index(Wait(hold.reason)), hold.model_family, hold.machine)
+    )
 
 
 def local_holds() -> list[AnyHold]:
@@ -71,30 +73,38 @@ def try_now(*, by: Actor) -> None:
     wakeups.wake_queue()
 
 
-def hold_queue(reason: str, detail: str, *, until: datetime | None, repo: Repo) -> None:
-    """Holds this machine's queue until `until`, or for a growing while. Alerts only when the hold is new."""
-    hold = next((each for each in local_holds() if each.reason == reason), None)
-    hold = hold or MachineHold.objects.get_or_create(machine=machines.local(), reason=reason)[0]
+def hold_queue(
+    reason: str, detail: str, *, until: datetime | None, repo: Repo, model_family: str = "", model: str = ""
+) -> None:
+    """Holds this machine's queue until `until`, or for a growing while. Alerts only when the hold is new.
+
+    With `model_family` it holds only the jobs for that, and those that ask for the refused `model`.
+    """
+    cause = {"reason": reason, "model_family": model_family}
+    hold: AnyHold | None = None if model_family else Hold.objects.filter(reason=reason).first()
+    hold = hold or MachineHold.objects.get_or_create(machine=machines.local(), **cause)[0]
+    if isinstance(hold, MachineHold) and not hold.covers(model):
+        hold.refused_models = [*(hold.refused_models or ()), model]
     hold.detail, hold.translations, hold.resets_at = detail, translations_of(detail), until
     hold.until = until if until and until > timezone.now() else _next_try(hold)
     hold.save()
     with in_owners_language():
-        title = _alert_title(reason)
+        title = _alert_title(reason, model_family)
     alerts.alert(repo, "held", key=f"hold-{reason}-{hold.since.isoformat()}", title=title, body=detail)
 
 
-def note_probe() -> None:
+def note_probe(job: Job) -> None:
     """Records that a job is trying the held login or limit, so that the others wait for what it finds."""
     for hold in local_holds():
-        if hold.reason in PROBED:
+        if hold.reason in PROBED and hold.covers(job.chosen_model):
             _row(hold).update(until=_next_try(hold), tried_at=timezone.now(), tries=F("tries") + 1)
 
 
 @reconnecting.retried
-def note_model_answered(run_started_at: datetime) -> None:
-    """Lifts the holds from before this Run. A newer one stays, since the request may have preceded it."""
+def note_model_answered(run_started_at: datetime, model: str = "") -> None:
+    """Lifts the holds on `model` from before this Run. A newer one may have followed the request."""
     for hold in local_holds():
-        if hold.reason in PROBED and hold.since < run_started_at:
+        if hold.reason in PROBED and hold.since < run_started_at and hold.covers(model):
             _row(hold).delete()
             wakeups.wake_queue()
 
@@ -104,9 +114,12 @@ def update_holds() -> None:
     holds = local_holds()
     _update_restart_hold(next((hold for hold in holds if hold.reason == Wait.RESTART), None))
     now, probed = timezone.now(), [hold for hold in holds if hold.reason in PROBED]
+    queued = Job.objects.here().filter(status=Status.QUEUED)
     for hold in probed:
         if hold.reason == Wait.LOGIN and _claude_env_changed_since(hold.tried_at):
             _row(hold).update(until=now, tried_at=now)
+        elif hold.model_family and not queued.filter(waiting_on=hold.reason).exists():
+            _row(hold).filter(until__lte=now).delete()  # Other models' jobs may never let the queue empty.
     if probed and not Job.objects.here().filter(status__in=ACTIVE).exists():
         for rows in _tables(machines.local(), reason__in=PROBED, until__lte=now):
             rows.delete()
@@ -132,8 +145,10 @@ def _reason_to_restart() -> str:
     return schema.newer_version_advice()
 
 
-def _alert_title(reason: str) -> str:
+def _alert_title(reason: str, model_family: str = "") -> str:
     title = _("Queue held: %(reason)s") % {"reason": Wait(reason).label}
+    if model_family:
+        title = _("The %(model)s limit is reached") % {"model": model_family.title()}
     return f"{title} ({machines.local()})" if registry.are_several() else title
 
 

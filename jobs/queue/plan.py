@@ -14,13 +14,16 @@ from ccbridge.core.language import gettext as _
 from ccbridge.core.language import gettext_lazy
 from ccbridge.core.phrases import joined
 from jobs import alerts, lifecycle
-from jobs.models import EventKind, Job, Status, Wait
+from jobs.models import AnyHold, EventKind, Job, Status, Wait
 from jobs.queue import absence, holds
 from jobs.queue.terminals import claude_processes_in, has_session, session_is_open
 from repos.models import Mode, Repo
 from repos.settings import load_defaults, settings_of
 
-_FIELDS = ("repo_id", "mode", "run_anyway", "session_id", "merge_intent", "waiting_on", "waiting_detail")
+_FIELDS = (
+    *("repo_id", "mode", "model", "run_anyway", "session_id", "merge_intent"),
+    *("waiting_on", "waiting_detail"),
+)
 _NOTICES = {
     Wait.PAUSED: gettext_lazy("Waiting for the queue to be resumed."),
     Wait.RESTART: gettext_lazy("Waiting for cc-bridge to be restarted."),
@@ -84,13 +87,14 @@ class _Capacity:
         self.slots = settings.MAX_RUNNING - len(running)
         self.checkout_users = {repo_id: pk for pk, repo_id, mode in running if mode == Mode.DIRECT}
         self.holds = holds.local_holds()
-        self.may_probe = all(hold.until and hold.until <= timezone.now() for hold in self.holds)
+        self.due_for_probe = {hold for hold in self.holds if hold.until and hold.until <= timezone.now()}
         self.outdated = schema.newer_version_advice()  # The sweep sets its hold only seconds later.
         self.awaited_machines = absence.awaited_machines()
         self.awaited = defaultdict(list)
         for job_id, awaited_id, _status in unmet_dependencies():
             self.awaited[job_id].append(str(awaited_id))
         repos, defaults = Repo.objects.filter(pk__in=repo_ids), load_defaults()
+        self.repo_models = {repo.pk: settings_of(repo, defaults).model for repo in repos if self.holds}
         self.terminals = {repo.pk: terminals[repo.path] for repo in repos if repo.path in terminals}
         self.spent_budgets = {
             repo.pk: budget
@@ -103,16 +107,19 @@ class _Capacity:
         if waiting := self._obstacle(job):
             return waiting
         self.slots -= 1
-        self.may_probe = False
+        self.due_for_probe.difference_update(self._holds_on(job))
         if job.mode == Mode.DIRECT:
             self.checkout_users[job.repo_id] = job.pk
         return None
 
+    def _holds_on(self, job: Job) -> list[AnyHold]:
+        return [hold for hold in self.holds if hold.covers(job.model or self.repo_models[job.repo_id])]
+
     def _obstacle(self, job: Job) -> Waiting | None:
         if job.merge_intent is not None:
             return Waiting("", _("A merge is under way."))
-        if self.holds and not self.may_probe:
-            return Waiting(self.holds[0].reason, self.holds[0].detail)
+        if not self.due_for_probe.issuperset(held := self._holds_on(job)):
+            return Waiting(held[0].reason, held[0].detail)
         if self.outdated:
             return Waiting(Wait.RESTART, self.outdated)
         if job.repo_id in self.spent_budgets:

@@ -4,7 +4,14 @@ from pathlib import Path
 from queue import Empty
 from typing import Any
 
-from claude_agent_sdk import AssistantMessage, RateLimitEvent, ResultMessage, SystemMessage, UserMessage
+from claude_agent_sdk import (
+    AssistantMessage,
+    RateLimitEvent,
+    RateLimitInfo,
+    ResultMessage,
+    SystemMessage,
+    UserMessage,
+)
 from django.conf import settings
 
 from ccbridge.core.clock import get_within
@@ -21,7 +28,7 @@ from jobs.runner.permissions import ToolPermissions
 from jobs.runner.progress import ProgressRecorder
 from jobs.runner.stop_hook import StopHook
 from jobs.runner.watchdog import NewMessages, Watchdog
-from jobs.services import usage
+from jobs.services import plan_usage, usage
 
 _START_SECONDS = 90
 # A subagent's own calls come to us one by one.
@@ -69,7 +76,7 @@ class TurnLoop:
         self._has_started = False
         self.model_has_answered = False
         self._api_error: str | None = None
-        self._limit_resets_at: int | None = None
+        self._reached_limit: RateLimitInfo | None = None
         self._pauses = list(api_errors.RETRY_PAUSES_SECONDS)
 
     def follow(self) -> Ending:
@@ -122,8 +129,9 @@ class TurnLoop:
             case SystemMessage():
                 self._has_started = True
                 self._on_system(item.subtype, item.data)
-            case RateLimitEvent(rate_limit_info=limit) if limit.status == "rejected":
-                self._limit_resets_at = limit.resets_at
+            case RateLimitEvent(rate_limit_info=limit):
+                self._reached_limit = limit if limit.status == "rejected" else None
+                plan_usage.record(limit.raw)
             case ResultMessage():
                 return self._end_turn(item)
             case Exited():
@@ -193,7 +201,7 @@ class TurnLoop:
         self._api_error, self._pauses = None, list(api_errors.RETRY_PAUSES_SECONDS)
         if not self.model_has_answered:
             self.model_has_answered = True
-            holds.note_model_answered(self.run.started_at)
+            holds.note_model_answered(self.run.started_at, self.claude.model)
 
     def _on_system(self, subtype: str, data: dict[str, Any]) -> None:
         self.background.note_message(subtype, data)
@@ -257,7 +265,7 @@ class TurnLoop:
         if api_errors.is_dead_end(self._api_error, said, is_resumed=is_resumed, has_answered=has_answered):
             raise DeadEnd(said, api_errors.ending_for(self._api_error, said))
         if self._api_error != api_errors.TRANSIENT_ERROR or not self._pauses:
-            return api_errors.ending_for(self._api_error, said, self._limit_resets_at)
+            return api_errors.ending_for(self._api_error, said, self._reached_limit, self.claude.model)
         pause = self._pauses.pop(0)
         self.log.notice(_("%(said)s Trying again in %(seconds)s s.") % {"said": said, "seconds": pause})
         if self.watchdog.stopping.wait(pause):

@@ -9,6 +9,7 @@ from jobs.models import (
     DecisionStatus,
     Hold,
     Job,
+    MachineHold,
     PullRequest,
     Push,
     QueuedMerge,
@@ -33,5 +34,5 @@ def count_needs() -> int:
     needy_jobs = pulls.values("job").union(*(rows.values("pk") for rows in reasons))
     requests = Decision.objects.filter(status=DecisionStatus.OPEN, kind=DecisionKind.REQUEST)
     failed_pushes = Push.objects.filter(state=Push.State.FAILED).order_by().values("repo").distinct()
-    holds = Hold.objects.filter(reason__in=[Wait.LOGIN, Wait.RESTART])
-    return sum(rows.count() for rows in (needy_jobs, requests, failed_pushes, holds))
+    holds = (each.objects.filter(reason__in=[Wait.LOGIN, Wait.RESTART]) for each in (Hold, MachineHold))
+    return sum(rows.count() for rows in (needy_jobs, requests, failed_pushes, *holds))

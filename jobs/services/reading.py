@@ -22,6 +22,7 @@ from jobs.models import (
     Decision,
     Event,
     Job,
+    PlanUsage,
     PullRequest,
     Push,
     QueuedMerge,
@@ -31,6 +32,7 @@ from jobs.models import (
 )
 from jobs.queue.holds import current_hold
 from jobs.routing import on_jobs_machine, on_jobs_machine_or_here
+from jobs.services import plan_usage
 from jobs.services.labels import ids_with_label
 from jobs.services.search import search_jobs
 from repos.settings import repo_named
@@ -70,6 +72,7 @@ class QueueStatus:
     hold: AnyHold | None
     running: int
     queued: int
+    plan_usage: list[PlanUsage] = field(default_factory=list)
 
 
 @on_jobs_machine_or_here
@@ -204,7 +207,7 @@ def read_status(*, by: Actor) -> QueueStatus:
 
 def queue_status() -> QueueStatus:
     running, queued = (Job.objects.filter(status=s).count() for s in (Status.RUNNING, Status.QUEUED))
-    return QueueStatus(current_hold(), running, queued)
+    return QueueStatus(current_hold(), running, queued, plan_usage.current())
 
 
 def still_active(job_ids: list[int]) -> set[int]:

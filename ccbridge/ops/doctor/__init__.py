@@ -53,7 +53,8 @@ def _check_holds(is_up: bool) -> Iterator[Finding]:
         since = f"{timezone.localtime(hold.since):%Y-%m-%d %H:%M}"
         if hold.reason == Wait.LOGIN:
             text = f"The queue is held since {since}: a job was refused, whatever credentials are stored."
-            yield fail("login", f"{text} {login_fix()} If credit is low, add some. It retries by itself.")
+            fix = hold.detail or f"{login_fix()} If credit is low, add some."
+            yield fail("login", f"{text} {fix} It retries by itself.")
         elif hold.reason == Wait.RESTART:
             if is_up and not schema.newer_version_advice():
                 fix = "Restart the service, with `ccbridge restart_service` if it is installed."
@@ -62,7 +63,8 @@ def _check_holds(is_up: bool) -> Iterator[Finding]:
             yield warn("queue", f"It is paused since {since}; resume it in the admin.")
         else:
             until = f" at {timezone.localtime(hold.until):%Y-%m-%d %H:%M}" if hold.until else ""
-            yield warn("queue", f"The usage limit is reached; it tries again by itself{until}.")
+            name = hold.model_family.title() or "usage"
+            yield warn("queue", f"The {name} limit is reached; it tries again by itself{until}.")
 
 
 def _check_disks() -> Iterator[Finding]:

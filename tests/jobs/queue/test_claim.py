@@ -97,6 +97,35 @@ def test_one_job_at_a_time_probes_a_hold_and_a_pause_outlasts_it(make_repo, make
     assert startable_jobs() == [second.pk]
 
 
+def test_one_models_limit_holds_only_its_jobs(make_repo, make_job, settings):
+    settings.MAX_RUNNING = 10
+    repo, on_opus = make_repo(), make_repo("other", model="claude-opus-5-6")
+    unnamed, named, inheriting = make_job(repo), make_job(repo, model="Opus[1m]"), make_job(on_opus)
+    sonnet, also_unnamed = make_job(on_opus, model="sonnet"), make_job(repo)
+
+    def meet_limit(job, family):
+        hold = HoldRequest("usage_limit", timezone.now() + timedelta(days=2), family, job.chosen_model)
+        end_run(claim(job.pk), Ending(RunStatus.HELD, reason="Limit.", hold=hold))
+
+    meet_limit(named, "opus")
+    assert startable_jobs() == [unnamed.pk, sonnet.pk, also_unnamed.pk]
+    meet_limit(unnamed, "opus")
+    assert startable_jobs() == [sonnet.pk]
+    assert states(unnamed, named, inheriting, also_unnamed) == ["usage_limit"] * 4
+
+    until = holds.current_hold().until
+    run = claim(sonnet.pk)
+    holds.note_model_answered(run.started_at, "sonnet")
+    assert holds.current_hold().until == until
+    meet_limit(make_job(repo, model="fable"), "fable")
+    assert [hold.model_family for hold in holds.all_holds()] == ["fable", "opus"]
+
+    MachineHold.objects.filter(model_family="opus").update(until=timezone.now())
+    assert startable_jobs() == [unnamed.pk]
+    holds.note_model_answered(claim(unnamed.pk).started_at, "")
+    assert startable_jobs() == [named.pk, inheriting.pk, also_unnamed.pk]
+
+
 @pytest.mark.parametrize(
     ("status", "unmerged", "starts"),
     [("merged", False, True), ("done", False, True), ("done", True, False), ("failed", False, False)],

@@ -34,7 +34,7 @@ def test_the_tools_say_what_they_do(site, api, mode):
     with open_chat(site.url, BearerAuth(api.token), mode=mode) as chat:
         tools = chat.run(chat.client.list_tools).tools
         assert "A good brief" in chat.client.instructions
-        assert chat("get_status") == {"hold": None, "running": 0, "queued": 0}
+        assert chat("get_status") == {"hold": None, "running": 0, "queued": 0, "plan_usage": []}
     hints = {
         tool.name: (tool.annotations.read_only_hint, tool.annotations.destructive_hint) for tool in tools
     }

@@ -29,7 +29,7 @@ def test_submit_gives_a_queued_job_and_records_who_did_it(api, repo):
     events = api.get(f"/jobs/{job['id']}/events").json()["items"]
     assert [(e["kind"], e["by"]) for e in events] == [("status", "token:test"), ("owner", "token:test")]
     assert events[0]["at"].endswith("Z")
-    assert api.get("/status").json() == {"hold": None, "running": 0, "queued": 1}
+    assert api.get("/status").json() == {"hold": None, "running": 0, "queued": 1, "plan_usage": []}
 
 
 def test_merge_is_refused_while_dirty_and_then_lands(api, repo, finished):
