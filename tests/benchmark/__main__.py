@@ -6,12 +6,13 @@ import platform
 import tempfile
 from pathlib import Path
 
-from tests.benchmark import checkpoints, footprint, latency, scale
+from tests.benchmark import checkpoints, footprint, latency, machines, scale
 from tests.support.bridge import Bridge, copy_code
 
 MEASURES = {
     "reply": latency.reply,
     "submit": latency.submit,
+    "large-repo": latency.large_repo,
     "tools": latency.tool_calls,
     "words": latency.words,
     "size": scale.size,
@@ -19,7 +20,19 @@ MEASURES = {
     "artifact": footprint.artifact,
     "checkpoint": checkpoints.checkpoint,
     "idle": footprint.idle,
+    "machines": machines.two_machines,
 }
+
+
+class BridgeFactory:
+    def __init__(self, folder):
+        self.folder, self.code = folder, copy_code(Path(folder, "code"))
+
+    def __call__(self, **env):
+        return Bridge(self.new_folder(), self.code, env=env)
+
+    def new_folder(self):
+        return Path(tempfile.mkdtemp(dir=self.folder))
 
 
 def main():
@@ -31,11 +44,7 @@ def main():
     print(f"Medians of {options.rounds} rounds on {machine}, Python {platform.python_version()}.\n")
     print("| Measure | cc-bridge | Compared with | Result | Target | |\n|---|---|---|---|---|---|")
     with tempfile.TemporaryDirectory(prefix="ccbridge-benchmark-") as folder:
-        code = copy_code(Path(folder, "code"))
-
-        def new_bridge(**env):
-            return Bridge(Path(tempfile.mkdtemp(dir=folder)), code, env=env)
-
+        new_bridge = BridgeFactory(folder)
         for name in options.only or MEASURES:
             for row in MEASURES[name](new_bridge, options.rounds):
                 print(row, flush=True)

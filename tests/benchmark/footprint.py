@@ -44,15 +44,21 @@ def download(url, *flags, watch=lambda: None):
     return speed / 1e6, first_byte
 
 
+def artifact_of_a_gigabyte(bridge):
+    """Returns the file, and the path of its URL."""
+    film = bridge.add_repo("album", {".gitignore": "*.bin"}, mode="direct") / "film.bin"
+    with film.open("wb") as file:
+        file.writelines([os.urandom(1024**2)] * 1024)
+    job = bridge.wait(
+        bridge.submit("album", bridge.script(say("## Artifacts to review\n- film.bin"))), "done"
+    )
+    return film, f"/api/v1/artifacts/{job['artifacts'][0]['id']}/content"
+
+
 def artifact(new_bridge, rounds):
     with new_bridge() as bridge:
-        film = bridge.add_repo("album", {".gitignore": "*.bin"}, mode="direct") / "film.bin"
-        with film.open("wb") as file:
-            file.writelines([os.urandom(1024**2)] * 1024)
-        job = bridge.wait(
-            bridge.submit("album", bridge.script(say("## Artifacts to review\n- film.bin"))), "done"
-        )
-        ours = f"{bridge.url}/api/v1/artifacts/{job['artifacts'][0]['id']}/content"
+        film, path = artifact_of_a_gigabyte(bridge)
+        ours = bridge.url + path
         token, port = f"Authorization: Bearer {bridge.token}", free_port()
         [web] = bridge.processes("uvicorn")
         memory = [web.memory_info().rss]

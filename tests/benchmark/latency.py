@@ -5,14 +5,16 @@ import subprocess
 import time
 import uuid
 from pathlib import Path
+from statistics import median
 
 import claude_agent_sdk
 import psutil
 from playwright.sync_api import sync_playwright
 
 from ccbridge.demo.model import say
-from tests.benchmark.rows import time_limit, time_ratio
+from tests.benchmark.rows import milliseconds, time_limit, time_ratio
 from tests.support.browser import launch_chromium
+from tests.support.helpers import git
 from tests.support.steps import Held, bash
 
 CLAUDE = Path(claude_agent_sdk.__file__).with_name("_bundled") / "claude"
@@ -75,6 +77,23 @@ def submit(new_bridge, rounds):
             bridge, rounds, [say("Yes.")], whole_job(bridge), lambda script: bare(bridge, checkout, script)
         )
     yield time_ratio("Submit → first model request", pairs, "`claude -p`", 1.5)
+
+
+def large_repo(new_bridge, rounds):
+    """The other side is what the owner would do by hand: make a worktree, and start Claude Code in it."""
+    files = {f"folder-{number // 100}/file-{number}.txt": f"{number}\n" * 200 for number in range(20_000)}
+    with new_bridge() as bridge:
+        checkout, adding = bridge.add_repo("app", files), []
+
+        def by_hand(script):
+            began, folder = time.monotonic(), bridge.root / f"by-hand-{len(adding)}"
+            git(checkout, "worktree", "add", "--quiet", folder)
+            adding.append(time.monotonic() - began)
+            bare(bridge, folder, script)
+
+        pairs = race(bridge, min(rounds, 5), [say("Yes.")], whole_job(bridge), by_hand)
+    other = f"`git worktree add` ({milliseconds(median(adding[1:]))}) and `claude -p`"
+    yield time_ratio("Submit → first model request, 20,000 files", pairs, other, 1.5)
 
 
 def tool_calls(new_bridge, rounds):

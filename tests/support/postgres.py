@@ -11,13 +11,18 @@ from urllib.parse import quote
 
 
 class Postgres:
-    def __init__(self, folder):
+    def __init__(self, folder, options=""):
+        self.options = options
         self.folder, self.run = folder, _runner(Path(folder))
         self.url = f"postgres://ccbridge@{quote(folder, safe='')}/ccbridge"
 
     def start(self):
-        options = f"-k {self.folder} -c listen_addresses= -c fsync=off -c max_connections=200"
+        options = f"-k {self.folder} -c listen_addresses= -c fsync=off -c max_connections=200 {self.options}"
         self.run("pg_ctl", "start", "-D", "data", "-l", "log", "-w", "-o", options)
+
+    @property
+    def pid(self):
+        return int(Path(self.folder, "data/postmaster.pid").read_text().split()[0])
 
     def stop(self, mode="immediate"):
         if Path(self.folder, "data/postmaster.pid").exists():
@@ -25,11 +30,11 @@ class Postgres:
 
 
 @contextmanager
-def restartable_postgres():
+def restartable_postgres(options=""):
     """Yields a running server with an empty database, whose user may create others."""
     # In /tmp: a socket's path is short, and the postgres user must be able to reach it.
     with tempfile.TemporaryDirectory(prefix="ccbridge-pg-", dir="/tmp") as folder:
-        server = Postgres(folder)
+        server = Postgres(folder, options)
         server.run(
             "initdb", "-D", "data", "-U", "ccbridge", "--auth=trust", "-E", "UTF8", "--no-locale", "--no-sync"
         )
