@@ -55,6 +55,20 @@ class WorkspaceContext:
         return self.folder / "attachments"
 
     @property
+    def memory_at_start(self) -> Path:
+        """Returns the file that holds the memory as a tick's Run found it, for as long as that lasts."""
+        return self.folder / "memory-at-start"
+
+    @property
+    def memory_mount(self) -> Path:
+        """Returns the folder that a sandboxed tick sees in the place of the memory file's."""
+        return self.folder / "memory-folder"
+
+    @property
+    def unsaved_memory(self) -> Path:
+        return self.folder / "unsaved-memory.md"
+
+    @property
     def writable(self) -> tuple[Path, ...]:
         """Returns the paths that the job may write to, apart from the workspace itself."""
         memory = [self.settings.memory_file] if self.keeps_memory else []

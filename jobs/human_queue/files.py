@@ -9,6 +9,7 @@ from ccbridge.core import paths
 from ccbridge.core.errors import Refusal
 from ccbridge.core.language import gettext as _
 from ccbridge.core.nofollow import open_regular
+from repos.bridge_files import make_folder, split_at_trusted_root
 from repos.settings import RepoSettings
 
 MAX_BYTES = 8 * 1024 * 1024
@@ -32,25 +33,6 @@ def fingerprint(path: Path) -> tuple[int, ...]:
     except OSError:
         return ()
     return stat.st_ino, stat.st_size, stat.st_mtime_ns, stat.st_ctime_ns
-
-
-def split_at_trusted_root(settings: RepoSettings, path: Path) -> tuple[Path, Path]:
-    """Returns a trusted folder and the file's path within it, where a job could have planted a link."""
-    for root in (settings.path, *settings.extra_paths):
-        if path.is_relative_to(root) and path != root:
-            return root, path.relative_to(root)
-    return path.parent, Path(path.name)
-
-
-def make_folder(settings: RepoSettings, path: Path) -> None:
-    """Makes the folders above a file, but never a checkout or a disk that has gone."""
-    if path.is_relative_to(paths.data_folder()):
-        path.parent.mkdir(parents=True, exist_ok=True)
-    folder, relative = split_at_trusted_root(settings, path)
-    for name in relative.parts[:-1]:
-        if (folder := folder / name).is_symlink():
-            raise OSError(0, "a folder above it is a link")
-        folder.mkdir(exist_ok=True)
 
 
 def read(settings: RepoSettings, path: Path) -> FileSnapshot:

@@ -129,13 +129,13 @@ def _pair(items: list[ParsedEntry], requests: Sequence[Decision], name: Callable
 
 def _reuses_settled_key(item: ParsedEntry, request: Decision) -> bool:
     """Returns whether this is a new entry under the key of a settled one."""
-    is_settled = request.status != DecisionStatus.OPEN
+    is_settled = request.status in (DecisionStatus.ANSWERED, DecisionStatus.DECLINED)
     return is_settled and not item.is_settled and fold(request.title) not in fold(item.title)
 
 
 def _pair_extended(items: list[ParsedEntry], requests: Sequence[Decision]) -> None:
     """Matches the owner's own entries whose headings have grown, having been half typed or given a reason."""
-    own = (request for request in _unpaired(items, requests) if not request.uses_allowance)
+    own = (request for request in _unpaired(items, requests) if request.is_owners_own)
     free = {fold(heading_text(request.key, request.title)): request for request in own}
     for item in (item for item in items if free and not item.request):
         heading = fold(heading_text(item.key, item.title))
@@ -148,11 +148,15 @@ def _pair_extended(items: list[ParsedEntry], requests: Sequence[Decision]) -> No
 def reason(item: ParsedEntry, request: Decision) -> str:
     """Returns all that the entry says beyond the request itself, and any line labelled as a reason."""
     asked = {fold(line) for line in f"{request.body}\n{escape_body(request.body)}".split("\n")}
-    parts = [item.remark.rstrip(":： "), _after_title(item, request.title)]
+    parts = heading_remarks(item, request)
     for line in item.plain_body.split("\n"):
         if fold(line) not in asked or (not request.uses_allowance and REASON_LINE.match(line)):
             parts.append(unlabelled(line))
     return "\n".join(filter(None, parts))
+
+
+def heading_remarks(item: ParsedEntry, request: Decision) -> list[str]:
+    return [item.remark.rstrip(":： "), _after_title(item, request.title)]
 
 
 def first_reason(item: ParsedEntry, request: Decision) -> str:

@@ -1,6 +1,7 @@
-"""Describes a repo's human queue for the system prompt of every job."""
+"""Describes a repo's human queue to jobs: its requests to all, and its questions to routines."""
 
 import os
+from collections.abc import Callable
 
 from django.db.models import QuerySet
 
@@ -8,11 +9,12 @@ from ccbridge.core.text import shorten
 from jobs.human_queue.markers import one_line
 from jobs.human_queue.requests import allowance_left
 from jobs.human_queue.sync import sync_repo
-from jobs.models import Decision, DecisionStatus
+from jobs.models import Decision, DecisionKind, DecisionStatus
 from repos.models import Repo
 from repos.settings import settings_of
 
 _SECTION_CHARACTERS = 2300
+_ANSWER_CHARACTERS = 16_000
 _SECTIONS = {
     DecisionStatus.OPEN: "Open (do not wait for these)",
     DecisionStatus.ANSWERED: "Done (carry on from these)",
@@ -27,7 +29,10 @@ def queue_prompt(repo: Repo) -> str:
     if not os.path.lexists(file) and not requests.exists():
         return ""
     sync_repo(repo)
-    sections = [_section(heading, requests.filter(status=status)) for status, heading in _SECTIONS.items()]
+    sections = [
+        _section(heading, requests.filter(status=status), _line, _SECTION_CHARACTERS)
+        for status, heading in _SECTIONS.items()
+    ]
     if not any(sections):
         return ""
     path = shorten(str(file), 500)
@@ -36,9 +41,47 @@ def queue_prompt(repo: Repo) -> str:
     return "\n\n".join(filter(None, ("# The human queue", preface, *sections, allowance)))
 
 
-def _section(heading: str, requests: QuerySet[Decision]) -> str:
-    lines, room = [], _SECTION_CHARACTERS
-    for line in map(_line, requests[:100]):
+def questions_prompt(repo: Repo) -> str:
+    """Lists what became of the routines' questions, newest first, or returns an empty string."""
+    asked = repo.decisions.order_by("-answered_at", "-pk")
+    kept = asked.queued().filter(kind=DecisionKind.QUESTION)
+    lists = {
+        "Answered (act on these)": (kept.filter(status=DecisionStatus.ANSWERED), _ANSWER_CHARACTERS),
+        "Declined (decide these yourself)": (
+            kept.filter(status=DecisionStatus.DECLINED),
+            _ANSWER_CHARACTERS // 2,
+        ),
+        "Open (do not wait for these)": (kept.filter(status=DecisionStatus.OPEN), _SECTION_CHARACTERS),
+        "Over the limit (you may ask these another day)": (
+            asked.over_limit().exclude(key=""),
+            _SECTION_CHARACTERS,
+        ),
+    }
+    sections = [_section(heading, rows, _question_line, room) for heading, (rows, room) in lists.items()]
+    if not any(sections):
+        return ""
+    path = shorten(str(settings_of(repo).human_queue), 500)
+    preface = f"Questions of earlier ticks. Do not ask them again. You may read them in full in {path}."
+    return "\n\n".join(filter(None, (preface, *sections)))
+
+
+def _question_line(question: Decision) -> str:
+    line, answer = (
+        f"- {shorten(one_line(question.title), 200)} ({question.status})",
+        one_line(question.answer),
+    )
+    if question.status == DecisionStatus.REJECTED:
+        return f"{line} {answer}"
+    if answer and question.options and question.answer not in question.options:  # It may name one by letter.
+        line += f". Options: {shorten(one_line(' / '.join(question.options)), 300)}"
+    return f"{line}. The owner said: {shorten(answer, 2000)}" if answer else line
+
+
+def _section(
+    heading: str, requests: QuerySet[Decision], describe: Callable[[Decision], str], room: int
+) -> str:
+    lines = []
+    for line in map(describe, requests[:200]):
         if (room := room - len(line) - 1) < 0:
             break
         lines.append(line)

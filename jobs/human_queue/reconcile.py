@@ -8,8 +8,10 @@ from dataclasses import dataclass, field
 
 from django.utils import timezone
 
+from ccbridge.core import tasks
 from ccbridge.core.language import gettext as _
 from jobs.human_queue import files
+from jobs.human_queue.answers import read_answer
 from jobs.human_queue.batches import write_in_batches
 from jobs.human_queue.document import (
     all_headings,
@@ -22,10 +24,13 @@ from jobs.human_queue.document import (
 )
 from jobs.human_queue.markers import one_line
 from jobs.human_queue.matching import ParsedEntry, first_reason, match, reason, stamp
-from jobs.models import Decision, DecisionStatus
+from jobs.models import Decision, DecisionKind, DecisionStatus
+from jobs.models.decision import IN_QUEUE
 from repos.settings import RepoSettings
 
 BY_HAND = "owner (in the file)"
+# Named and not imported, since the services stand above this package.
+_PASS_ON = "jobs.services.decisions.pass_on_file_answer"
 
 
 @dataclass
@@ -46,9 +51,14 @@ class PendingWrites:
 def import_edits(settings: RepoSettings, text: str) -> PendingWrites:
     """Stores the owner's edits. The file is parsed and compared outside any transaction."""
     entries = read_entries(text)
-    requests = list(Decision.objects.filter(repo_id=settings.id).requests())
+    # A question that was closed unanswered still has its entry, and can be answered there.
+    requests = list(
+        Decision.objects.filter(IN_QUEUE, repo_id=settings.id).exclude(status=DecisionStatus.REJECTED)
+    )
     items, pending_writes, edits = match(entries, requests), PendingWrites(), []
     for item in items:
+        if item.request and item.request.status == DecisionStatus.CLOSED and not item.is_settled:
+            continue
         if item.request and _entry_is_stale(item, item.request):
             pending_writes.unmarked.append((item, item.request))
         elif item.request and (changes := _changes_in_file(item, item.request)):
@@ -63,13 +73,22 @@ def import_edits(settings: RepoSettings, text: str) -> PendingWrites:
 def _store_edits(edits: Sequence[tuple[Decision, dict[str, object]]]) -> None:
     for request, changes in edits:
         # An answer that came in meanwhile stays, and has the sweep compare that request again.
-        Decision.objects.filter(pk=request.pk, status=request.status).update(**changes)
+        is_stored = Decision.objects.filter(pk=request.pk, status=request.status).update(**changes)
+        if (
+            is_stored
+            and request.kind == DecisionKind.QUESTION
+            and request.status == DecisionStatus.OPEN
+            and "status" in changes
+        ):
+            tasks.enqueue(_PASS_ON, request.pk)
 
 
 def _absent(requests: list[Decision], items: list[ParsedEntry], text: str) -> list[Decision]:
     """Returns the requests to add. The owner may delete settled entries, but an empty file gets them all."""
     shown = {item.request.pk for item in items if item.request}
-    unshown = [request for request in requests if request.pk not in shown]
+    unshown = [
+        request for request in requests if request.pk not in shown and request.status != DecisionStatus.CLOSED
+    ]
     if not unshown or not text.strip():
         return unshown
     # A heading that is there but not understood, as in a comment, would be added again for ever.
@@ -96,14 +115,19 @@ def _changes_in_file(item: ParsedEntry, request: Decision) -> dict[str, object]:
     status = item.entry.status or request.status
     wanted: dict[str, object] = {"status": status, "in_file": status}
     if status == DecisionStatus.OPEN:
-        wanted.update(answer="", answered_by="", answered_at=None)
-        if not request.uses_allowance:  # The owner's own entry, which is theirs to reword.
+        wanted.update(answer="", answered_by="", answered_at=None, passed_on=False)
+        if request.is_owners_own:  # It is theirs to reword.
             wanted.update(key=item.key, title=item.title or request.title, body=item.plain_body)
     elif status != request.status:
-        wanted.update(answer=reason(item, request), answered_by=BY_HAND, answered_at=timezone.now())
+        wanted.update(answer=_words(item, request), answered_by=BY_HAND, answered_at=timezone.now())
+        wanted["passed_on"] = request.passed_on or request.status == DecisionStatus.CLOSED
     elif request.answered_by == BY_HAND:
-        wanted["answer"] = reason(item, request) or request.answer
+        wanted["answer"] = _words(item, request) or request.answer
     return {name: value for name, value in wanted.items() if getattr(request, name) != value}
+
+
+def _words(item: ParsedEntry, request: Decision) -> str:
+    return read_answer(item, request) if request.kind == DecisionKind.QUESTION else reason(item, request)
 
 
 def _request_from_entry(settings: RepoSettings, item: ParsedEntry) -> Decision:
@@ -138,11 +162,12 @@ def _note_written(requests: Sequence[Decision]) -> None:
 def _preface(settings: RepoSettings) -> str:
     title = _("What only you can do for %(repo)s") % {"repo": settings.name}
     hint = _("Put x in a box when it is done, or - to decline it, and write any reason under the heading.")
-    return f"# {title}\n\n{hint}"
+    asked = _("For a question, write your answer under it and then put the x.")
+    return f"# {title}\n\n{hint}\n{asked}"
 
 
 def _block(request: Decision) -> str:
-    text = entry_text(request.status, request.key, request.title, request.body)
+    text = entry_text(request.status, request.key, request.title, request.file_body or request.body)
     return text if request.status == DecisionStatus.OPEN else f"{text}\n\n{stamp(request)}"
 
 
@@ -163,7 +188,7 @@ def write_rejected(settings: RepoSettings) -> bool:
 
 
 def _rejection(decision: Decision) -> str:
-    heading = heading_text(decision.key, decision.title)
+    heading = heading_text(decision.key if decision.kind == DecisionKind.REQUEST else "", decision.title)
     verdict = _("Refused on %(day)s (job %(job)s): %(reason)s") % {
         "day": timezone.localdate(decision.created_at).isoformat(),
         "job": decision.job_id or "-",

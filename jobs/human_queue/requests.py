@@ -1,11 +1,10 @@
 """Files the requests that jobs make of the owner, and stores the owner's answers."""
 
 import re
-from collections.abc import Mapping, Sequence
+from collections.abc import Mapping
 from dataclasses import dataclass
 from typing import Any
 
-from django.db import transaction
 from django.utils import timezone
 
 from ccbridge.core import reconnecting
@@ -52,25 +51,6 @@ def file_request(job: Job, arguments: Mapping[str, Any]) -> FilingResult:
     )
 
 
-def save_questions(job: Job, questions: Sequence[Decision]) -> None:
-    """Saves a report's questions.
-
-    A routine's count toward the daily limit, and those over it are rejected.
-    """
-    with transaction.atomic():
-        if job.routine_id and questions:
-            _lock_allowance(job)
-        for question in questions:
-            # A plan cannot go ahead unless the owner is asked.
-            is_plan_approval = job.planning and question is questions[0]
-            if job.routine_id and not is_plan_approval and (refusal := _over_limit(job.repo)):
-                _reject(job, question, refusal)
-                transaction.on_commit(lambda: sync_repo(job.repo), robust=True)
-            else:
-                question.uses_allowance = job.routine_id is not None
-                question.save()
-
-
 def answer_request(*, decision: Decision, text: str, decline: bool, by: Actor) -> None:
     by.require("write")
     sync_repo(decision.repo)
@@ -89,17 +69,17 @@ def allowance_left(repo: Repo) -> int:
 @reconnecting.atomic
 def _accept_or_reject(job: Job, request: Decision, problem: str) -> str:
     """Stores the request, and returns why it was rejected, if it was."""
-    _lock_allowance(job)
+    lock_allowance(job)
     # Another job may just have filed the same. The owner's entries are too many to compare under the lock.
     duplicate = problem or _duplicate_problem(request, uses_allowance=True, status=DecisionStatus.OPEN)
-    if refusal := duplicate or _over_limit(job.repo):
-        _reject(job, request, refusal)
+    if refusal := duplicate or over_limit(job.repo):
+        reject(job, request, refusal)
     else:
         _accept(job, request)
     return refusal
 
 
-def _lock_allowance(job: Job) -> None:
+def lock_allowance(job: Job) -> None:
     """Locks the job and then its repo, in the same order as the end of a Run does."""
     lifecycle.locked_job(job.pk)
     Repo.objects.select_for_update(no_key=True).get(pk=job.repo_id)
@@ -150,7 +130,10 @@ def _has_content(text: str) -> bool:
 def _duplicate_problem(request: Decision, **among: object) -> str:
     key, title = fold(request.key), fold(request.title)
     for earlier in (
-        Decision.objects.filter(repo=request.repo, **among).requests().defer("body").order_by("-pk")
+        Decision.objects.filter(repo=request.repo, **among)
+        .queued()
+        .defer("body", "file_body")
+        .order_by("-pk")
     ):
         if fold(earlier.key) == key or fold(earlier.title) == title:
             return _asked_before(earlier)
@@ -169,7 +152,7 @@ def _asked_before(earlier: Decision) -> str:
     return joined(" ", [outcome, said]) if earlier.answer else outcome
 
 
-def _over_limit(repo: Repo) -> str:
+def over_limit(repo: Repo) -> str:
     if allowance_left(repo):
         return ""
     limit = settings_of(repo).daily_request_limit
@@ -189,7 +172,7 @@ def _accept(job: Job, request: Decision) -> None:
     alerts.alert(job.repo, "decision", key=key, title=title, body=request.body.replace("**", ""), page=page)
 
 
-def _reject(job: Job, decision: Decision, refusal: str) -> None:
+def reject(job: Job, decision: Decision, refusal: str) -> None:
     same = {"key": decision.key, "title": decision.title, "body": decision.body, "answer": refusal}
     if job.decisions.filter(status=DecisionStatus.REJECTED, **same).exists():
         return

@@ -28,8 +28,14 @@ class DecisionStatus(models.TextChoices):
     REJECTED = "rejected", _("rejected")
 
 
+# A question with a key is a routine's, and is kept for later ticks.
+IN_QUEUE = models.Q(kind="request") | ~models.Q(key="")
 # What the human queue's files have yet to show.
-UNWRITTEN = (models.Q(kind="request") | models.Q(status="rejected")) & ~models.Q(in_file=models.F("status"))
+UNWRITTEN = (
+    (IN_QUEUE | models.Q(status="rejected"))
+    & ~models.Q(status="closed")
+    & ~models.Q(in_file=models.F("status"))
+)
 
 
 class DecisionQuerySet(models.QuerySet["Decision"]):
@@ -40,6 +46,14 @@ class DecisionQuerySet(models.QuerySet["Decision"]):
     def requests(self) -> "DecisionQuerySet":
         """Returns the requests of the human queue: the open, done and declined ones."""
         return self.filter(kind=DecisionKind.REQUEST).exclude(status=DecisionStatus.REJECTED)
+
+    def queued(self) -> "DecisionQuerySet":
+        """Returns the requests, and the routines' questions that are open, answered or declined."""
+        return self.filter(IN_QUEUE).exclude(status__in=[DecisionStatus.REJECTED, DecisionStatus.CLOSED])
+
+    def over_limit(self) -> "DecisionQuerySet":
+        """Returns the questions that the daily limit has set aside, and that have not been asked since."""
+        return self.filter(kind=DecisionKind.QUESTION, status=DecisionStatus.REJECTED, passed_on=False)
 
     def settle(self, status: str, *, answer: str = "", passed_on: bool = False, by: Actor) -> int:
         """Gives the open decisions an outcome, and returns how many there were."""
@@ -91,6 +105,9 @@ class Decision(models.Model):
     in_file = models.CharField(
         max_length=10, blank=True, help_text="The status that the human queue's files last showed for it."
     )
+    file_body = models.TextField(
+        blank=True, default="", db_default="", help_text="A question's entry in the human queue, as written."
+    )
 
     objects = DecisionQuerySet.as_manager()
 
@@ -110,6 +127,24 @@ class Decision(models.Model):
     @property
     def translated_answer(self) -> str:
         return translated(self.answer, self.translations if self.status == DecisionStatus.REJECTED else None)
+
+    @property
+    def text(self) -> str:
+        return "\n".join([self.title, self.body, *self.options])
+
+    @property
+    def is_owners_own(self) -> bool:
+        """Says whether the owner wrote this entry of the human queue."""
+        return self.kind == DecisionKind.REQUEST and not self.uses_allowance
+
+    @property
+    def is_over_limit(self) -> bool:
+        is_rejected = self.status == DecisionStatus.REJECTED
+        return is_rejected and self.kind == DecisionKind.QUESTION and not self.passed_on
+
+    @property
+    def awaits_answer(self) -> bool:
+        return self.status == DecisionStatus.OPEN or self.is_over_limit
 
     @property
     def rights(self) -> list[Right]:

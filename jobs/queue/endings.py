@@ -57,6 +57,7 @@ def end_run(run: Run, ending: Ending) -> None:
     """Stores the Run's outcome. Call it under the job's file lock, once the job's processes have ended."""
     job = lifecycle.get_job(run.job_id)
     released = job.workspace()
+    released.take_back_files()
     job.workspace_state = released.release()
     snapshot = take_snapshot(job)
     fields = {"workspace_state": job.workspace_state, **summary_fields(job, snapshot)}

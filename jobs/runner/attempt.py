@@ -20,7 +20,7 @@ from jobs.runner.session import Session
 from jobs.runner.stop_hook import StopHook
 from jobs.runner.turn_loop import DeadEnd, Interrupted, TurnLoop, UnreadableTranscript
 from jobs.runner.watchdog import Watchdog
-from jobs.services import chains, routines
+from jobs.services import chains, handover
 from repos.checkpoints import unprotected
 from repos.secrets import Mask
 
@@ -118,6 +118,7 @@ class Attempt:
             self.log.notice(start)
         for folder in (self.workspace.context.scratch, self.workspace.context.attachments):
             folder.mkdir(parents=True, exist_ok=True)
+        self.workspace.hand_out_files()
         self._take_checkpoint()
 
     def _take_checkpoint(self) -> None:
@@ -166,7 +167,7 @@ class Attempt:
                 _("The transcript was lost. This is a fresh session, given the brief and reports.")
             )
         reports = chains.dependency_reports(self.job, self.workspace.context.attachments)
-        return [routines.tick_preamble(self.job), reports, *recap, cause]
+        return [handover.tick_preamble(self.job), reports, *recap, cause]
 
     def _with_full_reason(self, ending: Ending) -> Ending:
         reason = ending.reason

@@ -1,8 +1,9 @@
 """Reads the owner's words as a yes or a no, in English and Japanese."""
 
 import re
-import unicodedata
 from collections.abc import Sequence
+
+from jobs.reports.approvals import LABEL, fold_words, without_label
 
 _YES = (
     r"yes|yeah|yep|yup|y|ok|okay|sure|allow(?:ed)?|approved?|grant(?:ed)?|permit(?:ted)?|proceed|fine"
@@ -37,8 +38,6 @@ _AGREEING_NO = re.compile(
     r"|not bad|(?:don'?t|do not) (?:forget|worry)|no need to (?:ask|wait)"
 )
 _THUMBS_DOWN = ("👎", "❌", "✖", "×", "🙅", "⛔", "🚫")
-_LABEL = re.compile(r"\(?([a-z]|\d{1,2})[.):、]\s*")
-_TO_HIRAGANA = {code: code - 0x60 for code in range(ord("ァ"), ord("ヶ") + 1)}
 
 
 def grants(text: str) -> bool:
@@ -47,20 +46,14 @@ def grants(text: str) -> bool:
 
 
 def is_plain_yes(text: str) -> bool:
-    words = _PUNCTUATION.sub(" ", _fold(text)).strip()
+    words = _PUNCTUATION.sub(" ", fold_words(text)).strip()
     return len(words) <= _LONGEST_YES and bool(_PLAIN_YES.fullmatch(words))
 
 
 def opens_with_no(text: str, options: Sequence[str] = ()) -> bool:
     """Returns whether an answer, or the option that it names by its letter or number, begins with a no."""
-    words = _fold(text[:1000])
+    words = fold_words(text[:1000])
     return any(_is_no(without_label(each)) for each in (words, _named_option(words, options)))
-
-
-def without_label(option: str) -> str:
-    """Returns an option's words without the `A.` or `1)` before them."""
-    words = _fold(option)
-    return words[label.end() :] if (label := _LABEL.match(words)) else words
 
 
 def _is_no(words: str) -> bool:
@@ -71,12 +64,7 @@ def _is_no(words: str) -> bool:
 def _named_option(words: str, options: Sequence[str]) -> str:
     if named := re.match(r"(?:option )?\(?([a-z]|\d{1,2})(?:$|[^\sa-z0-9'])", words):
         for number, option in enumerate(options, 1):
-            label = _LABEL.match(_fold(option))
+            label = LABEL.match(fold_words(option))
             if named[1] == (label[1] if label else str(number)):
                 return option
     return ""
-
-
-def _fold(text: str) -> str:
-    """Removes the differences of width, case and kana."""
-    return unicodedata.normalize("NFKC", text).casefold().replace("’", "'").translate(_TO_HIRAGANA).strip()

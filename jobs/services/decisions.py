@@ -3,6 +3,7 @@
 from collections.abc import Collection, Mapping
 
 from django.db import transaction
+from django.utils import timezone
 
 from ccbridge.core.actors import BRIDGE, CONFIGURE, Actor
 from ccbridge.core.errors import Refusal, find
@@ -11,7 +12,7 @@ from ccbridge.core.language import in_owners_language
 from ccbridge.core.text import checked_text, shorten
 from jobs import lifecycle
 from jobs.human_queue import answer_request
-from jobs.models import Decision, DecisionKind, DecisionStatus, Denial, EventKind, Job
+from jobs.models import Decision, DecisionKind, DecisionStatus, Denial, EventKind, Job, Status
 from jobs.models.decision import DecisionQuerySet
 from jobs.models.rights import Right
 from jobs.queue.endings import plan_question
@@ -43,6 +44,8 @@ def answer_decision(
     if decision.kind == DecisionKind.REQUEST:
         _require_open(decision)
         answer_request(decision=decision, text=text, decline=decline, by=by)
+    elif decision.is_over_limit or (decision.key and decision.job_id is None):
+        _answer_for_later_ticks(decision, text, decline, by)
     else:
         _answer(
             decision,
@@ -148,6 +151,28 @@ def pass_on_answers(job: Job, *, may_accept_plan: bool = True, by: Actor) -> boo
     return True
 
 
+@transaction.atomic
+def pass_on_file_answer(decision_id: int) -> None:
+    """Resumes a tick if its last open question was answered in the file. The cluster runs this task."""
+    question = Decision.objects.filter(pk=decision_id, job__isnull=False, passed_on=False).first()
+    if question and question.job_id and question.status != DecisionStatus.OPEN:
+        job, by = lifecycle.locked_job(question.job_id), Actor(question.answered_by, frozenset())
+        lifecycle.log(
+            job.pk, EventKind.NOTICE, _notice(question, question.status == DecisionStatus.DECLINED), by=by
+        )
+        if job.status != Status.CANCELLED and not job.decisions.holding().exists():
+            pass_on_answers(job, may_accept_plan=False, by=by)
+
+
+def _answer_for_later_ticks(question: Decision, text: str, decline: bool, by: Actor) -> None:
+    """Stores the answer to a question that no job is waiting for."""
+    status = DecisionStatus.DECLINED if decline else DecisionStatus.ANSWERED
+    unchanged = Decision.objects.filter(pk=question.pk, status=question.status)
+    answer = {"answer": text, "answered_by": by.name, "answered_at": timezone.now(), "passed_on": True}
+    if not (question.awaits_answer and unchanged.update(status=status, in_file="", **answer)):
+        raise _not_open()
+
+
 def _as_answer(question: Decision) -> str:
     declined = "(declined) " if question.status == DecisionStatus.DECLINED else ""
     return f"Q: {question.title}\nA: {declined}{question.answer}".strip()
@@ -237,7 +262,11 @@ def _ask_approval(last: Decision) -> None:
 
 def _require_open(decision: Decision) -> None:
     if decision.status != DecisionStatus.OPEN:
-        raise Refusal("not_open", _("This is no longer open; reply to the job to say more."))
+        raise _not_open()
+
+
+def _not_open() -> Refusal:
+    return Refusal("not_open", _("This is no longer open; reply to the job to say more."))
 
 
 def _grant_permanently(job: Job, decision: Decision, by: Actor) -> None:

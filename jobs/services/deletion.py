@@ -91,6 +91,7 @@ def _reasons(job: Job) -> list[str]:
         *(reasons_to_keep(job, removable) if removable else []),
         *([_("the files that the job made")] if workspace.outputs() else []),
         *(_("files set aside in %(name)s") % {"name": folder.name} for folder in workspace.set_aside()),
+        *([_("a memory file that was not saved")] if workspace.context.unsaved_memory.exists() else []),
         *_repositories_in_scratch(workspace.context.scratch),
     ]
 

@@ -1,15 +1,12 @@
 """Finds the refusals that the owner could lift, and the questions that ask for them."""
 
-import re
 from collections.abc import Iterable
-from pathlib import Path
 
 from jobs.models import Decision, DecisionKind, DecisionStatus, Denial, Job
-from jobs.models.rights import Right
+from jobs.models.rights import Right, asks_for, asks_permission
 from repos.settings import settings_of
 
 _LATEST = 100
-_ASKS_FOR_PERMISSION = re.compile(r"\b(allow|permi[st]|approv|grant|let me|may I)|許可|承認", re.IGNORECASE)
 
 
 def outstanding(job: Job) -> list[Denial]:
@@ -34,12 +31,6 @@ def rights_of(denials: Iterable[Denial]) -> list[Right]:
 def asked_for(question: Decision) -> list[Denial]:
     """Returns the refusals that an open question, such as "Allow zip?", asks the owner to lift."""
     is_open = question.kind == DecisionKind.QUESTION and question.status == DecisionStatus.OPEN
-    text = "\n".join([question.title, question.body, *question.options])
-    if not (is_open and _ASKS_FOR_PERMISSION.search(text) and question.job) or question.job.planning:
+    if not (is_open and question.job and asks_permission(question.text)) or question.job.planning:
         return []
-    return [each for each in outstanding(question.job) if any(_names(text, right) for right in each.rights)]
-
-
-def _names(text: str, right: Right) -> bool:
-    name = Path(right.value.split()[0]).name if right.setting == "allow" else right.value
-    return bool(re.search(rf"(?<![\w.-]){re.escape(name)}(?![\w-])", text, re.ASCII | re.IGNORECASE))
+    return [each for each in outstanding(question.job) if asks_for(question.text, each.rights)]

@@ -1,21 +1,15 @@
 """Decides whether the answers to a plan let its job go ahead and write."""
 
-import re
 from collections.abc import Sequence
 
 from jobs.models import Decision, DecisionKind, DecisionStatus, Job
+from jobs.reports.approvals import asks_to_go_ahead
 from jobs.services import consent
-
-_GO_AHEAD = re.compile(
-    r"go ahead|(?:shall|should|may|can|ok to) (?:i |we )?proceed|^proceed\b|(?:approve|accept)\b.*\bplan"
-    r"|(?:計画|手順|方針|内容|まま)で(?:進め|よ|い|実)|進めて(?:も)?(?:よ|い)|^進める$",
-    re.IGNORECASE,
-)
 
 
 def asks_approval(question: Decision) -> bool:
     """Returns whether a question asks to go ahead, as opposed to settling a detail of the plan."""
-    return any(_GO_AHEAD.search(consent.without_label(each)) for each in (question.title, *question.options))
+    return asks_to_go_ahead(question.title, question.options)
 
 
 def own_options(question: Decision) -> list[str]:

@@ -16,11 +16,9 @@ from ccbridge.core.actors import CONFIGURE, Actor
 from ccbridge.core.errors import Refusal, find, invalid
 from ccbridge.core.language import gettext as _
 from ccbridge.core.language import in_owners_language
-from ccbridge.core.nofollow import open_regular
-from ccbridge.core.text import checked_text, shorten, storable
+from ccbridge.core.text import checked_text, storable
 from jobs import alerts, lifecycle
-from jobs.human_queue import allowance_left, files
-from jobs.models import ACTIVE, EventKind, FailType, Job, Routine, Run, RunStatus, Status
+from jobs.models import ACTIVE, EventKind, FailType, Job, Routine, RunStatus, Status
 from jobs.services import messages
 from jobs.services.attachments import find_attachments
 from jobs.services.cron import first_of_repeated_time, next_run
@@ -33,10 +31,8 @@ from jobs.services.submit import (
 )
 from repos.inputs.patterns import check_patterns
 from repos.models import Mode
-from repos.settings import RepoSettings, settings_of
+from repos.settings import settings_of
 
-MAX_REPORT = 12_000
-MAX_MEMORY = 20_000
 # Databases hold this name in their schedules; `ccbridge.moved` leads it here.
 _TICK = "jobs.routines.tick"
 
@@ -208,52 +204,3 @@ def _record_failed_tick(routine: Routine, reason: str, by: Actor) -> None:
     run = job.runs.create(number=1, status=RunStatus.FAILED, fail_type=cause, reason=reason)
     job.runs.update(ended_at=timezone.now())
     alerts.alert_run_ended(lifecycle.get_job(job.pk), run)
-
-
-def tick_preamble(job: Job) -> str:
-    """Returns the text that precedes a tick's brief, or an empty string for any other job."""
-    if not job.routine:
-        return ""
-    introduction = (
-        f"[cc-bridge] This job is one tick of the routine {job.routine.name!r}, started on"
-        f" {timezone.localtime():%A %Y-%m-%d %H:%M %Z}. Your questions and requests share a daily limit, of"
-        f" which {allowance_left(job.repo)} is left; one beyond it does not reach the owner."
-    )
-    return storable("\n\n".join([introduction, _last_report(job), _memory(settings_of(job.repo))]))
-
-
-def _last_report(job: Job) -> str:
-    earlier = Run.objects.filter(job__routine=job.routine_id).exclude(job=job).exclude(report="")
-    if not (run := earlier.order_by("-pk").first()):
-        return "No earlier tick has left a report."
-    report = run.report
-    if len(report) > MAX_REPORT:  # Its questions are at the end.
-        report = f"{report[: MAX_REPORT // 2]}\n[…]\n{report[-MAX_REPORT // 2 :]}"
-    source = f"job {run.job_id} of {timezone.localtime(run.started_at):%Y-%m-%d %H:%M}, now {run.job.status}"
-    return f"The last report ({source}):\n<report>\n{report}\n</report>{_question_outcomes(run.job)}"
-
-
-def _question_outcomes(job: Job) -> str:
-    questions = job.decisions.filter(kind="question").order_by("-pk")[:10]
-    lines = [f"- {shorten(q.title, 150)} ({q.status}) {shorten(q.answer, 300)}".rstrip() for q in questions]
-    return "\n".join(["\nWhat became of its questions:", *reversed(lines)]) if lines else ""
-
-
-def _memory(settings: RepoSettings) -> str:
-    path = settings.memory_file
-    advice = (
-        f"Your memory file is {path}. Before you end, rewrite it at that very path with what the next tick"
-        " must know, and keep it short. It needs no commit and no merge."
-    )
-    try:
-        files.make_folder(settings, path)
-        with open_regular(*files.split_at_trusted_root(settings, path)) as file:
-            text = file.read(4 * MAX_MEMORY + 4).decode("utf-8-sig", "replace")
-    except FileNotFoundError:
-        text = ""
-    except OSError as error:
-        return f"{advice} It cannot be read now ({error.strerror}); say so in your report."
-    if not text.strip():
-        return f"{advice} It is empty."
-    cut = "\nThat is only its start: read the rest, and shorten it." if len(text) > MAX_MEMORY else ""
-    return f"{advice} It holds:\n<memory>\n{text[:MAX_MEMORY].strip()}\n</memory>{cut}"

@@ -57,6 +57,16 @@ def within(path: str, folder: str) -> bool:
     return _key(path).startswith(_key(folder))
 
 
+def temporary_names(file: Path) -> str:
+    """Returns a pattern for the name of a file that is written in order to replace `file`."""
+    return f"[.]?{escaped(file.name)}[.](tmp|temp|new)[^/]*"
+
+
+def escaped(text: str) -> str:
+    """Escapes text for a regular expression, with no more backslashes than Seatbelt understands."""
+    return re.sub(r"[][.^$*+?(){}|\\]", r"\\\g<0>", text)
+
+
 class PathPolicy:
     """Judges the paths of one call. Roots are resolved anew, as a job can move links between calls."""
 
@@ -110,7 +120,15 @@ class PathPolicy:
 
     def root_of(self, path: str) -> tuple[str, Zone]:
         self.check_time()
-        return next((root for root in self.roots if within(path, root[0])), ("/", Zone.OUTSIDE))
+        root = next((root for root in self.roots if within(path, root[0])), ("/", Zone.OUTSIDE))
+        is_closed = root[1] in (Zone.OUTSIDE, Zone.DATA)
+        return (path, Zone.WRITABLE) if is_closed and self._may_replace_memory(path) else root
+
+    def _may_replace_memory(self, path: str) -> bool:
+        if not (memory := self.rules.memory_file):
+            return False
+        folder, _, name = path.rpartition("/")
+        return folder == self._real(str(memory.parent)) and bool(re.fullmatch(temporary_names(memory), name))
 
     def zone(self, path: str) -> Zone:
         return self.root_of(path)[1]

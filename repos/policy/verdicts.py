@@ -23,6 +23,7 @@ class Rules:
     home: Path
     writable: tuple[Path, ...] = ()  # Folders or single files.
     read_only: tuple[Path, ...] = ()  # The most specific path wins; a tie is read-only.
+    memory_file: Path | None = None  # A temporary file that is to replace it may lie beside it.
     allow: tuple[str, ...] = ()
     base_branch: str = ""
     pushed_branch: str = ""

@@ -12,6 +12,7 @@ from pathlib import Path
 from ccbridge.core.language import gettext as _
 from repos.sandbox.backend import Backend, digest, find_program, write_atomically
 from repos.sandbox.grants import Access, Grants, home, links_along, real
+from repos.sandbox.memory_folder import with_memory_folder
 from repos.sandbox.own_home import make_link, make_mount_point
 
 SYSTEM = (
@@ -35,7 +36,11 @@ class Bubblewrap(Backend):
             "bwrap", _("The sandbox needs bubblewrap; install it (apt install bubblewrap), then try again.")
         )
         grants = _with_system(_with_guarded_folders(_without_credentials(grants, self.folder / "empty")))
-        return [program, *(word for option in _options(grants, cwd) for word in option), "--"]
+        return [
+            program,
+            *(word for option in _options(with_memory_folder(grants), cwd) for word in option),
+            "--",
+        ]
 
     def describe(self, grants: Grants) -> str:
         system = ", ".join(filter(os.path.exists, SYSTEM))

@@ -54,6 +54,10 @@ class Grants:
     """These hold logins, or may come to. Those that lie in a grant are hidden in `access` too."""
     own_home: Path | None = None
     """If set, the job has a writable home folder, which is stored here."""
+    memory_file: Path | None = None
+    """A tick may replace this file by a rename."""
+    memory_mount: Path | None = None
+    """While a tick's Run lasts, this folder has a copy of that file, for a backend that can mount."""
 
     def around(self, path: Path) -> Path | None:
         """Returns the nearest grant above `path`."""
@@ -106,6 +110,7 @@ def grants_for(context: WorkspaceContext, requested: SandboxGrants) -> Grants:
         credentials=credentials,
         links=links,
         mount_sources={real(path): real(source) for path, source in requested.mount_sources.items()},
+        memory_file=real(repo.memory_file) if context.keeps_memory else None,
         guarded_files=(real(repo.human_queue), real(repo.rejected_requests)),
     )
 

@@ -88,6 +88,8 @@ class SandboxLauncher(Launcher):
         with suppress(Refusal):
             programs = (*programs, real(claude_program()))
         grants = replace(self.grants(*programs), own_home=self.context.own_home)
+        if self.context.memory_at_start.exists():
+            grants = replace(grants, memory_mount=self.context.memory_mount)
         try:
             return [*self.backend.prefix(grants, self.cwd), *command]
         except OSError as error:

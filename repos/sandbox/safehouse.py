@@ -3,6 +3,7 @@
 In a Seatbelt policy the last rule that matches wins.
 """
 
+import re
 import subprocess
 from collections.abc import Iterable, Iterator
 from pathlib import Path
@@ -14,6 +15,7 @@ from ccbridge.core.errors import Refusal
 from ccbridge.core.language import gettext as _
 from ccbridge.core.text import tail
 from repos.launcher import inherited_environment
+from repos.policy.paths import escaped, temporary_names
 from repos.sandbox.backend import Backend, digest, find_program, write_atomically
 from repos.sandbox.grants import Access, Grants, home, is_within, real
 from repos.sandbox.own_home import make_link
@@ -53,6 +55,7 @@ class Safehouse(Backend):
             self._own_profile(),
             ";; cc-bridge: final denials",
             *_denials(grants),
+            *_beside_memory(grants),
         ]
         return "\n".join(sections) + "\n"
 
@@ -142,6 +145,16 @@ def _denials(grants: Grants) -> Iterator[str]:
     yield _rule("deny file-write-unlink", _names(sorted(folders)))
     ports = [port for port in (service.PORT, service.PUBLIC_PORT) if port]
     yield _rule("deny network-outbound", [f'(remote ip "localhost:{port}")' for port in ports])
+
+
+def _beside_memory(grants: Grants) -> Iterator[str]:
+    """Allows the temporary files that an editor, BSD sed and GNU sed rename over a tick's memory file."""
+    if file := grants.memory_file:
+        names = f"{temporary_names(file)}|[.]![0-9]+!{escaped(file.name)}|sed{'[A-Za-z0-9]' * 6}"
+        # A regex literal has no way to write these two.
+        pattern = re.sub(r'["\n]', ".", f"^{escaped(str(file.parent))}/({names})$")
+        yield f'(allow file-read* (regex #"{pattern}"))'
+        yield f'(allow file-write* (regex #"{pattern}"))'
 
 
 def _except(folder: Path, granted: list[Path], *, passage: bool = False) -> str:

@@ -17,7 +17,9 @@ from repos.context import WorkspaceContext
 from repos.git.history import Commit, FileChange
 from repos.launcher import Launcher, inherited_environment
 from repos.policy import Rules
+from repos.policy.paths import PathPolicy
 from repos.settings import RepoSettings
+from repos.workspaces.memory import MemoryCopies
 from repos.workspaces.state import State
 
 __all__ = ["Commit", "FileChange", "MergeReview", "Prepared", "ResetHint", "Save", "Workspace"]
@@ -94,6 +96,40 @@ class Workspace(ABC):
         """Returns the checkpoints of what the job may write to outside its own folder."""
         return JobCheckpoints(self.context, self.path)
 
+    def hand_out_files(self) -> None:
+        """Gives a tick its own copies of the queue and memory files, where it needs any, for one Run."""
+        if self.context.keeps_memory:
+            self.take_back_files()  # A crash may have left some.
+            try:
+                self._show_files(MemoryCopies(self.context).hand_out())
+            except OSError as error:
+                detail = _(
+                    "The memory file could not be copied (%(error)s); fix that, then reply to try again."
+                )
+                raise Refusal("setup", detail % {"error": error}) from None
+
+    def take_back_files(self) -> None:
+        """Saves what a tick has written in its copy of the memory file."""
+        if not self.context.keeps_memory:
+            return
+        copies = MemoryCopies(self.context)
+        try:
+            self.warnings += copies.take_back(self._memory_copies())
+            self._hide_files()
+            copies.move_new_neighbours(lambda path: PathPolicy(self.rules()).is_writable(path))
+        except (OSError, Refusal) as error:
+            warning = _("The tick's copies of the queue and memory files could not be cleared (%(error)s).")
+            self.warnings.append(warning % {"error": error})
+
+    def _show_files(self, memory: bytes | None) -> None:
+        return
+
+    def _hide_files(self) -> None:
+        return
+
+    def _memory_copies(self) -> list[Path]:
+        return []
+
     def release(self) -> dict[str, Any]:
         """Returns the state to store once a Run and its processes have ended."""
         try:
@@ -153,6 +189,7 @@ class Workspace(ABC):
             skill_folders=plugins.readable_folders(self.context, self.path, skills),
             deny=permissions.deny_rules(self.context, self.path),
             repo_allow=permissions.allow_rules(self.context, self.path),
+            memory_file=settings.memory_file if self.context.keeps_memory else None,
             git_names=self.git_names,
             unprotected=tuple(map(self.checkpoints.base.joinpath, self.checkpoints.unprotected())),
             made_by_job=self.checkpoints.made,

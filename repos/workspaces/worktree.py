@@ -21,6 +21,7 @@ from repos.workspaces import leftovers, nested, provisioning
 from repos.workspaces.access.shared_clone import SharedClone
 from repos.workspaces.access.worktree import LinkedWorktree, WorktreeAccess
 from repos.workspaces.base import MergeReview, Prepared, Save
+from repos.workspaces.current_files import CurrentFiles
 from repos.workspaces.fetched_base import FetchedBase, fetch_base
 from repos.workspaces.git_workspace import GitWorkspace, empty_on_git_error, failing_as_setup
 from repos.workspaces.state import WorktreeState
@@ -88,8 +89,8 @@ class WorktreeWorkspace(GitWorkspace):
     def rules(self, *, reported: Collection[Path] = ()) -> Rules:
         """Makes the copies of the queue files read-only, since a merge would carry an edit over."""
         rules, settings = super().rules(reported=reported), self.context.settings
-        # A tick's edit of the memory file's copy would be lost without a word.
-        memory = [settings.memory_file] if self.context.keeps_memory else []
+        # A tick's edit of the memory file's copy would be lost, unless that was handed out for this Run.
+        memory = [settings.memory_file] if self.context.keeps_memory and not self._memory_copies() else []
         files = (settings.human_queue, settings.rejected_requests, *memory)
         copies = [self.path / f.relative_to(settings.path) for f in files if f.is_relative_to(settings.path)]
         return replace(
@@ -122,6 +123,32 @@ class WorktreeWorkspace(GitWorkspace):
         self.fetched = fetch_base(open_checkout(settings), branch)
         if self.branch and self.state.upstream != self.fetched.name:
             self._store(save, Prepared(self.following(self.fetched.name)))
+
+    @property
+    def _current_files(self) -> CurrentFiles:
+        return CurrentFiles(self.context.settings, self.path, self.git)
+
+    @property
+    def _copy_record(self) -> Path:
+        """Names the file that exists while the worktree has a copy of the memory that is to be saved."""
+        return self.context.folder / "has-memory-copy"
+
+    def _show_files(self, memory: bytes | None) -> None:
+        with failing_as_setup():
+            if self._current_files.put_in(memory, self.base_ref):
+                self._copy_record.touch()
+
+    def _hide_files(self) -> None:
+        copies = self._memory_copies()
+        self._copy_record.unlink(missing_ok=True)
+        if self._has_folder:
+            self._current_files.take_out(copies)
+
+    def _memory_copies(self) -> list[Path]:
+        settings = self.context.settings
+        if settings.memory_file.is_relative_to(settings.path) and self._copy_record.exists():
+            return [self.path / settings.memory_file.relative_to(settings.path)]
+        return []
 
     def release(self) -> dict[str, Any]:
         self._sync()

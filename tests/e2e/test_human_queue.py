@@ -1,7 +1,11 @@
 """The human queue and routines with the real service, scheduler and Claude Code."""
 
+import sys
+from subprocess import PIPE, Popen
+
 from ccbridge.demo.model import call, say
 from tests.support.helpers import eventually, write
+from tests.support.steps import bash
 
 # Due at once, and then not for a year.
 DUE_ROUTINES = """
@@ -72,3 +76,56 @@ def test_a_request_ticked_by_hand_reaches_the_next_tick_which_keeps_its_memory_i
     assert prompt.mentions("sign: Sign the contract (done). The owner said: Posted on Monday")
     alerts = [title.partition(":")[0] for (title,) in bridge.sql("select title from core_notification")]
     assert alerts == ["A request for you", "Done"]
+
+
+TEN_TICKS = """
+import sys
+from ccbridge.core.actors import OWNER
+from jobs.models import Routine
+from jobs.services.routines import run_routine_now, save_routine
+from repos.settings import repo_named
+routine = Routine(name={name!r}, repo=repo_named({name!r}), brief={brief!r}, cron="0 0 29 2 *")
+save_routine(routine=routine, by=OWNER)
+for _line in sys.stdin:
+    print(run_routine_now(routine_id=routine.pk, by=OWNER).pk, flush=True)
+"""
+
+
+def test_ten_ticks_ask_one_question_once_and_remember_its_answer(shared_bridge, name):
+    bridge, files = shared_bridge, {"state/memory.md": "Count:\n", "state/human-queue.md": "# Queue\n"}
+    places = {"human_queue": "state/human-queue.md", "memory_file": "state/memory.md"}
+    state = bridge.add_repo(name, files, sandbox=True, **places) / "state"
+    report = "Drafted.\n\n## Decisions needed\n1. Which headline?\n   - A. Short (recommended)\n   - B. Long"
+    brief = bridge.script(
+        bash("sed -i 's/$/ I/' state/memory.md; cat state/human-queue.md"), say(report), say("Noted.")
+    )
+    command = [
+        sys.executable,
+        "-m",
+        "ccbridge",
+        "shell",
+        "-v0",
+        "-c",
+        TEN_TICKS.format(name=name, brief=brief),
+    ]
+    with Popen(command, cwd=bridge.root, env=bridge.env, stdin=PIPE, stdout=PIPE, text=True) as routine:
+
+        def tick(status):
+            print(file=routine.stdin, flush=True)
+            return bridge.wait({"id": int(routine.stdout.readline())}, status)
+
+        first, _second = tick("waiting_decision"), tick("done")
+        queue = state / "human-queue.md"
+        queue.write_text(queue.read_text().replace("[ ]", "[x]") + "B\n")
+        assert bridge.wait_until(first, status="done")["report"].endswith("Noted.")
+        for _later in range(8):
+            seen = len(bridge.requests_of(brief))
+            assert tick("done")["commits"] == []
+            assert bridge.requests_of(brief)[seen].mentions(
+                "Which headline? (answered). The owner said: B. Long"
+            )
+
+    [question] = bridge.get("/decisions", repo=name)["items"]
+    assert (question["kind"], question["answer"]) == ("question", "B. Long")
+    assert "## [x] q-" in bridge.results_of(brief)[-1].text
+    assert (state / "memory.md").read_text() == "Count:" + " I" * 10 + "\n"

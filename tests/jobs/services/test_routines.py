@@ -16,6 +16,7 @@ from jobs.models import Job, Routine, RunStatus
 from jobs.queue.endings import Ending, end_run, failure
 from jobs.reports import Question
 from jobs.services import routines
+from jobs.services.handover import tick_preamble
 from jobs.services.ledger import read_ledger
 from repos.settings import settings_of
 from tests.support.helpers import git
@@ -165,7 +166,7 @@ def test_a_routines_questions_count_toward_the_limit(routine, django_capture_on_
     ]
     assert "## Rename?" in settings_of(routine.repo).rejected_requests.read_text()
     assert job.events.filter(text__contains="rejected: Rename?").exists()
-    assert "- Rename? (rejected) The daily limit" in routines.tick_preamble(tick(routine))
+    assert "- Rename? (rejected) The daily limit" in tick_preamble(tick(routine))
     assert not file_request(job, {"title": "Sign", "why": "The law", "steps": "Sign"}).accepted
 
 
@@ -180,25 +181,25 @@ def test_ordinary_questions_and_a_ticks_plan_are_not_capped(routine, make_job):
 def test_a_tick_is_handed_the_last_report_there_is_and_the_memory(routine, make_job):
     memory = settings_of(routine.repo).memory_file
     first = tick(routine)
-    assert "It is empty" in routines.tick_preamble(first)
+    assert "It is empty" in tick_preamble(first)
     finish(first, report="Wrote chapter 1")
     finish(tick(routine), report="Wrote chapter 2")
     finish(tick(routine), failure("timeout", "Too slow"))
     memory.write_text("\ufeff次は第3章")
 
-    handed = routines.tick_preamble(tick(routine))
+    handed = tick_preamble(tick(routine))
 
     assert "Wrote chapter 2" in handed and "chapter 1" not in handed
     assert str(memory) in handed and "<memory>\n次は第3章\n</memory>" in handed
-    assert routines.tick_preamble(make_job(routine.repo)) == ""
+    assert tick_preamble(make_job(routine.repo)) == ""
 
 
 def test_the_handover_is_bounded(routine):
-    routines.tick_preamble(first := tick(routine))
+    tick_preamble(first := tick(routine))
     finish(first, report=f"Start{'x' * 500_000}End")
     settings_of(routine.repo).memory_file.write_text("憶" * 500_000)
 
-    handed = routines.tick_preamble(tick(routine))
+    handed = tick_preamble(tick(routine))
 
     assert len(handed) < 34_000
     assert all(part in handed for part in ("Start", "End", "only its start"))
@@ -210,6 +211,6 @@ def test_a_memory_file_swapped_for_a_link_is_not_read(routine, tmp_path):
     (tmp_path / "decoy").write_text("decoy text")
     Path(routine.repo.path, "memory.md").symlink_to(tmp_path / "decoy")
 
-    handed = routines.tick_preamble(tick(routine))
+    handed = tick_preamble(tick(routine))
 
     assert "cannot be read" in handed and "decoy text" not in handed

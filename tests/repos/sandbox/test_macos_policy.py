@@ -8,6 +8,7 @@ import pytest
 from django.core.management import call_command
 
 from ccbridge.core.errors import Refusal
+from jobs.models import Routine
 from repos.sandbox import backends
 from repos.sandbox.safehouse import SANDBOX_EXEC
 from tests.repos.sandbox import seatbelt
@@ -172,3 +173,12 @@ def test_a_job_may_record_its_own_sessions_and_no_others(make_repo, make_job):
     job, other = make_job(repo), make_job(repo)
     records = [each.workspace().launcher().session_records / "123" for each in (job, other)]
     assert rights(policy(job), *records) == ["rw", ""]
+
+
+def test_a_tick_may_write_the_files_that_replace_its_memory_and_no_other(make_repo, make_job):
+    repo = make_repo(sandbox=True, human_queue="state (a)/queue.md", memory_file="state (a)/memory.md")
+    rules = policy(make_job(repo, routine=Routine.objects.create(name="Daily", repo=repo)))
+    names = ["memory.md", "memory.md.tmp.12", ".!345!memory.md", "sedAb3dEf", "queue.md", "notes.md"]
+    assert [
+        name for name in names if seatbelt.allows(rules, WRITE, f"{repo.path}/state (a)/{name}")
+    ] == names[:4]
