@@ -5,8 +5,8 @@ from collections.abc import Iterator, Sequence
 
 from django.utils.translation import gettext as _
 
+from ccbridge.core import machines
 from repos.config.path_checks import checkout_problem, identity, place_problems
-from repos.config.placement import is_same_machine
 from repos.models import Mode, Repo, RepoDefaults
 from repos.settings import PATH_LISTS, RepoSettings, settings_of
 
@@ -59,7 +59,7 @@ def concerns_disk(settings: RepoSettings, before: RepoSettings | None) -> bool:
 
 
 def _change_problems(settings: RepoSettings, before: RepoSettings | None) -> Iterator[tuple[str, str]]:
-    if before and not is_same_machine(before.machine, settings.machine):
+    if before and not machines.are_same(before.machine, settings.machine):
         before = None
     moved = before is None or identity(before.path) != identity(settings.path)
     # The checkout is checked only when it must be, so an unplugged disk blocks no other change.

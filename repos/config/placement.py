@@ -32,20 +32,15 @@ def chosen_machine(typed: object, repo_id: int | None = None) -> str:
     if name in ("", stored):
         return stored or machines.local()
     known = machine_names()
-    for each in (name, *known):
-        if each in known and folded(each) == folded(name):
-            return each
+    if matches := [each for each in known if folded(each) == folded(name)]:
+        return name if name in matches else matches[0]
     sentence = _("No machine named %(name)s is in service; choose one of: %(known)s.")
     raise BadValue(sentence % {"name": short_repr(name), "known": ", ".join(known)})
 
 
-def is_same_machine(one: str, other: str) -> bool:
-    return one == other or not machines.is_shared()
-
-
 def move_problem(repo: Repo, old_machine: str) -> str | None:
     """Returns why the repo cannot leave its machine, whose jobs need the checkout that is there."""
-    if is_same_machine(repo.machine, old_machine) or old_machine not in machine_names():
+    if machines.are_same(repo.machine, old_machine) or old_machine not in machine_names():
         return None
     unfinished = Q(status__in=("queued", "running", "waiting_decision")) | Q(has_unmerged_commits=True)
     jobs = repo.jobs.filter(unfinished, machine=old_machine).order_by("pk").values_list("pk", flat=True)

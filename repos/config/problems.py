@@ -12,7 +12,7 @@ from ccbridge.core.errors import Refusal, invalid
 from ccbridge.core.machines import calls
 from repos.config.disk_validator import DiskValidator, concerns_disk, disk_problems
 from repos.config.path_checks import place_problems
-from repos.config.placement import checkout_on, chosen_machine, is_same_machine, machine_names, move_problem
+from repos.config.placement import checkout_on, chosen_machine, machine_names, move_problem
 from repos.config.values import PARSERS, BadValue, folded, path_text
 from repos.models import Repo, RepoDefaults, RepoOptions, Unlisted
 from repos.settings import OPTION_KEYS, REPO_KEYS, RepoSettings, column, load_defaults, settings_of
@@ -125,7 +125,7 @@ class RepoValidator:
         return calls.call(repo.machine, disk_problems, neighbours, self.defaults, repo, before)
 
     def _repos_on(self, machine: str) -> list[Repo]:
-        return [repo for repo in self.repos if is_same_machine(repo.machine, machine)]
+        return [repo for repo in self.repos if machines.are_same(repo.machine, machine)]
 
 
 def _settings_problems(settings: RepoSettings) -> Iterator[tuple[str, str]]:

@@ -17,7 +17,7 @@ from ccbridge.core.text import storable
 from ccbridge.core.unicode_paths import as_on_disk
 from repos.config.changes import describe_changes, table_of
 from repos.config.path_checks import identity, real
-from repos.config.placement import checkout_on, chosen_machine, is_same_machine, unless_away
+from repos.config.placement import checkout_on, chosen_machine, unless_away
 from repos.config.problems import require_valid
 from repos.config.values import UNSAFE_IN_NAME, BadValue, folded, path_text, short_repr
 from repos.detection import apply_detected
@@ -73,7 +73,7 @@ def add_repo(
     by.require(CONFIGURE)
     target, checkout = _place_of(machine, path)
     repo = repo_or_new(name or UNSAFE_IN_NAME.sub("-", checkout.name).lstrip(".- "))
-    if repo.pk and not is_same_machine(repo.machine, target) and not (name and machine):
+    if repo.pk and not machines.are_same(repo.machine, target) and not (name and machine):
         fix = "choose another --name, or give both --name and --machine to change that one"
         raise invalid(f"There is already a repo named {repo.name}, on the machine {repo.machine}; {fix}.")
     same = identity if machines.is_local(target) else Path

@@ -87,3 +87,10 @@ def test_repos_are_added_edited_and_moved_from_another_machine(pair, url):
     assert "Saved." in save("repodefaults/", read_only_paths="~/takes")
     assert "Saved." in save("repo/1/change/", machine="laptop", path=str(mine))
     assert (repos()["album"]["machine"], repos()["album"]["path"]) == ("laptop", str(mine))
+    assert f"laptop · {mine}" in owner.get(f"{laptop.url}/admin/repos/repo/").text
+
+    with psycopg.connect(url, autocommit=True) as database:
+        database.execute("UPDATE core_machine SET retired_at = NULL")
+    assert (
+        laptop.request("POST", "/api/v1/jobs/1/reply", json={"text": "More"}).json()["code"] == "repo_moved"
+    )

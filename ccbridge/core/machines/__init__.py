@@ -20,6 +20,10 @@ def is_local(name: str) -> bool:
     return name == local() or not is_shared()
 
 
+def are_same(one: str, other: str) -> bool:
+    return one == other or not is_shared()
+
+
 def here(field: str = "machine") -> models.Q:
     """Matches the rows whose `field` names this machine."""
     return models.Q(**{field: local()}) if is_shared() else models.Q()

@@ -41,13 +41,17 @@ class RepoAdmin(PageAdmin):
     menu_order = 30
     can_add = True
     change_list_template = "repos/repos.html"
-    list_display = ["name", "mode_in_effect"]
+    list_display = ["name", "mode_in_effect", "machine_among_several"]
     card_template = "repos/repo_card.html"
     empty_text = _("A repo is a folder that jobs may work in. Add your first.")
 
     @admin.display(description=_("mode"))
     def mode_in_effect(self, repo: Repo) -> Any:
         return Mode(settings_of(repo).mode).label
+
+    @admin.display(description=_("machine"), empty_value="")
+    def machine_among_several(self, repo: Repo) -> str:
+        return repo.machine if registry.are_several() else ""
 
     def get_urls(self) -> list[URLPattern]:
         return [
