@@ -26,6 +26,7 @@ from jobs.models import (
     Status,
     Usage,
 )
+from jobs.models.job import JobQuerySet
 from jobs.queue.holds import all_holds
 from jobs.services import plan_usage
 from repos.models import Repo
@@ -103,7 +104,7 @@ def _contents() -> dict[str, Any]:
     }
 
 
-def _jobs(**conditions: Any) -> QuerySet[Job]:
+def _jobs(**conditions: Any) -> JobQuerySet:
     return Job.objects.filter(**conditions).for_cards().order_by("-pk")
 
 

@@ -3,6 +3,7 @@ import uuid
 from functools import partial
 from typing import TYPE_CHECKING
 
+from django.apps import apps
 from django.conf import settings
 from django.db import models
 from django.utils import timezone
@@ -80,7 +81,7 @@ class JobQuerySet(models.QuerySet["Job"]):
 
     def asking(self) -> "JobQuerySet":
         """Returns the jobs that wait for a decision, and the failed ones that left a question open."""
-        decisions = self.model.decisions.field.model.objects.holding()
+        decisions = apps.get_model("jobs", "Decision").objects.holding()
         failed = decisions.filter(job__status=Status.FAILED).values("job")
         return self.filter(models.Q(status=Status.WAITING_DECISION) | models.Q(pk__in=failed))
 

@@ -141,8 +141,8 @@ def matching_ids(
     *, status: str = "", repo: str = "", q: str = "", label: str = "", ids: Sequence[int] = ()
 ) -> list[int] | QuerySet[Job, int]:
     jobs = Job.objects.filter(_matching(status=status, repo=repo), Q(pk__in=ids) if ids else Q())
-    jobs = search_jobs(jobs, q)
-    return ids_with_label(jobs, label) if label else jobs.values_list("pk", flat=True)
+    found = search_jobs(jobs, q)
+    return ids_with_label(found, label) if label else found.values_list("pk", flat=True)
 
 
 def read_jobs(*, job_ids: Sequence[int], by: Actor) -> list[Job]:

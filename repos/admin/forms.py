@@ -95,7 +95,7 @@ class SettingsForm(forms.Form):
             return typed
         if isinstance(typed, dict):
             return _merged(shown, typed, current)
-        return list(_merged(*map(dict.fromkeys, (shown, typed, current))))
+        return list(_merged(dict.fromkeys(shown or ()), dict.fromkeys(typed), dict.fromkeys(current)))
 
 
 def _merged(shown: Any, typed: dict[str, Any], current: dict[str, Any]) -> dict[str, Any]:

@@ -48,11 +48,14 @@ def test_running_jobs_finish_or_resume_and_the_old_service_is_ended(old_bridge, 
     )
     assert bridge.wait(bridge.reply(lingering, bridge.script(say("After."))), "done")["report"] == "After."
     assert set(runners.values()) <= set(bridge.processes())
+    assert bridge.get("/jobs", q="BEFORE. after.")["count"] == 1
+    assert bridge.get("/jobs", q="ARTIFACTS")["count"] == 0
     for name in REPOS:
         (tmp_path / name).touch()
     for job in jobs.values():
         check_it_finishes(bridge, job)
         await_alert(bridge, receiver, job["title"])
+    assert bridge.get("/jobs", q="ARTIFACTS")["count"] == len(jobs)  # Most are reports of the old runners.
     assert starts(tmp_path) == {**dict.fromkeys(runners, 1), "killed": 2}
     assert [name for name, job in jobs.items() if was_interrupted(bridge, job)] == ["killed"]
     for name in runners:
