@@ -33,6 +33,8 @@ def _reply(request: HttpRequest, pk: int, by: Actor) -> None:
         attachments=saved,
         inputs=posted_text(request, "inputs").split("\n") if "inputs" in request.POST else None,
         keep_open=keep_open,
+        model=posted_text(request, "model"),
+        effort=posted_text(request, "effort"),
         may_accept_plan=False,
         expect_version=_seen(request),
         by=by,

@@ -3,6 +3,7 @@ from django.urls import include, path
 from django.views.generic import RedirectView
 
 from ccbridge.core.machines import files
+from ccbridge.web import artifact_links
 from ccbridge.web.api import errors
 from ccbridge.web.devices import service_worker
 from ccbridge.web.health import healthz
@@ -16,6 +17,7 @@ urlpatterns = [
     path("", include("ccbridge.web.oauth.urls")),
     path("admin/", admin.site.urls),
     path("api/", include("ccbridge.web.api.urls")),
+    path(f"{artifact_links.ROUTE}<str:signed>", artifact_links.linked_file),
     path("healthz", healthz),
     path("service-worker.js", service_worker, name="service_worker"),
     path(f"{files.PATH}<str:token>", machine_file),

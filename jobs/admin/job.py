@@ -18,6 +18,7 @@ from ccbridge.ui.cards import CardAdmin
 from jobs.admin import job_app_preview, job_form, job_views
 from jobs.models import Job
 from jobs.services import control, deletion, search, seen, unread
+from jobs.services.labels import ids_with_label
 
 _FRAGMENTS = {
     "live/": job_views.live,
@@ -71,13 +72,26 @@ class AttentionFilter(admin.SimpleListFilter):
         return narrowed.get(self.value() or "", queryset.all)()
 
 
+class LabelFilter(admin.SimpleListFilter):
+    """Appears only once a label on a job's page has been tapped."""
+
+    title = _("labels")
+    parameter_name = "label"
+
+    def lookups(self, request: HttpRequest, model_admin: admin.ModelAdmin) -> list[tuple[str, Any]]:
+        return [(label, label)] if (label := self.value()) else []
+
+    def queryset(self, request: HttpRequest, queryset: QuerySet[Job]) -> QuerySet[Job]:
+        return queryset.filter(pk__in=ids_with_label(queryset, self.value() or ""))
+
+
 @admin.register(Job)
 class JobAdmin(CardAdmin):
     card_template = "jobs/card.html"
     empty_text = _("No jobs yet. Write a brief under New job, or send one from your chat.")
     in_menu = False
     list_display = ["title"]
-    list_filter = ["status", "repo", AttentionFilter]
+    list_filter = ["status", "repo", AttentionFilter, LabelFilter]
     ordering = ["-pk"]
     search_fields = ["words__text"]
     search_help_text = _("Words, repo or #number")

@@ -35,6 +35,7 @@ from jobs.models import (
 )
 from jobs.queue.holds import all_holds
 from jobs.services import chains, denials
+from repos.models import Effort
 from repos.workspaces.base import Commit, FileChange, ResetHint, Workspace
 
 PAGE_FILES = 50
@@ -88,6 +89,8 @@ class Blocker:
 
 
 class JobPage:
+    efforts = Effort.choices
+
     def __init__(self, job: Job) -> None:
         self.job = job
         # This comes first, since a merge by hand changes the status that the page shows.

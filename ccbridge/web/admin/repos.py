@@ -21,6 +21,7 @@ from jobs.human_queue import queue_file_problem
 from jobs.merging import retry_push
 from jobs.models import DecisionKind, DecisionStatus, Push
 from jobs.services.deletion import delete_repo
+from jobs.services.repo_files import search_repo
 from jobs.services.submit import submit_job
 from repos import config
 from repos.admin.forms import SettingsForm
@@ -34,6 +35,7 @@ from repos.services.grants import grant_toolchains
 from repos.settings import RepoSettings, settings_of
 
 SHOWN_GRANTS = 100
+SHOWN_MATCHES = 50
 
 
 @admin.register(Repo)
@@ -59,6 +61,7 @@ class RepoAdmin(PageAdmin):
             self.action_route("<int:pk>/claude-md/", self.start_claude_md, "claude_md"),
             self.action_route("<int:pk>/toolchains/", self.grant_toolchains, "toolchains"),
             self.action_route("<int:pk>/push/<int:push_id>/", self.push_again, "retry_push"),
+            self.route("<int:pk>/search/", self.search_files, "search"),
             *super().get_urls(),
         ]
 
@@ -82,6 +85,14 @@ class RepoAdmin(PageAdmin):
         except Refusal as refusal:
             return TemplateResponse(request, "ui/outcome.html", {"level": "error", "text": refusal.detail})
         return TemplateResponse(request, "repos/verdict.html", vars(result))
+
+    def search_files(self, request: HttpRequest, pk: int) -> HttpResponse:
+        repo, query = self.item(request, pk), request.GET.get("q", "")
+        try:
+            found = search_repo(repo=repo.name, q=query, limit=SHOWN_MATCHES, by=OWNER)
+        except Refusal as refusal:
+            return TemplateResponse(request, "ui/outcome.html", {"level": "error", "text": refusal.detail})
+        return TemplateResponse(request, "repos/matches.html", vars(found))
 
     def start_claude_md(self, request: HttpRequest, pk: int) -> HttpResponse:
         repo = self.item(request, pk)

@@ -73,6 +73,7 @@ class Tool:
     scope: str
     effect: Effect
     shown_without_read: tuple[str, ...] = ()
+    has_card: bool = False
 
     @property
     def description(self) -> str:
@@ -98,7 +99,9 @@ class Tool:
 TOOLS: dict[str, Tool] = {}
 
 
-def tool(scope: str, effect: Effect, shown_without_read: tuple[str, ...] = ()) -> Callable[[F], F]:
+def tool(
+    scope: str, effect: Effect, shown_without_read: tuple[str, ...] = (), *, has_card: bool = False
+) -> Callable[[F], F]:
     """Registers a function as a tool.
 
     The function takes `given`, whose type is its schema, and `by`. Its docstring is the description that the
@@ -106,7 +109,7 @@ def tool(scope: str, effect: Effect, shown_without_read: tuple[str, ...] = ()) -
     """
 
     def register(function: F) -> F:
-        TOOLS[function.__name__] = Tool(function, scope, effect, shown_without_read)
+        TOOLS[function.__name__] = Tool(function, scope, effect, shown_without_read, has_card)
         return function
 
     return register

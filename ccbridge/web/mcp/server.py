@@ -9,7 +9,7 @@ from typing import Any
 from urllib.parse import urlsplit
 
 from django.conf import settings
-from mcp import types
+from mcp import MCPError, types
 from mcp.server import Server, ServerRequestContext
 from mcp.server.streamable_http_manager import StreamableHTTPSessionManager
 from mcp.server.transport_security import TransportSecuritySettings
@@ -32,6 +32,8 @@ from ccbridge.web.mcp import (  # noqa: F401 (each registers its tools)
     writing_tools,
 )
 from ccbridge.web.mcp.artifact_content import ImageResult
+from ccbridge.web.mcp.card import content as card
+from ccbridge.web.mcp.card import page as card_page
 from ccbridge.web.mcp.registry import TOOLS, Effect, Tool, Waiting
 from ccbridge.web.oauth import addresses, connectors
 
@@ -60,7 +62,27 @@ def _describe(name: str, tool: Tool) -> types.Tool:
         description=tool.description,
         input_schema=tool.input_schema(),
         annotations=hints,
+        meta={"ui": {"resourceUri": card_page.URI}} if tool.has_card else None,
     )
+
+
+async def list_resources(context: ServerRequestContext[Any, Any], params: Any) -> types.ListResourcesResult:
+    listed = types.Resource(
+        uri=card_page.URI, name="job-card", mime_type=card_page.MEDIA_TYPE, meta=card_page.metadata()
+    )
+    return types.ListResourcesResult(resources=[listed])
+
+
+async def read_resource(
+    context: ServerRequestContext[Any, Any], params: types.ReadResourceRequestParams
+) -> types.ReadResourceResult:
+    if params.uri != card_page.URI:
+        raise MCPError(types.INVALID_PARAMS, f"The only resource is {card_page.URI}.")
+    html = await in_thread(card_page.html)
+    page = types.TextResourceContents(
+        uri=card_page.URI, mime_type=card_page.MEDIA_TYPE, text=html, meta=card_page.metadata()
+    )
+    return types.ReadResourceResult(contents=[page])
 
 
 async def call_tool(
@@ -74,6 +96,9 @@ async def call_tool(
     except Exception:
         logger.exception("The tool %s failed.", params.name)
         return _refused(Refusal("server_error", _CRASHED))
+    if isinstance(result, card.CardResult):
+        text = types.TextContent(text=compact.dumps(result.facts))
+        return types.CallToolResult(content=[text], meta={card.KEY: result.card})
     if not isinstance(result, ImageResult):
         return types.CallToolResult(content=[types.TextContent(text=compact.dumps(result))])
     image = types.ImageContent(data=base64.b64encode(result.data).decode(), mime_type=result.media_type)
@@ -111,8 +136,11 @@ server: Server[Any] = Server(
     instructions=files(__package__).joinpath("instructions.md").read_text("utf-8"),
     on_list_tools=list_tools,
     on_call_tool=call_tool,
+    on_list_resources=list_resources,
+    on_read_resource=read_resource,
     get_tool_input_schema=lambda name: None,  # No argument travels in a header.
 )
+server.extensions[card_page.EXTENSION] = {}
 
 
 async def serve(scope: Scope, receive: Receive, send: Send) -> None:

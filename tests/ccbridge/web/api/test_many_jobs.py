@@ -5,9 +5,11 @@ from datetime import timedelta
 
 import pytest
 from django.utils import timezone
+from playwright.sync_api import expect
 
 from ccbridge.web.asgi.waiting import job_poller
 from jobs.models import Job, Usage
+from tests.support.browser import assert_fits_a_phone, log_in
 from tests.support.helpers import eventually
 
 
@@ -82,3 +84,30 @@ def test_a_reply_sets_the_model_and_effort_or_is_refused_whole(chat, api, finish
     chat("reply_to_job", job_id=finished.pk, text="Again", model="opus", effort="High")
     job = api.post(f"/jobs/{finished.pk}/reply", json={"text": "And again", "effort": "low"}).json()
     assert (job["model"], job["effort"]) == ("opus", "low")
+
+
+def test_the_pages_search_a_repo_follow_a_label_and_change_the_model(
+    site, open_phone, admin_client, repo, finished, make_job
+):
+    Job.objects.update(labels={"album": "夏 & 1"})
+    make_job(repo, labels={"album": "冬"})
+    page = open_phone("ja")
+    log_in(page, site.url, admin_client)
+    page.goto(f"{site.url}/admin/repos/repo/{repo.pk}/change/")
+    page.tap("#search-files summary")
+    page.fill("#search-files input", "計画")
+    page.tap("#search-files button")
+    expect(page.locator("#matches")).to_contain_text("docs/計画.md:1")
+
+    page.goto(site.url + finished.page)
+    page.tap("#reply-model summary")
+    page.fill("[name=model]", "opus")
+    page.select_option("[name=effort]", "high")
+    page.fill("#reply-text", "Again")
+    page.locator("details:has(a[href*='label=']) > summary").tap()
+    assert_fits_a_phone(page)
+    page.tap("#send")
+    expect(page.locator("[name=model]")).to_have_value("")
+    assert Job.objects.values_list("model", "effort").get(pk=finished.pk) == ("opus", "high")
+    page.get_by_role("link", name="album=夏 & 1").tap()
+    expect(page.locator(".card")).to_have_count(1)

@@ -7,13 +7,13 @@ from importlib.resources import files
 from urllib.parse import parse_qsl, urlsplit
 
 from anyio import to_thread
-from mcp.client.oauth import BrowserAuth, RegisteredClient, ServerSettings
+from mcp.client.oauth import BearerAuth, BrowserAuth, RegisteredClient, ServerSettings
 
 from ccbridge.demo.model import say
 from tests.ccbridge.web.api.helpers import open_chat
 from tests.support.bridge import log_in
 from tests.support.helpers import eventually
-from tests.support.steps import commit_file
+from tests.support.steps import bash, commit_file
 
 QUESTION = "Added a greeting.\n\n## Decisions needed\n1. Which tone?\n   - A. Warm (recommended)\n   - B. Dry"
 
@@ -81,6 +81,44 @@ def test_oauth_then_submit_wait_read_answer_and_merge(make_bridge):
         assert chat("merge_job", job_id=job["id"], expect_head=job["head"])["status"] == "merged"
     assert [(checkout / name).read_text() for name in ("greeting.txt", "tone.txt")] == ["hello\n", "dry\n"]
     assert "Traceback" not in bridge.logs()
+
+
+def test_a_pipeline_of_three_stages_from_search_to_artifact(shared_bridge):
+    bridge, name = shared_bridge, "digest"
+    bridge.add_repo(name, {"articles/a.md": "Otters hold hands\n", "articles/b.md": "Taxes are due\n"})
+    token = bridge.command("create_token", name).stdout.strip()
+
+    with open_chat(bridge.url, BearerAuth(token)) as chat:
+        chat("save_note", repo=name, title="Digest", text="The digest is about: Otters")
+        [decided] = chat("search_repo", repo=name, q="digest is about")["items"]
+        topic = decided["text"].rpartition(" ")[2]
+        [source] = chat("search_repo", repo=name, q=topic, glob="articles")["items"]
+
+        def stage(command, report, **fields):
+            brief = bridge.script(bash(command), say(report))
+            return chat("submit_job", repo=name, brief=brief, staged=True, labels={"digest": name}, **fields)[
+                "id"
+            ], brief
+
+        collect, _ = stage(f"cp in/{source['path']} out/all.md", "Collected.", inputs=["articles/*.md"])
+        pick, _ = stage(f"cp in/jobs/{collect}/all.md out/best.md", "Picked one.", depends_on=[collect])
+        write, writing = stage(f"cp in/jobs/{pick}/best.md out/digest.md", "Written.", depends_on=[pick])
+
+        active, finished = [collect, pick, write], []
+
+        def all_finish():
+            answer = chat("wait_for_jobs", job_ids=active)
+            active[:] = answer["active"]
+            finished.extend(answer["at_rest"])
+            return not active
+
+        eventually(all_finish, 200)
+        assert finished == [collect, pick, write]
+        assert chat("list_jobs", label=f"digest={name}", status="done")["count"] == 3
+        assert bridge.requests_of(writing)[0].mentions("Picked one.")
+        [digest] = chat("get_job", job_id=write)["artifacts"]
+        assert chat("get_artifact", artifact_id=digest["id"])["text"] == "Otters hold hands\n"
+        assert chat("get_usage")["total"]["output_tokens"] >= 600
 
 
 def test_claude_code_connects_with_a_token(site, api, tmp_path):
