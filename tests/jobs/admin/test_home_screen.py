@@ -3,10 +3,13 @@
 import json
 
 import pytest
+from django.core.files.uploadedfile import SimpleUploadedFile
 from playwright.sync_api import expect
 
+from ccbridge.core.actors import OWNER
 from ccbridge.core.models import PushSubscription
 from ccbridge.core.notifications.outbox import send_due
+from jobs.services.attachments import save_attachment
 from tests.jobs.admin import stage
 from tests.support.browser import assert_fits_a_phone, log_in
 from tests.support.helpers import eventually, write
@@ -108,7 +111,8 @@ def test_one_tap_turns_on_alerts_that_are_shown_and_open_their_job(open_app, liv
 
 
 def test_no_file_or_error_traps_the_app(open_app, live_server, repo):
-    job = stage.start(stage.submit(repo))
+    memo = save_attachment(file=SimpleUploadedFile("memo.txt", b"memo"), by=OWNER)
+    job = stage.start(stage.submit(repo, attachments=[memo.pk]))
     folder = job.workspace().path
     write(folder, {'歌詞 "1".txt': "la la"})
     stage.ffmpeg("-f", "lavfi", "-i", "testsrc=s=160x90", "-frames:v", "1", folder / "cover.png")
@@ -122,6 +126,9 @@ def test_no_file_or_error_traps_the_app(open_app, live_server, repo):
     expect(page.locator("#toast")).to_contain_text("Tap its button again")
     page.locator("a[download]").first.tap()
     assert shared(1) == ['歌詞 "1".txt', 5]
+    page.eval_on_selector_all("details:has(a.attached)", "folds => folds.forEach(fold => fold.open = true)")
+    page.locator("a.attached").first.tap()
+    assert shared(2) == ["memo.txt", 4]
     page.tap(".picture")
     expect(page.locator("dialog img")).to_have_js_property("naturalWidth", 160)
     page.tap("dialog button")
