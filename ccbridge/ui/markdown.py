@@ -58,7 +58,7 @@ def render_inline(text: str) -> SafeString:
 
 def render_code_spans(text: str) -> SafeString:
     """Renders plain text, such as one of our own sentences, with what is between backticks as code."""
-    return mark_safe(_CODE_SPAN.sub(r"<code>\1</code>", escape(text)))
+    return mark_safe(_CODE_SPAN.sub(r"<code>\1</code>", escape(str(text))))
 
 
 def cut_at(text: str, limit: int) -> str:
