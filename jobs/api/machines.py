@@ -7,7 +7,7 @@ from ninja import Router
 
 from ccbridge.core.api.routes import Request, needs
 from ccbridge.core.api.schemas import Output, Page
-from jobs.api.schemas import HoldOut
+from jobs.api.schemas import HoldOut, PlanUsageOut
 from jobs.services import machines
 
 router = Router(tags=["queue"])
@@ -29,6 +29,7 @@ class MachineOut(Output):
     """Is `needed` once Claude has refused a job's login, and otherwise `ok`."""
     holds: list[HoldOut]
     """Lists what holds this machine's queue, apart from a pause."""
+    plan_usage: list[PlanUsageOut]
 
 
 @router.get("/machines", **needs("read", Page[MachineOut]))

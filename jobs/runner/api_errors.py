@@ -86,10 +86,8 @@ def _limited(said: str, limit: RateLimitInfo | None, model: str) -> Ending:
     family = model_family_of(limit.rate_limit_type or "") if limit else ""
     advice = _limit_advice(said, until)
     if family:
-        advice = _("Only jobs for %(model)s wait (%(said)s). Those for other models go on.") % {
-            "model": family.title(),
-            "said": said,
-        }
+        advice = _("Jobs for %(model)s wait until its limit lifts. Those for other models go on.")
+        advice %= {"model": family.title()}
     return Ending(RunStatus.HELD, reason=advice, hold=HoldRequest(Wait.USAGE_LIMIT, until, family, model))
 
 

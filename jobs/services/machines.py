@@ -24,6 +24,7 @@ from jobs.models import (
     FailType,
     Job,
     MachineHold,
+    PlanUsage,
     QueuedMerge,
     Routine,
     RunStatus,
@@ -31,6 +32,7 @@ from jobs.models import (
     Wait,
 )
 from jobs.queue.holds import all_holds
+from jobs.services import plan_usage
 from jobs.services.routines import disable_routine
 
 
@@ -45,6 +47,7 @@ class MachineState:
     running: int
     queued: int
     holds: list[AnyHold]
+    plan_usage: list[PlanUsage]
 
     @property
     def login(self) -> str:
@@ -56,6 +59,7 @@ def list_machines(*, by: Actor) -> list[MachineState]:
     active = Job.objects.filter(status__in=ACTIVE).values_list("machine", "status")
     counts = Counter((_owner(name), status) for name, status in active)
     holds = [hold for hold in all_holds() if hold.reason != Wait.PAUSED]
+    windows = plan_usage.current()
     return [
         MachineState(
             name=row.name,
@@ -67,6 +71,7 @@ def list_machines(*, by: Actor) -> list[MachineState]:
             running=counts[row.name, Status.RUNNING],
             queued=counts[row.name, Status.QUEUED],
             holds=[hold for hold in holds if not hold.machine or _owner(hold.machine) == row.name],
+            plan_usage=[window for window in windows if window.machine == row.name],
         )
         for row in _rows()
     ]

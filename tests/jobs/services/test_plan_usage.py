@@ -1,6 +1,7 @@
 import time
 
-from jobs.services import plan_usage
+from ccbridge.core.actors import OWNER
+from jobs.services import machines, plan_usage
 
 
 def test_the_inbox_shows_the_latest_of_each_window_until_its_reset(owner, make_repo):
@@ -15,6 +16,7 @@ def test_the_inbox_shows_the_latest_of_each_window_until_its_reset(owner, make_r
     plan_usage.record({"status": "rejected", "rateLimitType": "seven_day_opus", "resetsAt": 10**30})
 
     assert list(map(str, plan_usage.current())) == ["62% of 5 hours", "100% of the Opus limit"]
+    assert machines.list_machines(by=OWNER)[0].plan_usage == plan_usage.current()
     page = owner.get("/admin/").text
     assert "62% of 5 hours, resets <time" in page
     assert "100% of the Opus limit</p>" in page

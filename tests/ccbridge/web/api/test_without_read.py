@@ -69,7 +69,10 @@ def test_what_a_writer_needs_for_its_next_step_is_kept(connect, repo):
 
     assert (file["size"], job["status"], job["id"]) == (3, "queued", Job.objects.get().pk)
     assert (note["path"].startswith("docs/notes/"), len(note["commit"])) == (True, 40)
-    assert writer.post("/queue/pause").json()["hold"] == {"reason": "paused", "detail": None, "until": None}
+    assert writer.post("/queue/pause").json()["hold"] == {
+        "reason": "paused",
+        **dict.fromkeys(["detail", "until", "machine", "model_family"]),
+    }
 
 
 def test_no_tool_answers_with_content(site, connect, job):
