@@ -3,7 +3,7 @@
 from collections.abc import Collection
 from typing import Any
 
-from django.db.models import F
+from django.db import connection
 from django.utils import timezone
 
 from ccbridge.core import reconnecting
@@ -11,7 +11,14 @@ from ccbridge.core.actors import Actor
 from ccbridge.core.errors import find
 from ccbridge.core.language import translations_of
 from ccbridge.core.text import storable, storable_json
-from jobs.models import Event, EventKind, Job, Status
+from jobs.models import EventKind, Job, Status
+
+# Plain SQL, since each tool call waits for two events, and the ORM would take four times as long.
+_COUNT_EVENT = "UPDATE jobs_job SET last_seq = last_seq + 1 WHERE id = %s"
+_INSERT_EVENT = (
+    'INSERT INTO jobs_event (job_id, seq, kind, text, "by", at, data)'
+    " SELECT id, last_seq, %s, %s, %s, %s, %s FROM jobs_job WHERE id = %s"
+)
 
 
 def get_job(job_id: int) -> Job:
@@ -27,17 +34,12 @@ def locked_job(job_id: int) -> Job:
 def log(job_id: int, kind: str, text: str, *, by: Actor | None = None, **data: Any) -> None:
     if translations := translations_of(text):
         data["translations"] = translations
-    # The UPDATE locks the job's row, so events commit in the order of their numbers.
-    row = Job.objects.filter(pk=job_id)
-    if row.update(last_seq=F("last_seq") + 1):
-        Event.objects.create(
-            job_id=job_id,
-            seq=row.values_list("last_seq", flat=True)[0],
-            kind=kind,
-            text=storable(text),
-            by=by.name if by else "",
-            data=storable_json(data),
-        )
+    at = connection.ops.adapt_datetimefield_value(timezone.now())
+    as_json = connection.ops.adapt_json_value(storable_json(data), None)
+    with connection.cursor() as cursor:
+        # The UPDATE locks the job's row, so events commit in the order of their numbers.
+        cursor.execute(_COUNT_EVENT, [job_id])
+        cursor.execute(_INSERT_EVENT, [str(kind), storable(text), by.name if by else "", at, as_json, job_id])
 
 
 @reconnecting.atomic

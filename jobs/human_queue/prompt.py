@@ -11,7 +11,7 @@ from jobs.human_queue.requests import allowance_left
 from jobs.human_queue.sync import sync_repo
 from jobs.models import Decision, DecisionKind, DecisionStatus
 from repos.models import Repo
-from repos.settings import settings_of
+from repos.settings import RepoSettings, settings_of
 
 _SECTION_CHARACTERS = 2300
 _ANSWER_CHARACTERS = 16_000
@@ -22,9 +22,9 @@ _SECTIONS = {
 }
 
 
-def queue_prompt(repo: Repo) -> str:
+def queue_prompt(repo: Repo, settings: RepoSettings | None = None) -> str:
     """Lists the requests, newest first, in at most 8,000 characters. An empty queue gives an empty string."""
-    file = settings_of(repo).human_queue
+    file = (settings or settings_of(repo)).human_queue
     requests = Decision.objects.filter(repo=repo).requests().order_by("-answered_at", "-pk")
     if not os.path.lexists(file) and not requests.exists():
         return ""

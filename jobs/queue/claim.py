@@ -6,7 +6,7 @@ from ccbridge.core import locks
 from jobs import lifecycle
 from jobs.models import Run, Status
 from jobs.queue import holds, wall_clock
-from jobs.queue.plan import find_terminals, plan, record_wait
+from jobs.queue.plan import Conditions, find_terminals, plan, record_wait
 
 
 def claim(job_id: int) -> Run | None:
@@ -17,10 +17,12 @@ def claim(job_id: int) -> Run | None:
         job = lifecycle.locked_job(job_id)
         if job.status != Status.QUEUED or not job.is_here:
             return None
-        if waiting := plan(terminals)[job]:
+        conditions = Conditions.read()
+        if waiting := plan(terminals, conditions)[job]:
             record_wait(job, waiting)
             return None
         lifecycle.move(job_id, leaving=[Status.QUEUED], to=Status.RUNNING)
-        holds.note_probe(job)
-        time_limit = wall_clock.fields_for(wall_clock.full_seconds(job))
+        job.status = Status.RUNNING
+        holds.note_probe(job, conditions.holds)
+        time_limit = wall_clock.fields_for(wall_clock.full_seconds(job, conditions.defaults))
         return Run.objects.create(job=job, number=job.runs.count() + 1, **time_limit)

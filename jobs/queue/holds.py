@@ -93,9 +93,9 @@ def hold_queue(
     alerts.alert(repo, "held", key=f"hold-{reason}-{hold.since.isoformat()}", title=title, body=detail)
 
 
-def note_probe(job: Job) -> None:
+def note_probe(job: Job, holds: list[AnyHold]) -> None:
     """Records that a job is trying the held login or limit, so that the others wait for what it finds."""
-    for hold in local_holds():
+    for hold in holds:
         if hold.reason in PROBED and hold.covers(job.chosen_model):
             _row(hold).update(until=_next_try(hold), tried_at=timezone.now(), tries=F("tries") + 1)
 

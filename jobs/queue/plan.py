@@ -14,13 +14,14 @@ from ccbridge.core.language import gettext as _
 from ccbridge.core.language import gettext_lazy
 from ccbridge.core.phrases import joined
 from jobs import alerts, lifecycle
-from jobs.models import AnyHold, EventKind, Job, Status, Wait
+from jobs.models import ACTIVE, AnyHold, EventKind, Job, Status, Wait
 from jobs.queue import absence, holds
 from jobs.queue.terminals import claude_processes_in, has_session, session_is_open
-from repos.models import Mode, Repo
+from repos.models import Mode, Repo, RepoDefaults
 from repos.settings import load_defaults, settings_of
 
 _FIELDS = (
+    "status",
     *("repo_id", "mode", "model", "run_anyway", "session_id", "merge_intent"),
     *("waiting_on", "waiting_detail"),
 )
@@ -44,18 +45,30 @@ class Waiting:
     detail: str = ""
 
 
+@dataclass(frozen=True)
+class Conditions:
+    """Holds the rows that a plan and the claim after it both need."""
+
+    holds: list[AnyHold]
+    defaults: RepoDefaults
+
+    @classmethod
+    def read(cls) -> "Conditions":
+        return cls(holds.local_holds(), load_defaults())
+
+
 def find_terminals() -> dict[str, str]:
     """Finds Claude Code in the checkouts that jobs want. It is slow, so call it outside a transaction."""
     wanting = Job.objects.here().filter(status=Status.QUEUED, mode=Mode.DIRECT, run_anyway=False)
     return claude_processes_in(set(wanting.values_list("repo__path", flat=True)))
 
 
-def plan(terminals: Mapping[str, str]) -> dict[Job, Waiting | None]:
+def plan(terminals: Mapping[str, str], conditions: Conditions | None = None) -> dict[Job, Waiting | None]:
     """Maps this machine's queued jobs, oldest first, to why they wait. One with None takes a slot."""
-    queued = list(Job.objects.here().filter(status=Status.QUEUED).only(*_FIELDS).order_by("pk"))
-    if not queued:
+    active = list(Job.objects.here().filter(status__in=ACTIVE).only(*_FIELDS).order_by("pk"))
+    if not (queued := [job for job in active if job.status == Status.QUEUED]):
         return {}
-    capacity = _Capacity(terminals, {job.repo_id for job in queued})
+    capacity = _Capacity(terminals, active, conditions or Conditions.read())
     return {job: capacity.admit(job) for job in queued}
 
 
@@ -82,18 +95,18 @@ def unmet_dependencies() -> list[tuple[int, int, str]]:
 class _Capacity:
     """Tracks the slots, checkouts and budgets that are free, as queued jobs are admitted in turn."""
 
-    def __init__(self, terminals: Mapping[str, str], repo_ids: set[int]) -> None:
-        running = list(Job.objects.here().filter(status=Status.RUNNING).values_list("pk", "repo_id", "mode"))
+    def __init__(self, terminals: Mapping[str, str], active: list[Job], conditions: Conditions) -> None:
+        running = [job for job in active if job.status == Status.RUNNING]
         self.slots = settings.MAX_RUNNING - len(running)
-        self.checkout_users = {repo_id: pk for pk, repo_id, mode in running if mode == Mode.DIRECT}
-        self.holds = holds.local_holds()
+        self.checkout_users = {job.repo_id: job.pk for job in running if job.mode == Mode.DIRECT}
+        self.holds, defaults = conditions.holds, conditions.defaults
         self.due_for_probe = {hold for hold in self.holds if hold.until and hold.until <= timezone.now()}
         self.outdated = schema.newer_version_advice()  # The sweep sets its hold only seconds later.
         self.awaited_machines = absence.awaited_machines()
         self.awaited = defaultdict(list)
         for job_id, awaited_id, _status in unmet_dependencies():
             self.awaited[job_id].append(str(awaited_id))
-        repos, defaults = Repo.objects.filter(pk__in=repo_ids), load_defaults()
+        repos = Repo.objects.filter(pk__in={job.repo_id for job in active if job.status == Status.QUEUED})
         self.repo_models = {repo.pk: settings_of(repo, defaults).model for repo in repos if self.holds}
         self.terminals = {repo.pk: terminals[repo.path] for repo in repos if repo.path in terminals}
         self.spent_budgets = {

@@ -28,7 +28,8 @@ _overdue: dict[tuple[int, int], Stopwatch] = {}
 
 
 def open_run(job_id: int) -> Run | None:
-    return Run.objects.filter(job_id=job_id, status=RunStatus.RUNNING).order_by("number").last()
+    runs = Run.objects.filter(job_id=job_id, status=RunStatus.RUNNING).select_related("job__repo")
+    return runs.order_by("number").last()
 
 
 def recover(job_id: int, cause: str) -> bool:

@@ -11,13 +11,14 @@ from django.utils import timezone
 from ccbridge.core import version
 from ccbridge.core.clock import Stopwatch
 from jobs.models import Job, Run, RunStatus
+from repos.models import RepoDefaults
 from repos.settings import settings_of
 
 _SAVE_SECONDS = 2
 
 
-def full_seconds(job: Job) -> float:
-    return settings_of(job.repo).wall_clock_minutes * 60
+def full_seconds(job: Job, defaults: RepoDefaults | None = None) -> float:
+    return settings_of(job.repo, defaults).wall_clock_minutes * 60
 
 
 def fields_for(seconds: float) -> dict[str, Any]:

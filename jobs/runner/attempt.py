@@ -7,7 +7,7 @@ from ccbridge.core.errors import Refusal
 from ccbridge.core.language import gettext as _
 from ccbridge.core.text import shorten
 from ccbridge.core.wakeup_pipe import WakeupPipe
-from jobs import lifecycle, transcripts
+from jobs import transcripts
 from jobs.merging.rewritten_base import rebase_if_blocked
 from jobs.models import FailType, Run, RunStatus
 from jobs.queue.endings import Ending, failure
@@ -30,7 +30,7 @@ _MAY_LINGER = (RunStatus.DONE, RunStatus.PARTIAL)
 class Attempt:
     def __init__(self, run: Run, session: Session, wakeup: WakeupPipe) -> None:
         self.run, self.session = run, session
-        self.job = run.job = lifecycle.get_job(run.job_id)
+        self.job = run.job
         self.workspace = self.job.workspace()
         self.log = EventLog(run, Mask(self.workspace.context.settings))
         self.stop_hook = StopHook(self.job, self.workspace, self.log)

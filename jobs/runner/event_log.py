@@ -29,6 +29,7 @@ class EventLog:
         self._tools: dict[str, str] = {}
         self._refusals: dict[str, str] = {}
         self._commands: dict[str, dict[str, Any]] = {}
+        self._shown: dict[str, Any] | None = None
 
     def write(self, kind: EventKind, text: str, **data: Any) -> None:
         lifecycle.log(self.run.job_id, kind, self.mask(text), **data)
@@ -75,19 +76,23 @@ class EventLog:
     def begin_command(self, call_id: str, command: str, limit_seconds: float) -> None:
         text, now = storable(shorten(self.mask(command), 500)), timezone.now().isoformat()
         self._commands[call_id] = {"text": text, "started_at": now, "limit_seconds": limit_seconds}
-        self._show_activity()
 
     def end_command(self, call_id: str) -> None:
-        if self._commands.pop(call_id, None):
-            self._show_activity()
+        if self._commands.pop(call_id, None) and self._shown:
+            self.show_activity()
+
+    @property
+    def is_activity_shown(self) -> bool:
+        return self._shown is next(iter(self._commands.values()), None)
 
     @property
     def command_seconds(self) -> float:
         """Returns how long the commands now running may keep Claude Code silent."""
         return max((command["limit_seconds"] for command in self._commands.values()), default=0)
 
-    def _show_activity(self) -> None:
-        Run.objects.filter(pk=self.run.pk).update(activity=next(iter(self._commands.values()), None))
+    def show_activity(self) -> None:
+        self._shown = next(iter(self._commands.values()), None)
+        Run.objects.filter(pk=self.run.pk).update(activity=self._shown)
 
     def _truncated(self, text: str) -> str:
         text = self.mask(text)  # First, or the cut could leave half a secret.

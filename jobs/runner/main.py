@@ -62,7 +62,7 @@ def _init_process(lock: BinaryIO) -> None:
         settings.DATABASES["default"]["OPTIONS"]["timeout"] = 24 * 60 * 60
     reconnecting.enable()
     clear_environment()
-    sys.setswitchinterval(0.001)  # Or the SDK's thread waits 5 ms for each of its turns.
+    sys.setswitchinterval(0.0002)  # Or the SDK's thread waits 5 ms for each of its turns.
 
 
 def _service_is_current() -> bool:
@@ -74,23 +74,31 @@ def _service_is_current() -> bool:
 def _next_run(job_id: int, session: Session, wakeup: WakeupPipe) -> Run | None:
     """Returns the Run to work on. Between Runs, a runner waits for the database only while `serve` does."""
     with suppress(reconnecting.GaveUpWaiting), reconnecting.only_while(_service_is_current):
-        return recovery.open_run(job_id) or _wait_for_run(job_id, session, wakeup)
+        if _has_status(job_id, Status.RUNNING) and (run := recovery.open_run(job_id)):
+            return run
+        return _wait_for_run(job_id, session, wakeup)
     return None
 
 
 def _wait_for_run(job_id: int, session: Session, wakeup: WakeupPipe) -> Run | None:
     """Claims the job's next Run, or gives up. A reply that comes just then gets another runner."""
     linger = None
-    while _service_is_current() and (job := Job.objects.select_related("repo").filter(pk=job_id).first()):
-        if job.status == Status.QUEUED:
+    while _service_is_current():
+        if _has_status(job_id, Status.QUEUED):
             with in_owners_language():
                 if claimed := claim(job_id):
                     return claimed
+        if not (session.is_open and (job := Job.objects.select_related("repo").filter(pk=job_id).first())):
+            return None
         linger = linger or Linger(job)
-        if not session.is_open or linger.is_over(job):
+        if linger.is_over(job):
             return None
         wakeup.wait(1)
     return None
+
+
+def _has_status(job_id: int, status: Status) -> bool:
+    return Job.objects.filter(pk=job_id, status=status).exists()
 
 
 def _work(run: Run, session: Session, wakeup: WakeupPipe) -> None:

@@ -99,7 +99,12 @@ def system_prompt(job: Job, workspace: Workspace) -> str:
         commit="Commit your work before you end. " if job.base_branch and not job.planning else "",
     )
     return storable(
-        "\n\n".join(filter(None, [text, _PLANNING if job.planning else "", queue_prompt(job.repo)]))
+        "\n\n".join(
+            filter(
+                None,
+                [text, _PLANNING if job.planning else "", queue_prompt(job.repo, workspace.context.settings)],
+            )
+        )
     )
 
 

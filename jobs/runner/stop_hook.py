@@ -88,6 +88,7 @@ class StopHook:
     def _check(self, stopping: Event) -> Iterator[str]:
         repo, head = self.workspace.context.settings, self.workspace.head() or ""
         self.log.begin_command("check", repo.check, repo.bash_max_minutes * 60)
+        self.log.show_activity()
         self.log.calls.begin("check")
         finished = self.workspace.launcher().shell(repo.check)
         self.log.calls.end("check")

@@ -1,5 +1,6 @@
 """The turn loop follows Claude Code from the first message of an attempt to its last result."""
 
+from contextlib import suppress
 from pathlib import Path
 from queue import Empty
 from typing import Any
@@ -31,6 +32,8 @@ from jobs.runner.watchdog import NewMessages, Watchdog
 from jobs.services import plan_usage, usage
 
 _START_SECONDS = 90
+_UNNOTICED_SECONDS = 0.1
+"""A command that ends this soon is never shown as running, which saves two writes."""
 # A subagent's own calls come to us one by one.
 _CHANGE_NO_FILES = ("Read", "Glob", "Grep", "TodoWrite", "Agent", "TaskStop", "WebFetch", "WebSearch")
 
@@ -87,6 +90,10 @@ class TurnLoop:
         return self.watchdog.ending or ending
 
     def _next(self) -> object:
+        if not self.log.is_activity_shown:
+            with suppress(Empty):
+                return self.claude.inbox.get(timeout=_UNNOTICED_SECONDS)
+            self.log.show_activity()
         if self._wait:
             try:
                 return get_within(self.claude.inbox, 1)
