@@ -39,8 +39,8 @@ class ArtifactOut(Output):
 
     @classmethod
     def of(cls, artifact: Artifact) -> "ArtifactOut":
-        problem, changed = artifact.condition or (artifact.current_problem(), artifact.has_changed())
-        return cls._with(artifact, problem, changed=changed)
+        condition = artifact.condition()
+        return cls._with(artifact, condition.problem, changed=condition.has_changed)
 
     @classmethod
     def as_reported(cls, artifact: Artifact) -> "ArtifactOut":

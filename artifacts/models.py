@@ -1,7 +1,7 @@
 import filecmp
 import os
 from pathlib import Path, PurePosixPath
-from typing import Any, BinaryIO
+from typing import Any, BinaryIO, NamedTuple
 
 from django.conf import settings
 from django.db import models
@@ -16,6 +16,12 @@ from ccbridge.core import machines
 from ccbridge.core.machines import registry
 
 __all__ = ["Artifact", "ArtifactKind"]
+
+
+class Condition(NamedTuple):
+    problem: str | None
+    has_changed: bool
+    has_preview: bool
 
 
 class Artifact(models.Model):
@@ -37,8 +43,7 @@ class Artifact(models.Model):
     preview_error = models.TextField(blank=True)
     created_at = models.DateTimeField(_("created"), default=timezone.now)
 
-    condition: tuple[str | None, bool] | None = None
-    """It is not stored. It holds `current_problem` and `has_changed`, as `inspected` found them."""
+    _condition: Condition | None = None
 
     class Meta:
         ordering = ["pk"]
@@ -87,10 +92,13 @@ class Artifact(models.Model):
     def is_here(self) -> bool:
         return not machines.is_shared() or self.job.is_here
 
+    def condition(self) -> Condition:
+        return self._condition or Condition(self.current_problem(), self.has_changed(), self.has_preview)
+
     def inspected(self, job: Any) -> "Artifact":
-        """Looks at the file now, so that the finding can travel to another machine with this object."""
+        """Fixes its `condition`, so that this can travel to another machine with the object."""
         self.job = job
-        self.condition = self.current_problem(), self.has_changed()
+        self._condition = self.condition()
         return self
 
     def open(self) -> BinaryIO:

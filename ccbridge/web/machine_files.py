@@ -33,7 +33,7 @@ def _respond(request: HttpRequest, wanted: files.FileName) -> HttpResponseBase:
     except OSError:
         raise not_found(_("The file is no longer on its machine.")) from None
     mode = os.fstat(file.fileno()).st_mode
-    response = serving.file_response(request, file, name, download=wanted.get("download", True))
+    response = serving.file_response(request, file, name, download=False)
     response[files.MODE_HEADER] = mode
     return response
 

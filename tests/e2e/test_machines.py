@@ -59,9 +59,24 @@ def browser_on(machine):
     return log_in(machine.command("login_link").stdout.splitlines()[0])
 
 
+def call_tool(machine, name, **arguments):
+    call = {
+        "jsonrpc": "2.0",
+        "id": 1,
+        "method": "tools/call",
+        "params": {"name": name, "arguments": arguments},
+    }
+    answer = machine.request(
+        "POST", "/mcp", json=call, headers={"Accept": "application/json, text/event-stream"}
+    )
+    return json.loads(answer.json()["result"]["content"][0]["text"])
+
+
 def test_the_main_job_on_one_machine_through_the_other(pair, alerts):
     laptop, studio = pair
-    checkout = studio.add_repo("album", **WAITING, preview=f"{sys.executable} -m http.server $PORT")
+    checkout = studio.add_repo(
+        "album", **WAITING, preview=f"{sys.executable} -m http.server -b 127.0.0.1 $PORT"
+    )
     upload = laptop.request(
         "POST", "/api/v1/attachments", files={"file": ("memo.txt", b"Sing it low")}
     ).json()
@@ -88,7 +103,9 @@ def test_the_main_job_on_one_machine_through_the_other(pair, alerts):
     assert part.headers["Content-Security-Policy"].startswith("sandbox")
     assert laptop.request("GET", content, headers={"If-None-Match": part.headers["ETag"]}).status_code == 304
     assert laptop.request("HEAD", content).headers["Content-Length"] == "6"
-    assert requests.get(laptop.act(job, "preview")["url"]).status_code in (200, 403)
+    assert "greeting.txt" in requests.Session().get(laptop.act(job, "preview")["url"]).text
+    assert call_tool(laptop, "get_artifact", artifact_id=job["artifacts"][0]["id"])["text"] == "hello\n"
+    assert call_tool(laptop, "get_job", job_id=job["id"])["url"].startswith(laptop.url)
 
     browser, page = browser_on(laptop), f"{laptop.url}/admin/jobs/job/{job['id']}"
     html = browser.get(f"{page}/change/").text
@@ -99,6 +116,8 @@ def test_the_main_job_on_one_machine_through_the_other(pair, alerts):
         and "返信" in browser.get(f"{page}/change/", headers={"Accept-Language": "ja"}).text
     )
     browser.get(f"{page}/change/", headers={"Accept-Language": "en"})
+    assert "album" in browser.get(f"{laptop.url}/admin/repos/repo/1/change/").text
+    assert browser_on(studio).get(f"{studio.url}/admin/file/attached/{upload['id']}/").text == "Sing it low"
     answer = {
         "csrfmiddlewaretoken": re.search(r'name="csrfmiddlewaretoken" value="(\w+)"', html)[1],
         "text": studio.script(say("Warm it is.")),

@@ -10,6 +10,7 @@ from django.urls import reverse
 
 from artifacts import serving
 from artifacts.models import Artifact, ArtifactKind
+from artifacts.routing import on_artifacts_machine
 from ccbridge.core.actors import Actor
 from ccbridge.core.errors import find
 from ccbridge.web.mcp import compact
@@ -23,10 +24,15 @@ class ImageResult:
 
 
 def read(*, artifact_id: int, offset: int, by: Actor) -> dict[str, Any] | ImageResult:
+    link = settings.BASE_URL + reverse("admin:artifacts_artifact_change", args=[artifact_id])
+    return _read(artifact_id=artifact_id, offset=offset, link=link, by=by)
+
+
+@on_artifacts_machine
+def _read(*, artifact_id: int, offset: int, link: str, by: Actor) -> dict[str, Any] | ImageResult:
     with serving.open_content(artifact_id=artifact_id, by=by) as file:
         artifact = find(Artifact.objects.all(), artifact_id)
         size = os.fstat(file.fileno()).st_size
-        link = settings.BASE_URL + reverse("admin:artifacts_artifact_change", args=[artifact.pk])
         facts = {"id": artifact.pk, "path": artifact.path, "kind": artifact.kind, "size": size, "url": link}
         facts |= {"changed": True} if artifact.has_changed() else {}
         if artifact.kind == ArtifactKind.TEXT or artifact.media_type == "image/svg+xml":

@@ -57,7 +57,7 @@ def _artifact(shown: ArtifactOut, artifact: Artifact, by: Actor) -> dict[str, An
     if shown.problem:
         return facts
     link = artifact_links.link_to(artifact_id=artifact.pk, by=by)
-    return {**facts, "link": f"{link}?variant=preview" if artifact.has_preview else link}
+    return {**facts, "link": f"{link}?variant=preview" if artifact.condition().has_preview else link}
 
 
 def _that_fit(items: list[dict[str, Any]]) -> list[dict[str, Any]]:
