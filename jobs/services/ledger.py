@@ -96,7 +96,7 @@ def ledger_runs(*, repo: str = "", fail_type: str = "", label: str = "") -> Quer
 
 def count_runs(runs: QuerySet[Run]) -> Counts:
     fail_types, repos, labels = Counter[str](), Counter[str](), Counter[str]()
-    groups = runs.order_by().values_list("cause", "job__repo__name", "job__labels")
+    groups = runs.order_by().values_list(F("cause"), "job__repo__name", "job__labels")
     for fail_type, repo, tags, number in groups.annotate(number=Count("pk")):
         fail_types[fail_type or UNSPECIFIED] += number
         repos[repo] += number
