@@ -28,7 +28,7 @@ def chosen_machine(typed: object, repo_id: int | None = None) -> str:
     """Returns the machine that `typed` names. If that is empty, a repo stays, and a new one is put here."""
     if (name := PARSERS["machine"](typed)) == machines.local():
         return name
-    stored = Repo.objects.filter(pk=repo_id).values_list("machine", flat=True).first()
+    stored = Repo.objects.filter(pk=repo_id or 0).values_list("machine", flat=True).first()
     if name in ("", stored):
         return stored or machines.local()
     known = machine_names()

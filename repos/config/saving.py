@@ -58,7 +58,6 @@ def save_defaults(*, defaults: RepoDefaults, by: Actor) -> RepoDefaults:
     return defaults
 
 
-@transaction.atomic
 def add_repo(
     *,
     path: str,
@@ -72,21 +71,21 @@ def add_repo(
     """Registers a checkout, or updates the repo of that name. Returns it, and lines on what changed."""
     by.require(CONFIGURE)
     target, checkout = _place_of(machine, path)
-    repo = repo_or_new(name or UNSAFE_IN_NAME.sub("-", checkout.name).lstrip(".- "))
-    if repo.pk and not machines.are_same(repo.machine, target) and not (name and machine):
-        fix = "choose another --name, or give both --name and --machine to change that one"
-        raise invalid(f"There is already a repo named {repo.name}, on the machine {repo.machine}; {fix}.")
-    same = identity if machines.is_local(target) else Path
-    if repo.pk and not name and same(repo.path) != same(checkout):
-        raise invalid(f"There is already a repo named {repo.name}, at {repo.path}; choose another --name.")
-    before = table_of(repo)
-    repo.machine, repo.path, repo.mode = target, str(checkout), mode or repo.mode
-    repo.allow = [*repo.allow, *(shape for preset in presets for shape in _preset_named(preset).shapes)]
-    if detect:
-        notes = save_detected(repo=repo, by=by)
-    else:
-        notes = []
+    with transaction.atomic():
+        repo = repo_or_new(name or UNSAFE_IN_NAME.sub("-", checkout.name).lstrip(".- "))
+        if repo.pk and not machines.are_same(repo.machine, target) and not (name and machine):
+            fix = "choose another --name, or give both --name and --machine to change that one"
+            raise invalid(f"There is already a repo named {repo.name}, on the machine {repo.machine}; {fix}.")
+        same = identity if machines.is_local(target) else Path
+        if repo.pk and not name and same(repo.path) != same(checkout):
+            raise invalid(
+                f"There is already a repo named {repo.name}, at {repo.path}; choose another --name."
+            )
+        before = table_of(repo)
+        repo.machine, repo.path, repo.mode = target, str(checkout), mode or repo.mode
+        repo.allow = [*repo.allow, *(shape for preset in presets for shape in _preset_named(preset).shapes)]
         save_repo(repo=repo, by=by)
+    notes = save_detected(repo=repo, by=by) if detect else []
     return repo, [*describe_changes(repo, before), *notes]
 
 
@@ -104,9 +103,11 @@ def _place_of(machine: str, path: str) -> tuple[str, Path]:
         raise invalid(f"path: {problem}") from None
 
 
-@transaction.atomic
 def save_detected(*, repo: Repo, by: Actor) -> list[str]:
-    """Saves the repo with what detection chooses for its empty settings, and returns notes for the owner."""
+    """Saves the repo with what detection chooses for its empty settings, and returns notes for the owner.
+
+    It runs git, so call it outside a transaction.
+    """
     by.require(CONFIGURE)
     require_valid(repo)
     detected, notes = _detect(repo)
