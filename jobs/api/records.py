@@ -8,6 +8,7 @@ from pydantic import Field
 
 from ccbridge.core.api.routes import Request, needs
 from ccbridge.core.api.schemas import Output, Paging
+from jobs.api.schemas import PlanUsageOut
 from jobs.services import ledger, usage
 
 router = Router(tags=["records"])
@@ -33,6 +34,8 @@ class UsageOut(Output):
     by_job: list[SpentOut]
     by_run: list[SpentOut]
     note: str
+    plan_usage: list[PlanUsageOut] = []
+    """The windows of the Claude plan, as in `GET /status`."""
 
 
 class LedgerFilter(Paging):

@@ -1,7 +1,7 @@
 """Records and reports tokens and cost. Every cost is Claude Code's estimate at API prices."""
 
 from collections.abc import Mapping
-from dataclasses import dataclass
+from dataclasses import dataclass, field
 from datetime import timedelta
 from typing import Any
 
@@ -13,7 +13,8 @@ from ccbridge.core.actors import Actor
 from ccbridge.core.clock import start_of_today
 from ccbridge.core.errors import invalid
 from ccbridge.core.text import storable
-from jobs.models import Job, Run, Usage
+from jobs.models import Job, PlanUsage, Run, Usage
+from jobs.services import plan_usage
 
 MAX_DAYS = 3660
 TOP_ROWS = 50
@@ -91,6 +92,7 @@ class UsageReport:
     by_job: list[Spent]
     by_run: list[Spent]
     note: str = "An estimate at API prices; a subscription is not billed this way."
+    plan_usage: list[PlanUsage] = field(default_factory=list)
 
 
 def read_usage(*, days: int = 30, by: Actor) -> UsageReport:
@@ -106,6 +108,7 @@ def read_usage(*, days: int = 30, by: Actor) -> UsageReport:
         by_model=_grouped(rows, "model"),
         by_job=_grouped(rows, "run__job_id"),
         by_run=_grouped(rows, "run__job_id", "run__number"),
+        plan_usage=plan_usage.current(),
     )
 
 

@@ -236,7 +236,7 @@ class GetUsage(Arguments):
 
 @reads
 def get_usage(given: GetUsage, by: Actor) -> Any:
-    """Returns tokens and estimated cost: in all, and by day, repo, model and job."""
+    """Returns tokens and estimated cost by day, repo, model and job, and how much of the plan is used."""
     spent = compact.dump(
         UsageOut.model_validate(usage.read_usage(days=given.days, by=by)), exclude={"by_run"}
     )

@@ -62,13 +62,13 @@ def _describe(name: str, tool: Tool) -> types.Tool:
         description=tool.description,
         input_schema=tool.input_schema(),
         annotations=hints,
-        meta={"ui": {"resourceUri": card_page.URI}} if tool.has_card else None,
+        _meta={"ui": {"resourceUri": card_page.URI}} if tool.has_card else None,
     )
 
 
 async def list_resources(context: ServerRequestContext[Any, Any], params: Any) -> types.ListResourcesResult:
     listed = types.Resource(
-        uri=card_page.URI, name="job-card", mime_type=card_page.MEDIA_TYPE, meta=card_page.metadata()
+        uri=card_page.URI, name="job-card", mime_type=card_page.MEDIA_TYPE, _meta=card_page.metadata()
     )
     return types.ListResourcesResult(resources=[listed])
 
@@ -80,7 +80,7 @@ async def read_resource(
         raise MCPError(types.INVALID_PARAMS, f"The only resource is {card_page.URI}.")
     html = await in_thread(card_page.html)
     page = types.TextResourceContents(
-        uri=card_page.URI, mime_type=card_page.MEDIA_TYPE, text=html, meta=card_page.metadata()
+        uri=card_page.URI, mime_type=card_page.MEDIA_TYPE, text=html, _meta=card_page.metadata()
     )
     return types.ReadResourceResult(contents=[page])
 
@@ -98,7 +98,7 @@ async def call_tool(
         return _refused(Refusal("server_error", _CRASHED))
     if isinstance(result, card.CardResult):
         text = types.TextContent(text=compact.dumps(result.facts))
-        return types.CallToolResult(content=[text], meta={card.KEY: result.card})
+        return types.CallToolResult(content=[text], _meta={card.KEY: result.card})
     if not isinstance(result, ImageResult):
         return types.CallToolResult(content=[types.TextContent(text=compact.dumps(result))])
     image = types.ImageContent(data=base64.b64encode(result.data).decode(), mime_type=result.media_type)

@@ -50,6 +50,7 @@ def asking(repo, finished):
     files = {"mix.wav": silence(), "cover.png": cover.getvalue(), "歌詞.md": "La la\n"}
     write(finished.workspace().path, files)
     report_files(finished, *files, "gone.wav")
+    finished.artifacts.filter(path="mix.wav").update(note="Listen to the chorus")
     steps = {"Record": "completed", "Mix the chorus": "in_progress", "Master": "pending"}
     checklist = [{"text": text, "status": status, "active_text": ""} for text, status in steps.items()]
     Job.objects.update(status="waiting_decision", title=f"A song {MARKUP}", checklist=checklist)
@@ -111,6 +112,7 @@ def test_the_owner_listens_taps_an_option_and_follows_the_job(show, chat, http, 
     expect(card.locator("h1")).to_have_text(f"A song {MARKUP}")
     expect(card.locator("li.in_progress")).to_contain_text("Mix the chorus")
     expect(card.locator("section", has_text="gone.wav").locator(".notice")).to_be_visible()
+    expect(card.locator("section", has=card.locator("audio"))).to_contain_text("Listen to the chorus")
     expect(card.locator("img")).to_have_js_property("naturalWidth", 320)
     assert card.locator("audio").evaluate(PLAY_TO_THE_END) == 0.25
     assert page.frames[1].evaluate(SMALL_TARGETS) == []
@@ -146,6 +148,12 @@ def test_a_card_in_japanese_offers_only_what_its_token_may_do(show, site, connec
         expect(card.get_by_role("alert")).to_contain_text("質問が変わりました")
         expect(card.get_by_role("button", name="A. Bright")).to_be_enabled()
         assert not asking.decisions.exclude(status="open").exists()
+
+
+def test_what_is_too_long_for_a_card_is_left_to_the_page_whole(chat, asking):
+    asking.decisions.create(repo=asking.repo, kind="permission", title="echo " * 10_000)
+    card = chat.raw("get_job", job_id=asking.pk).meta[KEY]
+    assert ([each["kind"] for each in card["decisions"]], card["more"]) == (["question"], True)
 
 
 def test_a_link_expires_and_the_card_gets_another(show, chat, http, asking, monkeypatch):

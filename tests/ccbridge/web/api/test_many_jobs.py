@@ -8,7 +8,7 @@ from django.utils import timezone
 from playwright.sync_api import expect
 
 from ccbridge.web.asgi.waiting import job_poller
-from jobs.models import Job, Usage
+from jobs.models import Job, PlanUsage, Usage
 from tests.support.browser import assert_fits_a_phone, log_in
 from tests.support.helpers import eventually
 
@@ -70,9 +70,11 @@ def test_usage_fits_a_page_and_keeps_the_latest_days(chat, api, repo, finished):
         )
         for n in range(200)
     )
+    PlanUsage.objects.create(window="five_hour", utilization=0.62)
     whole, spent = api.get("/usage?days=365").json(), chat("get_usage", days=365)
     assert (spent["total"], spent["by_job"]) == (whole["total"], whole["by_job"])
     assert (spent["by_day"][0], spent["more"]) == (whole["by_day"][-1], {"by_day": "200 items"})
+    assert [each["utilization"] for each in spent["plan_usage"]] == [0.62]
     assert len(chat.text("get_usage", days=365)) < 8000
     assert "days" in chat.refusal("get_usage", days=0)
 

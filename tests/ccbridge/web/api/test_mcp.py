@@ -23,7 +23,7 @@ from tests.support.helpers import commit, git, write
 
 READING = """list_terminal_sessions
     list_repos read_repo_file list_jobs get_job get_job_events get_job_diff list_decisions
-    get_artifact get_status list_job_files search_repo wait_for_jobs get_usage"""
+    get_artifact get_status list_job_files search_repo wait_for_jobs get_usage list_machines"""
 ADDING = "save_note close_job open_pull_request"
 DESTRUCTIVE = """submit_job reply_to_job answer_decision run_job_anyway cancel_job merge_job revert_job
     restore_job_file restore_artifact preview_job send_pull_request_feedback"""
@@ -60,9 +60,9 @@ def test_a_chat_reads_a_repo_and_merges_a_job(chat, repo, finished):
     job = chat("get_job", job_id=str(finished.pk), wait=40)
     assert (job["report"], job["merge_blockers"], "more" in job) == ("Added the song.", [], False)
     assert "+la la" in chat("get_job_diff", job_id=finished.pk)["items"][0]["patch"]
+    assert chat("close_job", job_id=finished.pk)["status"] == "done"
     assert chat("merge_job", job_id=finished.pk, expect_head=job["head"])["status"] == "merged"
     assert chat("revert_job", job_id=finished.pk)["status"] == "cancelled"
-    assert chat("close_job", job_id=finished.pk)["status"] == "done"
 
 
 def test_a_refusal_reaches_the_chat_as_its_sentence(chat, api, finished):
