@@ -4,12 +4,13 @@ from collections import defaultdict
 from dataclasses import dataclass
 from typing import Any
 
-from django.db.models import Count, F, Max, Min, Q, QuerySet
-from django.db.models.functions import Left
+from django.db.models import Count, F, Max, Min, OuterRef, Q, QuerySet, Subquery, TextField
+from django.db.models.fields.json import KT
+from django.db.models.functions import Coalesce, Left
 from django.http import HttpRequest
 from django.template.response import TemplateResponse
+from django.utils.translation import get_language, gettext_lazy
 from django.utils.translation import gettext as _
-from django.utils.translation import gettext_lazy
 
 from ccbridge.core.machines import registry
 from jobs.merging.pull_requests.polling import OWNER_MUST_MEND
@@ -180,7 +181,10 @@ def _failures() -> Section:
     recent = failed.order_by("-pk").values_list("pk", flat=True)[:SHOWN]
     ids = {*recent, *(cause[end] for cause in shown for end in ("newest", "oldest"))}
     named: dict[str, list[Job]] = defaultdict(list)
-    for job in _jobs(pk__in=ids).annotate(error_start=Left("error", 200)):
+    runs = Run.objects.filter(job=OuterRef("pk"), reason=OuterRef("error")).order_by("-number")
+    translated = Subquery(runs.values(text=KT(f"translations__{get_language()}"))[:1])
+    error = Coalesce(translated, "error", output_field=TextField())
+    for job in _jobs(pk__in=ids).annotate(error_start=Left(error, 201)):
         named[job.fail_type].append(job)
     groups = [
         Failures(cause["fail_type"], cause["count"], [*jobs[:-1][: FAILURES_NAMED - 1], jobs[-1]])

@@ -67,6 +67,7 @@ def test_what_was_written_in_one_language_reads_in_the_other(owner, make_repo):
 
     assert told.startswith("These files are not committed: left.txt. Commit them")
     assert rejected.startswith("Refused: A request needs why and steps.")
+    assert "エラーが起きました：Boom" in owner.get("/admin/", headers=JAPANESE).text
     english, japanese = owner.get(job.page).text, owner.get(job.page, headers=JAPANESE).text
     for words, translated in {
         "<code>git push</code> publishes commits": "<code>git push</code> は、コミットを公開します",
