@@ -58,4 +58,4 @@ def translations_of(text: str) -> dict[str, str]:
 
 def translated(text: str, translations: Mapping[str, str] | None) -> str:
     """Returns a stored text in the active language, given what `translations_of` returned for it."""
-    return (translations or {}).get(translation.get_language(), text)
+    return (translations or {}).get(translation.get_language() or "", text)

@@ -230,9 +230,9 @@ class JobPage:
 
     @property
     def report(self) -> TurnReport | None:
-        return self.turn and TurnReport.of(
-            self.turn.run, artifacts=self.playlist.latest(), cards=self.decisions
-        )
+        if self.turn is None:
+            return None
+        return TurnReport.of(self.turn.run, artifacts=self.playlist.latest(), cards=self.decisions)
 
     @property
     def earlier_turns(self) -> list[Turn]:

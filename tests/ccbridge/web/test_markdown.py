@@ -47,7 +47,8 @@ def hostile_texts(size):
 
 def test_hostile_shapes_take_little_memory_and_give_html_in_proportion():
     script = f"""
-import psutil
+import django, psutil
+django.setup()
 from {__name__} import hostile_texts, markdown
 before = psutil.Process().memory_info().rss
 for text in hostile_texts(99_000):
