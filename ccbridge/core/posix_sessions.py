@@ -86,7 +86,8 @@ def _started_with(file: Path, pids: list[int]) -> list[psutil.Process]:
     started = {}
     for pid in pids:
         with suppress(psutil.Error):
-            started[process] = (process := psutil.Process(pid)).create_time()
+            process = psutil.Process(pid)
+            started[process] = process.create_time()
     if not started or (recorded_at := file.lstat().st_ctime) < psutil.boot_time():
         return []
     leader_at = next((at for process, at in started.items() if str(process.pid) == file.name), 0)

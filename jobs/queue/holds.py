@@ -80,7 +80,7 @@ def hold_queue(
 
     With `model_family` it holds only the jobs for that, and those that ask for the refused `model`.
     """
-    cause = {"reason": reason, "model_family": model_family}
+    cause: dict[str, Any] = {"reason": reason, "model_family": model_family}
     hold: AnyHold | None = None if model_family else Hold.objects.filter(reason=reason).first()
     hold = hold or MachineHold.objects.get_or_create(machine=machines.local(), **cause)[0]
     if isinstance(hold, MachineHold) and not hold.covers(model):

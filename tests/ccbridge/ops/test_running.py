@@ -13,6 +13,7 @@ def test_doctor_backup_and_restore_beside_a_running_service(bridge):
 
     port = bridge.env.pop("CCBRIDGE_PORT")
     assert bridge.command("login_link").stdout.startswith(f"{bridge.url}/login/")
+    assert bridge.command("login_link", "--port=8000").stdout.startswith("http://127.0.0.1:8000/")
     assert (
         f"{bridge.url}/admin/"
         in bridge.command("submit", "app", bridge.script(say("Linked.")), "--follow").stdout
