@@ -62,7 +62,7 @@ def relayed_response(request: HttpRequest, machine: str, wanted: files.FileName)
     """Answers with a file of another machine, which handles the range and the caching."""
     asked = {name: request.headers[name] for name in _ASKED if name in request.headers}
     answer = files.fetch(
-        machine, wanted, request.method or "GET", {**asked, "Accept-Language": get_language()}
+        machine, wanted, request.method or "GET", {**asked, "Accept-Language": get_language() or "en"}
     )
     headers = {name: answer.headers[name] for name in _PASSED_ON if name in answer.headers}
     request.scope[SCOPE_KEY].append(RelayedFile(answer, headers))  # type: ignore[attr-defined]

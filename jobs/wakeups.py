@@ -37,9 +37,12 @@ def nudge_runner(job_id: int) -> None:
 
 def wake_job(job_id: int, machine: str = "") -> None:
     """After the commit, has the job's runner look at it, or has its machine's cluster start one."""
-    transaction.on_commit(
-        lambda: notify_runner(job_id) or tasks.enqueue(_START_RUNNERS, job_id, machine=machine), robust=True
-    )
+
+    def wake() -> None:
+        if not notify_runner(job_id):
+            tasks.enqueue(_START_RUNNERS, job_id, machine=machine)
+
+    transaction.on_commit(wake, robust=True)
 
 
 def wake_queue() -> None:

@@ -69,6 +69,9 @@ class MachineQuerySet(models.QuerySet["Machine"]):
     def online(self) -> "MachineQuerySet":
         return self.filter(_is_online())
 
+    def away(self) -> "MachineQuerySet":
+        return self.exclude(_is_online())
+
     def with_state(self) -> "MachineQuerySet":
         return self.annotate(online=models.Case(models.When(_is_online(), then=True), default=False))
 

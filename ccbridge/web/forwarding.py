@@ -126,7 +126,7 @@ class _ForwardedRequest(HttpRequest):
         self.method, self.path, self.path_info = visit.method, visit.path, visit.path
         self.GET, self.POST, self.META = visit.query, visit.form, dict(visit.meta)  # type: ignore[assignment]
         self.COOKIES = {settings.CSRF_COOKIE_NAME: visit.meta["CSRF_COOKIE"]}
-        self.user, self.LANGUAGE_CODE = User.objects.get(pk=visit.user_id), translation.get_language()
+        self.user, self.LANGUAGE_CODE = User.objects.get(pk=visit.user_id), translation.get_language() or "en"
         self.htmx, self._messages = HtmxDetails(self), _CarriedMessages(self, visit.messages)
 
     def get_host(self) -> str:

@@ -29,7 +29,7 @@ def here(field: str = "machine") -> models.Q:
     return models.Q(**{field: local()}) if is_shared() else models.Q()
 
 
-class MachineField(models.CharField):  # type: ignore[type-arg]
+class MachineField(models.CharField):
     """Holds a machine's name, and follows it when it is renamed. Rows of release 0.1 have none yet."""
 
     def __init__(self, *args: Any, **kwargs: Any) -> None:

@@ -112,7 +112,7 @@ def away_names() -> set[str]:
     """Returns the names of the other machines that are away, and not retired."""
     if not machines.is_shared():
         return set()
-    rows = Machine.objects.in_service().with_state().filter(online=False).exclude(name=machines.local())
+    rows = Machine.objects.in_service().away().exclude(name=machines.local())
     return set(rows.values_list("name", flat=True))
 
 
