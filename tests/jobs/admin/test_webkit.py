@@ -38,8 +38,11 @@ def test_submit_listen_answer_and_merge(shared_bridge, tmp_path, monkeypatch):
 
         page.find("#status [data-status=waiting_decision]")
         assert bridge.requests_of(script)[0].mentions("score.txt")
-        page.tap(".wave")  # It plays from the middle, which takes a range request.
-        page.holds(f"!{AUDIO}.paused && {AUDIO}.currentTime > 50.5")
+        # The waveform arrives by a live update, and the next one can move it from under a tap.
+        page.until(lambda: page.tap(".wave") or not page.find("audio").get_property("paused"))
+        # It plays from the middle, which takes a range request.
+        page.holds(f"{AUDIO}.played.length && {AUDIO}.played.end({AUDIO}.played.length - 1) > 50.5")
+        assert not page.driver.execute_script(f"return {AUDIO}.error")
         page.driver.execute_script(f"{AUDIO}.pause(); {AUDIO}.currentTime = 83.5")
         page.holds(f"!{AUDIO}.seeking")
         page.tap("[data-quote-time]")
