@@ -52,5 +52,13 @@ def once(
         return response
 
 
+def first_choice(choice: Any, *, by: Actor) -> Any:
+    """Returns the JSON `choice` that this request's first try made, for a choice that acting changes."""
+    if not by.request_key:
+        return choice
+    key = digest(f"choice-{by.request_key}")
+    return Receipt.objects.get_or_create(key=key, defaults={"response": choice})[0].response
+
+
 def delete_expired() -> None:
     Receipt.objects.filter(created_at__lt=timezone.now() - KEPT_FOR).delete()

@@ -11,6 +11,7 @@ from artifacts.models import Artifact
 from artifacts.moves import current_source
 from artifacts.problems import Unservable
 from artifacts.routing import on_artifacts_machine
+from ccbridge.core import idempotency
 from ccbridge.core.actors import Actor
 from ccbridge.core.errors import Refusal, find, not_found
 from ccbridge.core.language import gettext as _
@@ -84,7 +85,9 @@ def restore_file(*, job_id: int, path: str, version: int | None = None, by: Acto
     job = lifecycle.get_job(job_id)
     with _restoring(job, by) as (checkpoints, restorer):
         file = _find_file(restorer, path)
-        record = _find_version(file, version) if version else _default_version(file, restorer.base)
+        # Or a request that is repeated after a crash would undo its own restore.
+        chosen = version or idempotency.first_choice(_default_version(file, restorer.base).id, by=by)
+        record = _find_version(file, chosen)
         if not checkpoints.can_restore(record):
             detail = _("No checkpoint holds %(path)s, so it cannot be restored; look in your own backups.")
             raise Refusal("unprotected", detail % {"path": file.path})

@@ -1,5 +1,6 @@
 from pathlib import Path
 
+from ccbridge.core.models import Receipt
 from tests.ccbridge.web.api.helpers import report_files
 from tests.support.helpers import write
 from tests.support.runs import run_shell
@@ -16,6 +17,19 @@ def test_a_chat_lists_and_restores_files(chat, make_repo, make_job):
     assert ((checkout / "draft.txt").read_text(), (checkout / "take.wav").exists()) == ("draft", False)
     assert chat("revert_job", job_id=job.pk, restore_files=True)["status"] == "cancelled"
     assert (checkout / "take.wav").read_text() == "take"
+
+
+def test_a_restore_that_is_repeated_after_a_crash_is_not_undone(api, make_repo, make_job):
+    repo = make_repo("album", mode="direct")
+    write(repo.path, {"take.wav": "take"})
+    job = run_shell(make_job(repo, status="done"), "echo louder > take.wav")
+    route, body = f"/jobs/{job.pk}/files/restore", {"path": "take.wav", "request_id": "one"}
+
+    first = api.post(route, json=body).json()
+    Receipt.objects.filter(response=first).get().delete()  # The server died before it stored its answer.
+
+    assert api.post(route, json=body).json() == first
+    assert Path(repo.path, "take.wav").read_text() == "take"
 
 
 def test_a_chat_goes_back_to_a_take_in_a_worktree(chat, finished):
