@@ -23,6 +23,12 @@ class _Sentinel(Sentinel):
         """Returns the monitor's process, which the sentinel always starts or replaces first."""
         return self.monitor
 
+    def reincarnate(self, process: Process) -> None:
+        """Gives up after a kill, whose victim held a queue's lock. The supervisor starts a new cluster."""
+        if (process.exitcode or 0) < 0:
+            os._exit(1)
+        super().reincarnate(process)
+
     def _push_and_monitor(self) -> None:
         threading.Thread(target=self._monitor, daemon=True).start()
         pusher(self.task_queue, self.event_out, self.broker)

@@ -21,7 +21,7 @@ from ccbridge.supervisor.sweep import Sweep
 from jobs.runner.preload import preload
 
 _WEB_STOP_SECONDS = 4
-# A cluster can look alive and never run a task again, as when an idle worker is killed.
+# A cluster can look alive and never run a task again, as when its worker hangs.
 _CLUSTER_SILENCE_SECONDS = 25
 _SWEEP_SILENCE_SECONDS = 600
 

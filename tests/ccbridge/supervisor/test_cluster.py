@@ -97,7 +97,11 @@ def test_dead_and_stuck_children_are_replaced(bridge):
     def kill(processes):
         next(each for each in processes if each.ppid() == bridge.process.pid).kill()
 
-    for part, harm in (("web", kill), ("sweep", kill), ("cluster", freeze), ("cluster", kill)):
+    def kill_worker(processes):
+        max(processes, key=lambda each: (each.create_time(), each.pid)).kill()
+
+    of_cluster = [("cluster", harm) for harm in (freeze, kill, kill_worker)]
+    for part, harm in (("web", kill), ("sweep", kill), *of_cluster):
         before = bridge.processes_of(part)
 
         harm(before)
@@ -107,6 +111,7 @@ def test_dead_and_stuck_children_are_replaced(bridge):
 
         eventually(replaced, 150, bridge.logs)
         eventually(bridge.is_healthy)
+    assert (bridge.root / "serve.log").read_text().count("does not respond") == 1  # Only the frozen one.
     bridge.add_repo("app")
     bridge.wait(bridge.submit("app", "Still there?"), "done")
 
