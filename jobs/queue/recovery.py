@@ -1,6 +1,7 @@
 """A Run whose runner or Claude Code has died is resumed, or given up."""
 
 import logging
+from contextlib import suppress
 from dataclasses import replace
 
 from django.db.models import Q
@@ -9,6 +10,7 @@ from django.utils import timezone
 from artifacts.collection import collect_artifacts, file_test
 from ccbridge.core import disk, machines, processes, reconnecting, version
 from ccbridge.core.clock import Stopwatch
+from ccbridge.core.errors import Refusal
 from ccbridge.core.language import gettext as _
 from ccbridge.core.paths import log_file
 from jobs import lifecycle, wakeups
@@ -37,6 +39,8 @@ def recover(job_id: int, cause: str) -> bool:
     if (run := open_run(job_id)) is None:
         return False
     processes.end_marked(run.job.key)
+    with suppress(Refusal):  # The next attempt says what is wrong with the repo's settings.
+        run.job.workspace().after_crash()
     if ending := _reason_to_give_up(run, cause):
         finish(run, _with_work_so_far(run, ending))
         return False

@@ -42,6 +42,13 @@ def relink(main: Git, worktree: Path) -> None:
         _write(record / "gitdir", str(_real(worktree) / ".git"))
 
 
+def lock_files(checkout: Path, worktree: Path, branch: str) -> list[Path]:
+    """Returns git's lock files for the worktree's index, its HEAD and its branch."""
+    if not (is_linked(checkout, worktree) and (record := _target(worktree / ".git", _PREFIX))):
+        return []
+    return [*record.glob("*.lock"), record.parent.parent / f"refs/heads/{branch}.lock"]
+
+
 def git_crypt_keys(checkout: Path) -> Path | None:
     """Returns the folder with an unlocked checkout's keys, which git-crypt keeps for each worktree."""
     keys = (_target(checkout / ".git", _PREFIX) or checkout / ".git") / GIT_CRYPT_KEYS

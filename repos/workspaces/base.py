@@ -130,6 +130,10 @@ class Workspace(ABC):
     def _memory_copies(self) -> list[Path]:
         return []
 
+    def after_crash(self) -> None:
+        """Clears what would stop the job from going on, once all its processes have ended."""
+        return
+
     def release(self) -> dict[str, Any]:
         """Returns the state to store once a Run and its processes have ended."""
         try:

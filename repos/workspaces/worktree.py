@@ -150,6 +150,10 @@ class WorktreeWorkspace(GitWorkspace):
             return [self.path / settings.memory_file.relative_to(settings.path)]
         return []
 
+    def after_crash(self) -> None:
+        with suppress(OSError):
+            self.access.remove_git_locks(self.branch)
+
     def release(self) -> dict[str, Any]:
         self._sync()
         return super().release()

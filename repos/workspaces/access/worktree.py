@@ -52,6 +52,9 @@ class WorktreeAccess(GitAccess, metaclass=ABCMeta):
     def import_commits(self, branch: str, base: str) -> None:
         """Updates `branch` in `main` from the folder's repository."""
 
+    def remove_git_locks(self, branch: str) -> None:
+        """Removes what a killed git has locked of the job's own."""
+
     def has_other_commits(self, base: str) -> bool:
         """Tells whether removing the folder would lose commits that are not on the job's branch."""
         return False
@@ -75,6 +78,10 @@ class LinkedWorktree(WorktreeAccess):
 
     def is_linked(self) -> bool:
         return worktree_links.is_linked(self.main.path, self.path)
+
+    def remove_git_locks(self, branch: str) -> None:
+        for file in worktree_links.lock_files(self.main.path, self.path, branch):
+            file.unlink(missing_ok=True)
 
     def repair_folder(self) -> None:
         if not self.is_linked():

@@ -13,7 +13,7 @@ from jobs.models import Job, Run
 from jobs.queue import recovery
 from jobs.queue.claim import claim
 from jobs.queue.wall_clock import Countdown
-from tests.support.helpers import write
+from tests.support.helpers import commit, git, write
 
 REPORT = "Mixed.\n\n## Artifacts\n- take.txt\n"
 ENDINGS = {
@@ -69,6 +69,18 @@ def test_a_run_is_given_up_even_if_it_never_got_a_workspace(make_repo, make_job)
     recovery.recover(job.pk, "Killed.")
 
     assert Job.objects.get().fail_type == "interrupted"
+
+
+def test_a_power_cut_during_a_commit_leaves_no_lock_of_the_jobs_own(run):
+    workspace = run.job.workspace()
+    names = ("index.lock", "HEAD.lock", f"refs/heads/{workspace.branch}.lock", "refs/heads/main.lock")
+    *jobs, owners = (workspace.path / git(workspace.path, "rev-parse", "--git-path", name) for name in names)
+    for lock in (*jobs, owners):
+        lock.touch()
+
+    recovery.recover(run.job_id, "Killed.")
+
+    assert commit(workspace.path, {"take.txt": "la"}) and owners.exists()
 
 
 def test_a_resumed_run_gets_what_was_left_however_long_it_was_down(run):
