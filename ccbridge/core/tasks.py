@@ -16,7 +16,7 @@ from django.db import transaction
 from django.utils.module_loading import import_string
 from django_q.tasks import async_task
 
-from ccbridge.core import broker, locks, machines, processes, spawning
+from ccbridge.core import broker, locks, machines, processes, reconnecting, spawning
 from ccbridge.moved import current_name
 
 P = ParamSpec("P")
@@ -72,6 +72,7 @@ def forked(task: Callable[P, None]) -> Callable[P, None]:
 def run(name: str) -> None:
     """Runs the task in this process. When the service stops, it ends with the programs that it started."""
     signal.signal(signal.SIGTERM, _stop)
+    reconnecting.enable()  # Or what it did as PostgreSQL restarted, such as an alert, would be done again.
     import_string(name)()
 
 

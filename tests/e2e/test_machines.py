@@ -222,6 +222,27 @@ def test_a_login_holds_one_machine_and_a_newer_database_holds_old_code(pair, pos
     laptop.wait(early, "done")
 
 
+def test_while_the_database_is_down_every_door_says_so(pair, postgres):
+    laptop, studio = pair
+    browser, logged = browser_on(laptop), len((laptop.data / "logs/web.log").read_text())
+    postgres.stop("fast")
+    try:
+        for method, path in [
+            ("POST", "/api/v1/queue/resume"),
+            ("GET", "/api/v1/jobs?wait=1"),
+            ("POST", "/mcp"),
+        ]:
+            answer = laptop.request(method, path)
+            assert (answer.status_code, answer.json()["code"]) == (503, "database_away")
+        page = browser.get(f"{laptop.url}/admin/", headers={"Accept": "text/html"})
+        assert page.status_code == 503 and "does not answer" in page.text and "to-inbox" in page.text
+    finally:
+        postgres.start()
+
+    assert "Traceback" not in (laptop.data / "logs/web.log").read_text()[logged:]
+    laptop.wait_until_seen(studio, online=True)
+
+
 def test_a_retired_machine_keeps_its_history_and_may_come_back(pair):
     laptop, studio = pair
     studio.add_repo("old")

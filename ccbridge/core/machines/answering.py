@@ -93,7 +93,9 @@ def _run(payload: str) -> str:
         return SignedPackage.dumps({"result": import_string(name)(*args, **kwargs)})
     except Refusal as refusal:
         return SignedPackage.dumps(refusal)
-    except Exception:
+    except Exception as error:
+        if outage := reconnecting.outage(error):
+            return SignedPackage.dumps(outage)
         logger.exception("A call from another machine has crashed.")
         detail = _("It failed on the machine %(name)s, whose logs/web.log has the cause.")
         return SignedPackage.dumps(Refusal("server_error", detail % {"name": machines.local()}, status=500))

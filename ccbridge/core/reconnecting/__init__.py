@@ -1,6 +1,6 @@
-"""A runner waits for PostgreSQL to come back, and repeats what the restart cut off.
+"""A runner waits for PostgreSQL to come back, and repeats what the restart cut off. A request is refused.
 
-Nothing here has any effect on SQLite, or in a thread that has not called `enable`.
+Nothing here has any effect on SQLite, and nothing waits in a thread that has not called `enable`.
 """
 
 from collections.abc import Callable, Iterator
@@ -10,6 +10,10 @@ from functools import wraps
 from typing import Any, ParamSpec, TypeVar
 
 from django.db import DEFAULT_DB_ALIAS, Error, InterfaceError, OperationalError, connections, transaction
+from django.utils.translation import gettext as _
+
+from ccbridge.core import machines
+from ccbridge.core.errors import Refusal
 
 P = ParamSpec("P")
 T = TypeVar("T")
@@ -46,6 +50,14 @@ def is_disconnect(error: Error) -> bool:
         return isinstance(error, OperationalError | InterfaceError)
     # These are a broken connection, a server that shuts down, and a transaction that we slept through.
     return code.startswith(("08", "57P", "25P03"))
+
+
+def outage(error: BaseException | None) -> Refusal | None:
+    """Returns the refusal for a request that `error` cut off, if its cause is that PostgreSQL is away."""
+    if not (machines.is_shared() and isinstance(error, Error) and is_disconnect(error)):
+        return None
+    detail = _("The database does not answer; try again in a moment, and check PostgreSQL if this lasts.")
+    return Refusal("database_away", detail, status=503)
 
 
 def retried(function: Callable[P, T]) -> Callable[P, T]:

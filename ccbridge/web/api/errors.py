@@ -1,5 +1,6 @@
 """Gives every error under /api/ the same shape, whichever layer raises it."""
 
+import sys
 from collections.abc import Callable, Iterable, Mapping
 from functools import wraps
 from typing import Any
@@ -7,10 +8,12 @@ from typing import Any
 from django.core.exceptions import RequestDataTooBig, SuspiciousOperation
 from django.http import HttpRequest, HttpResponse, JsonResponse
 from django.http.multipartparser import MultiPartParserError
+from django.utils.log import log_response
 from django.views import defaults
 from django.views.decorators.csrf import csrf_exempt
 from ninja.errors import AuthenticationError, HttpError, ValidationError
 
+from ccbridge.core import reconnecting
 from ccbridge.core.api.routes import unauthorized
 from ccbridge.core.api.schemas import Error
 from ccbridge.core.api.withholding import refusal_for
@@ -96,6 +99,13 @@ def bad_request(request: HttpRequest, exception: Exception) -> HttpResponse:
 
 
 def server_error(request: HttpRequest) -> HttpResponse:
-    if not request.path.startswith("/api/"):
+    is_api = request.path.startswith("/api/")
+    if refusal := reconnecting.outage(error := sys.exception()):
+        sentence = HttpResponse(refusal.detail, status=503, content_type="text/plain; charset=utf-8")
+        response = respond(refusal) if is_api else sentence
+        # Django logs a response once, so this line takes the place of its traceback.
+        log_response("%s: %s", request.path, str(error), response=response, request=request, level="warning")
+        return response
+    if not is_api:
         return defaults.server_error(request)
     return respond(Refusal("server_error", "cc-bridge failed; the log of `serve` has the cause.", status=500))

@@ -8,6 +8,7 @@ from starlette.types import ASGIApp, Receive, Scope, Send
 from artifacts.asgi import serve_files
 from ccbridge.web.asgi import sockets
 from ccbridge.web.asgi.bodies import limit_bodies
+from ccbridge.web.asgi.outage import explaining_outage
 from ccbridge.web.asgi.same_site import borrows_login
 from ccbridge.web.asgi.waiting import long_poll
 from ccbridge.web.mcp.endpoint import serve_mcp
@@ -26,7 +27,7 @@ class Gateway:
 
             await serve_app_preview(scope, receive, send)
         elif scope["type"] == "http":
-            await self._app_for(scope)(scope, receive, send)
+            await explaining_outage(self._app_for(scope), scope, receive, send)
         elif scope["type"] == "lifespan":
             for _step in ("startup", "shutdown"):
                 await send({"type": f"{(await receive())['type']}.complete"})

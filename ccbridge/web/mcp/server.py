@@ -15,6 +15,7 @@ from mcp.server.streamable_http_manager import StreamableHTTPSessionManager
 from mcp.server.transport_security import TransportSecuritySettings
 from starlette.types import Receive, Scope, Send
 
+from ccbridge.core import reconnecting
 from ccbridge.core.actors import Actor
 from ccbridge.core.api.withholding import answer_for, refusal_for
 from ccbridge.core.errors import Refusal, not_found
@@ -93,7 +94,9 @@ async def call_tool(
         result = await _run(params.name, params.arguments or {}, context.request.auth)
     except Refusal as refusal:
         return _refused(refusal_for(context.request.auth, refusal))
-    except Exception:
+    except Exception as error:
+        if outage := reconnecting.outage(error):
+            return _refused(outage)
         logger.exception("The tool %s failed.", params.name)
         return _refused(Refusal("server_error", _CRASHED))
     if isinstance(result, card.CardResult):
