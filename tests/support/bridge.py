@@ -84,12 +84,7 @@ class Bridge:
         return self
 
     def __exit__(self, *exc_info):
-        while running := self.processes():
-            for process in running:
-                with suppress(psutil.Error):
-                    process.kill()
-        if self.process:
-            self.process.wait()
+        self.kill_everything()
         self.model.__exit__()
 
     # The service
@@ -111,6 +106,14 @@ class Bridge:
     def stop(self, how=signal.SIGTERM):
         self.process.send_signal(how)
         return self.process.wait(30)
+
+    def kill_everything(self):
+        while running := self.processes():
+            for process in running:
+                with suppress(psutil.Error):
+                    process.kill()
+        if self.process:
+            self.process.wait()
 
     def is_healthy(self):
         assert self.process.poll() is None, self.logs()
@@ -146,8 +149,8 @@ class Bridge:
         for pid in psutil.pids():
             with suppress(psutil.Error, OSError):
                 process = psutil.Process(pid)
-                is_ours = process.environ().get("HOME") == str(self.home)
-                if is_ours and all(word in " ".join(process.cmdline()) for word in words):
+                is_wanted = all(word in " ".join(process.cmdline()) for word in words)
+                if is_wanted and process.environ().get("HOME") == str(self.home):
                     found.append(process)
         return found
 
