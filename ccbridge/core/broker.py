@@ -5,6 +5,7 @@ import time
 from datetime import UTC, datetime
 
 from django.db import Error, connection, connections, transaction
+from django.db.models import QuerySet
 from django_q.brokers.orm import ORM
 from django_q.conf import Conf
 from django_q.models import OrmQ
@@ -32,6 +33,11 @@ class WakingBroker(ORM):
     def __init__(self, list_key: str | None = None) -> None:
         """Gives each machine a queue of its own. The clusters share a name, so any may run a schedule."""
         super().__init__(queue_of(machines.local()) if list_key in (None, Conf.CLUSTER_NAME) else list_key)
+
+    @staticmethod
+    def get_connection(list_key: str | None = None) -> QuerySet[OrmQ]:
+        """Keeps a new broker from closing its caller's connection, and so freeing its advisory locks."""
+        return OrmQ.objects.all() if list_key else ORM.get_connection()
 
     def enqueue(self, task: str) -> int:
         # Not the ORM broker's, which would close the caller's connection and open another.

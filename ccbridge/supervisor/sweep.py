@@ -12,7 +12,7 @@ from django_q.models import OrmQ
 from django_q.tasks import async_task
 
 from artifacts import previews
-from ccbridge.core import disk, health, idempotency, locks, machines, tasks
+from ccbridge.core import disk, health, idempotency, locks, machines, reconnecting, tasks
 from ccbridge.core.language import in_owners_language
 from ccbridge.core.machines import answering
 from ccbridge.core.notifications import outbox
@@ -76,8 +76,9 @@ class Sweep:
         try:
             with in_owners_language():
                 step()
-        except Exception:
-            logger.exception("The sweep goes on without %s.", getattr(step, "__name__", step))
+        except Exception as error:
+            name, is_outage = getattr(step, "__name__", step), reconnecting.outage(error)
+            logger.error("The sweep goes on without %s: %s", name, error, exc_info=not is_outage)
             self._due_at[step] += 5 * _SECOND
             connection.close()
 

@@ -3,10 +3,22 @@
 from concurrent.futures import ThreadPoolExecutor
 
 import pytest
-from django.db import transaction
+from django.db import connection, transaction
 from django_q.brokers import get_broker
 
 from ccbridge.core import broker as broker_module
+from ccbridge.core import tasks
+
+
+@pytest.mark.django_db(transaction=True)
+def test_enqueuing_keeps_the_connection_that_holds_a_requests_lock():
+    connection.close()
+    connection.ensure_connection()
+    holder = connection.connection
+
+    tasks.enqueue("time.time")
+
+    assert connection.connection is holder and get_broker().queue_size() == 1
 
 
 @pytest.mark.django_db(transaction=True)
