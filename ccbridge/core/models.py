@@ -98,6 +98,7 @@ class Machine(models.Model):
     data_folder = models.TextField()
     home = models.TextField()
     language = models.CharField(max_length=10, blank=True, help_text="The owner's; the same on each row.")
+    time_zone = models.CharField(max_length=100, blank=True, db_default="")
     alert_targets = models.JSONField(default=list, help_text="Hashes of its CCBRIDGE_NOTIFY.")
     is_up = models.BooleanField(default=False, help_text="It has neither stopped nor left a call untaken.")
     seen_at = models.DateTimeField(null=True)

@@ -8,10 +8,10 @@ from django.contrib import admin, messages
 from django.http import HttpRequest, HttpResponse
 from django.shortcuts import redirect
 from django.urls import URLPattern
-from django.utils import timezone
 from django.utils.translation import gettext_lazy as _
 
 from ccbridge.core.actors import OWNER
+from ccbridge.core.machines import registry
 from ccbridge.ui.actions import act_once
 from ccbridge.ui.fields import VERBATIM
 from ccbridge.ui.pages import (
@@ -55,7 +55,7 @@ class RoutineForm(forms.ModelForm, JobOptions):
         self.fields["title"].help_text = _("By default the routine's name.")
         timing = _("Times are in %(zone)s. A run is skipped while the last one is still at work.")
         cron = self.fields["cron"]
-        cron.help_text = f"{cron.help_text} {timing % {'zone': timezone.get_current_timezone_name()}}"
+        cron.help_text = f"{cron.help_text} {timing % {'zone': registry.shared_time_zone()}}"
         self.initial["depends_on"] = sorted(job.pk for job in self.initial["depends_on"])
         if self.initial["attachments"]:
             cast(forms.ModelChoiceField, self.fields["attachments"]).queryset = self.instance.attachments

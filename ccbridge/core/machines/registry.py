@@ -8,6 +8,7 @@ from django.apps import apps
 from django.conf import settings
 from django.db import connection, transaction
 from django.db.models.functions import Now
+from django.utils import timezone
 from django.utils.crypto import salted_hmac
 
 import ccbridge
@@ -116,6 +117,14 @@ def away_names() -> set[str]:
     return set(rows.values_list("name", flat=True))
 
 
+def shared_time_zone() -> str:
+    """Returns the zone of the machine that joined first, for schedules that any machine may work out."""
+    zones = (
+        Machine.objects.in_service().exclude(time_zone="").order_by("pk").values_list("time_zone", flat=True)
+    )
+    return (machines.is_shared() and zones.first()) or timezone.get_current_timezone_name()
+
+
 def require_here(name: str, what: str) -> None:
     """Refuses a command that works only in a terminal of the machine `name`."""
     if not machines.is_local(name):
@@ -152,6 +161,7 @@ def _description() -> dict[str, object]:
         "release": ccbridge.__version__,
         "code_digest": version.on_disk(),
         "alert_targets": [digest(url) for url in settings.NOTIFY_URLS],
+        "time_zone": settings.TIME_ZONE,
         "slots": settings.MAX_RUNNING,
         "data_folder": storable(str(paths.data_folder())),
         "home": storable(str(Path.home())),
