@@ -3,9 +3,11 @@
 import logging
 from contextlib import suppress
 from datetime import datetime, timedelta
+from functools import partial
 from urllib.parse import quote
 
 from django.conf import settings
+from django.db.models import QuerySet
 from django.utils import timezone
 from django.utils.translation import gettext as _
 
@@ -35,11 +37,16 @@ def deliver(notification: Notification) -> None:
     if not _claim(notification):
         return
     devices = PushSubscription.objects.filter(created_at__lte=notification.created_at).order_by("error", "pk")
-    settled = [_push_to(device, notification) for device in devices.exclude(digest__in=notification.reached)]
+    sends = [partial(_push_to, device) for device in devices.exclude(digest__in=notification.reached)]
     missing = [target for target in _targets() if digest(target) not in notification.reached]
-    settled += [_deliver_to(target, notification) for target in missing]
+    sends += [partial(_deliver_to, target) for target in missing]
     elsewhere = {key: names for key, names in _others_targets().items() if key not in notification.reached}
-    settled += [_deliver_through(names, key, notification) for key, names in elsewhere.items()]
+    sends += [partial(_deliver_through, names, key) for key, names in elsewhere.items()]
+    settled = []
+    for send in sends:
+        if not _claimed(notification).exists():
+            return
+        settled.append(send(notification))
     _schedule(notification, None if all(settled) else _next_try(notification))
     if not all(settled) and not notification.due_at:
         logger.error("Gave up on the notification %r.", notification.title)
@@ -54,6 +61,11 @@ def _claim(notification: Notification) -> bool:
     if (due_at := _next_try(notification)) and machines.is_shared():
         due_at = max(due_at, timezone.now() + _LEASE)
     return bool(row.update(tries=notification.tries, due_at=due_at))
+
+
+def _claimed(notification: Notification) -> QuerySet[Notification]:
+    """Matches the row unless another machine has taken it over, as when this one slept."""
+    return Notification.objects.filter(pk=notification.pk, tries=notification.tries)
 
 
 def service_of(target: str) -> str:
@@ -111,7 +123,7 @@ def _push_to(device: PushSubscription, notification: Notification) -> bool:
 
 def _note_reached(notification: Notification, target_digest: str) -> None:
     notification.reached.append(target_digest)
-    notification.save(update_fields=["reached"])
+    _claimed(notification).update(reached=notification.reached)
 
 
 def _next_try(notification: Notification) -> datetime | None:
@@ -122,7 +134,7 @@ def _next_try(notification: Notification) -> datetime | None:
 
 def _schedule(notification: Notification, due_at: datetime | None) -> None:
     notification.due_at = due_at
-    notification.save(update_fields=["due_at", "tries"])
+    _claimed(notification).update(due_at=due_at)
 
 
 def send_test(*, by: Actor) -> None:
