@@ -6,9 +6,10 @@ from typing import Any
 from django.db import connection
 from django.utils import timezone
 
-from ccbridge.core import reconnecting
+from ccbridge.core import machines, reconnecting
 from ccbridge.core.actors import Actor
-from ccbridge.core.errors import find
+from ccbridge.core.errors import Refusal, find
+from ccbridge.core.language import gettext as _
 from ccbridge.core.language import translations_of
 from ccbridge.core.text import storable, storable_json
 from jobs.models import EventKind, Job, Status
@@ -28,6 +29,13 @@ def get_job(job_id: int) -> Job:
 def locked_job(job_id: int) -> Job:
     """Returns the current row, locked so that nobody else can change it before this transaction ends."""
     return find(Job.objects.select_related("repo").select_for_update(of=["self"], no_key=True), job_id)
+
+
+def require_unmoved_repo(job: Job) -> None:
+    """Refuses if the repo's path is now that of another machine than the job's."""
+    if not machines.are_same(job.machine, job.repo.machine):
+        detail = _("The repo has moved to the machine %(name)s since this job; submit a new one.")
+        raise Refusal("repo_moved", detail % {"name": job.repo.machine})
 
 
 @reconnecting.atomic

@@ -123,7 +123,7 @@ def _questions_set_aside() -> QuerySet[Decision]:
 
 def _failed_pushes() -> QuerySet[Push]:
     """Returns the latest failed push of each repo."""
-    failed = Push.objects.filter(state=Push.State.FAILED)
+    failed = Push.objects.to_retry()
     latest = failed.order_by().values("repo").annotate(latest=Max("pk")).values("latest")
     return Push.objects.filter(pk__in=latest).select_related("repo")[:SHOWN]
 

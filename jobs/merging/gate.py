@@ -1,6 +1,7 @@
 """Merges a job through the one gate that the pages, REST and MCP all use."""
 
 from ccbridge.core.actors import Actor
+from ccbridge.core.machines import calls
 from jobs import lifecycle
 from jobs.merging import queue, worker
 from jobs.merging.committing import land_merge, must_be_checked, require_mergeable, up_to_date_session
@@ -31,6 +32,7 @@ def merge_job(*, job_id: int, expect_head: str | None = None, wait: float | None
 def _land_or_enqueue(session: MergeSession, expect_head: str | None, by: Actor) -> QueuedMerge | None:
     review = require_mergeable(session.job, expect_head)
     if must_be_checked(session, review) or queue.has_pending(session.job):
+        calls.require_caller()
         return queue.enqueue(session.job, review.head, by)
     land_merge(session, review)
     return None

@@ -60,6 +60,7 @@ class MergeSession:
 
 @contextmanager
 def merge_session(job: Job, intent: Intent) -> Iterator[MergeSession]:
+    lifecycle.require_unmoved_repo(job)
     with landing.repo_lock(job.repo_id) as lock:
         _settle(job.pk, interrupted=True)
         calls.require_caller()

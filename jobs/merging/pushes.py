@@ -9,6 +9,7 @@ from ccbridge.core.actors import Actor
 from ccbridge.core.errors import Refusal, find
 from ccbridge.core.language import gettext as _
 from ccbridge.core.language import in_owners_language
+from ccbridge.core.machines import calls
 from ccbridge.core.notifications.outbox import notify
 from ccbridge.core.text import storable
 from jobs import lifecycle
@@ -24,6 +25,7 @@ def queue_push(repo: Repo, branch: str, job: Job | None = None) -> None:
         tasks.wake(push_due)
 
 
+@calls.on_machine(calls.machine_by("push_id", Push, "pk", "repo__machine"))
 def retry_push(*, push_id: int, by: Actor) -> Push:
     """Queues a failed push again, with its repo's other failed ones, and leaves any other as it is."""
     by.require("merge")

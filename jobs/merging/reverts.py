@@ -8,6 +8,7 @@ from ccbridge.core.actors import Actor
 from ccbridge.core.errors import Refusal
 from ccbridge.core.language import gettext as _
 from ccbridge.core.language import in_owners_language
+from ccbridge.core.machines import calls
 from ccbridge.core.text import listing
 from jobs import lifecycle, wakeups
 from jobs.merging.intents import Intent, MergeSession, merge_session
@@ -35,6 +36,7 @@ def revert_job(*, job_id: int, restore_files: bool = False, by: Actor) -> Job:
         with workspace.checkpoints.restorer() as restorer:
             require_free_checkout(job)
             files = FileRevert(workspace.checkpoints, restorer, plan, everything=restore_files)
+            calls.require_caller()
             with files.around_landing():
                 if plan:
                     spared = set(workspace.owners_committed()).difference(files.targets)

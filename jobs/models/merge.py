@@ -1,6 +1,7 @@
 from django.db import models
 from django.utils import timezone
 
+from ccbridge.core.models import Machine
 from jobs.models.job import Job
 from repos.models import Repo
 
@@ -29,6 +30,13 @@ class Merge(models.Model):
         return self.commit
 
 
+class PushQuerySet(models.QuerySet["Push"]):
+    def to_retry(self) -> "PushQuerySet":
+        """Returns the failed pushes, but for those that a retired machine would have to make."""
+        retired = Machine.objects.exclude(retired_at=None).values("name")
+        return self.filter(state=Push.State.FAILED).exclude(repo__machine__in=retired)
+
+
 class Push(models.Model):
     """Records a push of the base after a merge, a revert or a note."""
 
@@ -43,6 +51,8 @@ class Push(models.Model):
     state = models.CharField(max_length=10, choices=State, default=State.DUE, db_index=True)
     error = models.TextField(blank=True)
     at = models.DateTimeField(default=timezone.now)
+
+    objects = PushQuerySet.as_manager()
 
     class Meta:
         ordering = ["pk"]

@@ -33,6 +33,6 @@ def count_needs() -> int:
     pulls = pulls.filter(Q(needs_attention=True) | Q(error_code__in=[*OWNER_MUST_MEND, "diverged"]))
     needy_jobs = pulls.values("job").union(*(rows.values("pk") for rows in reasons))
     requests = Decision.objects.filter(status=DecisionStatus.OPEN, kind=DecisionKind.REQUEST)
-    failed_pushes = Push.objects.filter(state=Push.State.FAILED).order_by().values("repo").distinct()
+    failed_pushes = Push.objects.to_retry().order_by().values("repo").distinct()
     holds = (each.objects.filter(reason__in=[Wait.LOGIN, Wait.RESTART]) for each in (Hold, MachineHold))
     return sum(rows.count() for rows in (needy_jobs, requests, failed_pushes, *holds))

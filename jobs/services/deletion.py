@@ -7,7 +7,7 @@ from django.utils.translation import gettext as _
 
 from ccbridge.core.actors import CONFIGURE, Actor
 from ccbridge.core.errors import Refusal, find
-from ccbridge.core.machines import registry
+from ccbridge.core.machines import calls, registry
 from ccbridge.core.text import listing
 from jobs import lifecycle
 from jobs.models import ACTIVE, Job, Status
@@ -39,6 +39,7 @@ def delete_job(*, job_id: int, by: Actor) -> list[CleanupOutcome]:
         end_app_preview(job)
         workspace = job.workspace()
         folder, reasons = workspace.context.folder, [*_reasons(job), *_export_checkpoints(job)]
+        calls.require_caller()
         _delete_rows(job_id, by)
         workspace.checkpoints.delete()
         if reasons:

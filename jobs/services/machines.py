@@ -25,6 +25,7 @@ from jobs.models import (
     Job,
     MachineHold,
     PlanUsage,
+    Push,
     QueuedMerge,
     Routine,
     RunStatus,
@@ -102,8 +103,11 @@ def retire_machine(*, name: str, by: Actor) -> Machine:
         Job.objects.filter(machine=name, status__in=ACTIVE).order_by("pk").values_list("pk", flat=True)
     ):
         _fail(job_id, reason, by)
+    Job.objects.filter(machine=name, merge_intent__isnull=False).update(merge_intent=None)
     for entry in QueuedMerge.objects.open().filter(job__machine=name):
         queue.conclude(entry, Refusal(registry.AWAY, reason))
+    pushes = Push.objects.filter(repo__machine=name, state=Push.State.DUE)
+    pushes.update(state=Push.State.FAILED, error=reason, at=timezone.now())
     for routine in Routine.objects.filter(repo__machine=name, enabled=True):
         disable_routine(routine)
     MachineHold.objects.filter(machine=name).delete()

@@ -2,10 +2,7 @@
 
 from collections.abc import Sequence
 
-from ccbridge.core import machines
 from ccbridge.core.actors import Actor
-from ccbridge.core.errors import Refusal
-from ccbridge.core.language import gettext as _
 from ccbridge.core.machines import registry
 from ccbridge.core.phrases import gettext_noop, joined
 from jobs import lifecycle, wakeups
@@ -32,12 +29,8 @@ def post(job: Job, text: str, *, attachments: Sequence[Attachment] = (), by: Act
 def requeue(job: Job, *, by: Actor) -> None:
     if registry.is_retired(job.machine):
         raise registry.away(job.machine)
-    if job.at_rest and not machines.are_same(
-        job.machine, job.repo.machine
-    ):  # The repo's path is another's now.
-        detail = _("The repo has moved to the machine %(name)s since this job; submit a new one.")
-        raise Refusal("repo_moved", detail % {"name": job.repo.machine})
     if job.at_rest:
+        lifecycle.require_unmoved_repo(job)
         lifecycle.move(job.pk, leaving=AT_REST, to=Status.QUEUED, by=by)
     if registry.is_online(job.machine):
         wakeups.wake_job(job.pk, job.machine)

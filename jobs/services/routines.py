@@ -16,6 +16,7 @@ from ccbridge.core.actors import CONFIGURE, Actor
 from ccbridge.core.errors import Refusal, find, invalid
 from ccbridge.core.language import gettext as _
 from ccbridge.core.language import in_owners_language
+from ccbridge.core.machines import registry
 from ccbridge.core.text import checked_text, storable
 from jobs import alerts, lifecycle
 from jobs.models import ACTIVE, EventKind, FailType, Job, Routine, RunStatus, Status
@@ -120,6 +121,7 @@ def routine_problems(routine: Routine) -> dict[str, str]:
     """Returns problems by field, except those fixable before the first tick, such as a missing branch."""
     checks: dict[str, Callable[[], object]] = {
         "name": lambda: _check_name(routine),
+        "repo": lambda: _check_machine(routine),
         "brief": lambda: checked_text(routine.brief, "brief"),
         "cron": lambda: _checked_cron(routine.cron),
         "model": lambda: checked_model(routine.model),
@@ -145,6 +147,11 @@ def next_runs() -> dict[int, datetime]:
 def _check_name(routine: Routine) -> None:
     if not routine.name.strip() or Routine.objects.filter(name=routine.name).exclude(pk=routine.pk).exists():
         raise invalid(_("Give the routine a name of its own."))
+
+
+def _check_machine(routine: Routine) -> None:
+    if routine.enabled and routine.repo_id and registry.is_retired(routine.repo.machine):
+        raise registry.away(routine.repo.machine)
 
 
 def _check_inputs(routine: Routine) -> None:

@@ -5,6 +5,7 @@ from typing import Literal
 
 from ccbridge.core.actors import CONFIGURE, Actor
 from ccbridge.core.language import in_active_language
+from ccbridge.core.machines import calls
 from ccbridge.core.text import checked_text
 from repos.context import WorkspaceContext
 from repos.models import Repo, Unlisted
@@ -19,6 +20,7 @@ class DryRun:
     outcome: Literal["runs", "asks", "refused", "auto", "rewrite"]
 
 
+@calls.on_machine(lambda repo, **_rest: repo.machine)
 def try_command(*, repo: Repo, command: str, by: Actor) -> DryRun:
     """Judges the command as it would be judged for a new job in `repo`, which need not be saved."""
     by.require(CONFIGURE)

@@ -9,6 +9,7 @@ from django.utils.translation import gettext as _
 
 from ccbridge.core.actors import CONFIGURE, Actor
 from ccbridge.core.errors import find, invalid
+from ccbridge.core.machines import calls
 from ccbridge.core.text import storable
 from repos.config import save_repo
 from repos.detection import hidden_toolchains
@@ -34,6 +35,7 @@ def grant(
     return Grant.objects.create(repo=stored, setting=setting, value=entry, why=storable(why), by=by.name)
 
 
+@calls.on_machine(calls.machine_by("repo_id", Repo, "pk"))
 @transaction.atomic
 def grant_toolchains(*, repo_id: int, among: Collection[str], by: Actor) -> list[str]:
     """Adds to `sandbox_read` those of the folders in `among` that are still suggested, and returns them."""

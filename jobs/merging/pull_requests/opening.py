@@ -6,6 +6,7 @@ from ccbridge.core.actors import Actor
 from ccbridge.core.errors import Refusal
 from ccbridge.core.language import gettext as _
 from ccbridge.core.language import in_owners_language
+from ccbridge.core.machines import calls
 from ccbridge.core.text import shorten
 from ccbridge.core.tokens import digest
 from jobs import lifecycle
@@ -48,8 +49,10 @@ def _open(job: Job, expect_head: str | None, by: Actor) -> None:
     head = updating.reviewed_head(job)
     require_head(head, expect_head)
     branch, body = _free_branch(connection, job.branch, head), updating.description(job)
+    calls.require_caller()
     push_commit(connection.remote, head, branch)
     title = shorten(" ".join(job.title.split()), 250)
+    calls.require_caller()
     # It exists already if an earlier answer was lost, or if the owner opened it by hand.
     found = forge.find(branch) or forge.create(branch=branch, base=job.base_branch, title=title, body=body)
     with transaction.atomic(), in_owners_language():

@@ -1,10 +1,12 @@
 """What one machine may assume of another. tests/e2e/test_machines.py has two real ones."""
 
-from datetime import timedelta
+from datetime import UTC, timedelta
+from functools import partial
 
 import pytest
 from django.db import connection
 from django.utils import timezone
+from django_q.signing import SignedPackage
 
 from ccbridge.core import paths, reconnecting
 from ccbridge.core.actors import OWNER
@@ -13,10 +15,19 @@ from ccbridge.core.machines import answering, calls, files, registry
 from ccbridge.core.models import Call, Machine, Notification
 from ccbridge.core.notifications import delivery, outbox
 from jobs import merging
-from jobs.models import Attachment, Job, MachineHold, Message, Push
+from jobs.models import Attachment, Job, MachineHold, Message, Push, Routine
 from jobs.queue import absence, dispatch, holds
 from jobs.queue.claim import claim
 from jobs.queue.plan import plan
+from jobs.services.attention import count_needs
+from jobs.services.control import cancel_job
+from jobs.services.cron import next_run
+from jobs.services.deletion import delete_job
+from jobs.services.machines import retire_machine
+from jobs.services.routines import routine_problems
+from repos.models import Repo
+from repos.services.dry_run import try_command
+from repos.services.grants import grant_toolchains
 
 
 @pytest.mark.django_db(transaction=True)
@@ -99,6 +110,88 @@ def test_two_machines_that_see_one_alert_send_it_once(studio, receiver):
     delivery.deliver(seen_there)
 
     assert [each["title"] for each in receiver.received] == ["Done"]
+
+
+def test_a_machine_that_slept_while_sending_an_alert_leaves_it_to_the_one_that_took_over(
+    studio, settings, monkeypatch
+):
+    settings.NOTIFY_URLS, sent = ["json://first", "json://second"], []
+
+    def send(target, *_content):
+        sent.append(target)
+        if len(sent) == 1:  # This machine sleeps here, and the other finds the lease run out.
+            delivery.deliver(Notification.objects.get())
+            return False
+        return True
+
+    monkeypatch.setattr(delivery, "_send", send)
+    outbox.notify(key="once", title="Done")
+
+    delivery.deliver(Notification.objects.get())
+
+    assert sent.count("json://second") == 1 and Notification.objects.get().due_at is None
+
+
+def test_every_machine_reads_a_schedule_in_the_first_ones_time_zone(studio, settings):
+    Machine.objects.filter(name="laptop").update(time_zone="Asia/Tokyo")
+    Machine.objects.filter(name="studio").update(time_zone="UTC")
+    settings.MACHINE, settings.TIME_ZONE = "studio", "UTC"
+
+    assert next_run("0 7 * * *").astimezone(UTC).hour == 22
+
+
+def test_a_job_is_not_deleted_after_its_caller_gave_up(studio, make_repo, make_job):
+    job = make_job(make_repo(), prepared=True, status="done")
+    token = calls.being_answered.set(12345)
+    try:
+        with pytest.raises(Refusal, match="away"):
+            delete_job(job_id=job.pk, by=OWNER)
+    finally:
+        calls.being_answered.reset(token)
+
+    assert Job.objects.exists() and job.workspace().path.is_dir()
+
+
+def test_what_needs_a_sleeping_machines_checkout_is_neither_stored_nor_done_here(studio, make_repo):
+    repo = make_repo(machine="studio")
+    push = Push.objects.create(repo=repo, branch="main", state="failed")
+    registry.note_away("studio")
+
+    for action in (
+        partial(merging.retry_push, push_id=push.pk),
+        partial(try_command, repo=repo, command="ls"),
+        partial(grant_toolchains, repo_id=repo.pk, among=["~/.cargo"]),
+    ):
+        with pytest.raises(Refusal, match="studio, which is away"):
+            action(by=OWNER)
+    assert Push.objects.get().state == "failed"
+
+
+def test_a_job_is_not_reverted_in_the_checkout_that_its_repo_has_left(studio, make_repo, make_job):
+    job = make_job(make_repo(), prepared=True, status="merged")
+    Repo.objects.update(machine="studio")
+
+    with pytest.raises(Refusal, match="has moved to the machine studio"):
+        merging.revert_job(job_id=job.pk, by=OWNER)
+
+
+def test_a_dry_run_can_travel(make_repo):
+    result = try_command(repo=make_repo(), command="zip -r a.zip . && cat /etc/hosts", by=OWNER)
+
+    assert SignedPackage.loads(SignedPackage.dumps(result)) == result
+
+
+def test_retiring_leaves_nothing_that_only_that_machine_could_end(studio, make_repo, make_job):
+    repo = make_repo(machine="studio")
+    job = make_job(repo, machine="studio", status="done", merge_intent={"kind": "merge", "by": "owner"})
+    Push.objects.create(repo=repo, branch="main")
+    registry.note_away("studio")
+
+    retire_machine(name="studio", by=OWNER)
+
+    assert cancel_job(job_id=job.pk, by=OWNER).status == "cancelled"
+    assert Push.objects.get().state == "failed" and count_needs() == 0
+    assert list(routine_problems(Routine(name="r", repo=repo, brief="b", cron="@daily"))) == ["repo"]
 
 
 def test_a_renamed_machine_keeps_its_repos_and_jobs(studio, make_repo, make_job, settings):
