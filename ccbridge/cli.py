@@ -13,9 +13,9 @@ from django.core.management import execute_from_command_line, get_commands, load
 
 _COMMANDS = (
     *("demo", "serve", "login_link", "add_repo", "submit", "attach", "create_token"),
-    *("import_config", "export_config", "move_database"),
-    *("doctor", "install_service", "cleanup", "backup", "restore", "ledger", "sandbox_policy"),
-    "retire_machine",
+    *("import_config", "export_config", "sandbox_policy", "ledger"),
+    *("doctor", "install_service", "restart_service", "cleanup", "backup", "restore"),
+    *("move_database", "retire_machine"),
 )
 
 

@@ -1,12 +1,14 @@
-"""Reads `.env` and `claude.env`. A line that would be skipped or misread is refused by its number.
+"""Reads `.env`, `claude.env` and the files that hold one setting each.
 
-The line itself is never shown, since it may hold a secret.
+A line that would be skipped or misread is refused by its number. The line itself is never shown, since it
+may hold a secret.
 """
 
 import io
 import re
 from pathlib import Path
 
+from django.core.exceptions import ImproperlyConfigured
 from dotenv.parser import Binding, parse_stream
 
 _NAME = re.compile(r"[A-Za-z_][A-Za-z0-9_]*")
@@ -14,8 +16,8 @@ _UPPER_CASE_ONLY = ("CCBRIDGE_", "ANTHROPIC_", "CLAUDE_")
 _TYPOGRAPHIC_QUOTES = tuple("“”‘’＂＇「")
 
 
-class BadEnvFile(Exception):
-    """Reports an unusable env file with a sentence that names the fix."""
+class BadEnvFile(ImproperlyConfigured):
+    """Reports an unusable settings file with a sentence that names the fix."""
 
 
 def read_env_file(path: Path) -> dict[str, str]:
@@ -27,6 +29,11 @@ def read_env_file(path: Path) -> dict[str, str]:
         if binding.key:
             values[binding.key] = binding.value or ""
     return values
+
+
+def read_value_file(path: Path) -> str:
+    """Returns the one value in a file such as `secret_key`, or "" if there is no such file."""
+    return _text(path).strip()
 
 
 def _text(path: Path) -> str:

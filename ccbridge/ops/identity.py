@@ -8,6 +8,7 @@ from django.db import connection
 from django.db.models import Model, Q
 
 from ccbridge.core import machines, paths, schema
+from ccbridge.core.env_file import read_value_file
 from ccbridge.core.errors import Refusal
 from ccbridge.core.machines import registry
 from ccbridge.core.models import Machine
@@ -43,7 +44,7 @@ def own_rows(model: type[Model]) -> Q:
 def save(folder: Path) -> None:
     """Writes this machine's name and key, unless the database is of a release that would refuse them."""
     if registry.exists():
-        (folder / NAME_FILE).write_text(own_name())
+        (folder / NAME_FILE).write_bytes(own_name().encode())
         if registry.stored_key():
             shutil.copyfile(paths.data_folder() / KEY_FILE, folder / KEY_FILE)
 
@@ -61,8 +62,7 @@ def require_others_stopped() -> None:
 
 def is_from_another_machine(backup: Path, keys_before: set[str]) -> bool:
     """Tells a backup of a machine that works beside this one from that of one that this one replaces."""
-    own, file = registry.stored_key(), backup / KEY_FILE
-    theirs = file.read_text().strip() if file.exists() else ""
+    own, theirs = registry.stored_key(), read_value_file(backup / KEY_FILE)
     return machines.is_shared() and own != theirs and (own in names_by_key() or {own, theirs} <= keys_before)
 
 

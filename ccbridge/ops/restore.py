@@ -6,6 +6,7 @@ from pathlib import Path
 
 from ccbridge.core import machines, paths
 from ccbridge.core.actors import CONFIGURE, Actor
+from ccbridge.core.env_file import read_value_file
 from ccbridge.core.errors import invalid
 from ccbridge.core.models import Machine
 from ccbridge.core.text import listing
@@ -51,7 +52,7 @@ def _restore_identity(unpacked: Path, kept: Path, keys_before: set[str]) -> str 
     if not (unpacked / identity.NAME_FILE).exists():
         return None
     Machine.objects.update(is_up=False)
-    name = (unpacked / identity.NAME_FILE).read_text()
+    name = read_value_file(unpacked / identity.NAME_FILE)
     if identity.is_from_another_machine(unpacked, keys_before):
         return f"The backup is from {name}, whose files were left in it. This is still {identity.own_name()}."
     for file in filter(Path.exists, (unpacked / identity.NAME_FILE, unpacked / identity.KEY_FILE)):

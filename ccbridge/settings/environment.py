@@ -17,7 +17,7 @@ import dj_database_url
 from django.core.exceptions import ImproperlyConfigured
 from tzlocal import get_localzone_name
 
-from ccbridge.core.env_file import BadEnvFile, read_env_file
+from ccbridge.core.env_file import read_env_file, read_value_file
 
 INHERITED = "CCBRIDGE_SETTINGS_OF"
 
@@ -44,17 +44,9 @@ def open_data_folder() -> Path:
         raise ImproperlyConfigured(f"Set CCBRIDGE_HOME to a folder that you can write to: {error}.") from None
     # The service's children keep its settings, whatever has been typed into the file since it started.
     if os.environ.get(INHERITED) != str(folder):
-        _load(folder / ".env")
+        for name, value in read_env_file(folder / ".env").items():
+            os.environ.setdefault(name, value)
     return folder
-
-
-def _load(file: Path) -> None:
-    try:
-        values = read_env_file(file)
-    except BadEnvFile as problem:
-        raise ImproperlyConfigured(str(problem)) from None
-    for name, value in values.items():
-        os.environ.setdefault(name, value)
 
 
 def text(name: str, default: str = "") -> str:
@@ -107,9 +99,8 @@ def time_zone() -> str:
 
 def machine_name(folder: Path) -> str:
     """Returns the name that is set, or else the one of the last `serve`, or else the host's."""
-    kept = folder / "machine"
-    default = kept.read_text(encoding="utf-8-sig").strip() if kept.exists() else ""
-    name = unicodedata.normalize("NFKC", text("CCBRIDGE_MACHINE", default or socket.gethostname()[:64]))
+    name = text("CCBRIDGE_MACHINE") or read_value_file(folder / "machine") or socket.gethostname()[:64]
+    name = unicodedata.normalize("NFKC", name)
     if not re.fullmatch(r"\w[\w.-]{0,63}", name):
         raise ImproperlyConfigured(
             f"Set CCBRIDGE_MACHINE to up to 64 letters, digits, dots and hyphens, not {name!r}."
@@ -125,7 +116,9 @@ def secret_key(folder: Path) -> str:
             draft.write(secrets.token_urlsafe(50))
             draft.flush()
             os.link(draft.name, path)
-    return path.read_text().strip()
+    if key := read_value_file(path):
+        return key
+    raise ImproperlyConfigured(f"{path} is empty; copy it again, or delete it to get a new key.")
 
 
 def database(folder: Path) -> dict[str, Any]:

@@ -13,6 +13,7 @@ from django.utils.crypto import salted_hmac
 
 import ccbridge
 from ccbridge.core import language, machines, paths, version
+from ccbridge.core.env_file import read_value_file
 from ccbridge.core.errors import Refusal, not_found
 from ccbridge.core.language import gettext as _
 from ccbridge.core.models import Machine
@@ -67,8 +68,8 @@ def join() -> None:
             take_over(None)
         Machine.objects.filter(key=key).exclude(name=name).delete()
         Machine.objects.update_or_create(name=name, defaults={"key": key, **_description()})
-    if not _name_file().exists() or _name_file().read_text() != name:
-        _name_file().write_text(name)
+    if not _name_file().exists() or _name_file().read_bytes() != name.encode():
+        _name_file().write_bytes(name.encode())
 
 
 def take_over(names: list[str] | None) -> None:
@@ -182,7 +183,7 @@ def _secret_digest() -> str:
 
 def stored_key() -> str:
     """Returns what tells this machine from another of its name, or "" before its first `serve`."""
-    return _key_file().read_text().strip() if _key_file().exists() else ""
+    return read_value_file(_key_file())
 
 
 def _key_file() -> Path:

@@ -9,7 +9,7 @@ from jobs.services.machines import retire_machine
 
 
 class Command(BridgeCommand):
-    help = "Stop waiting for a machine that will not be back. Its history is kept."
+    help = "Stops waiting for a machine that will not be back. Its history is kept."
     needs_database = False  # The machine that replaces it is refused until this has freed the name.
 
     def add_arguments(self, parser: CommandParser) -> None:

@@ -3,9 +3,12 @@ import re
 from pathlib import Path
 
 import pytest
+from django.core.exceptions import ImproperlyConfigured
 
 from ccbridge.core.errors import Refusal
+from ccbridge.core.machines.registry import stored_key
 from ccbridge.ops.doctor.variables import KNOWN
+from ccbridge.settings.environment import machine_name, secret_key
 from repos.launcher import claude_variables
 from tests.support.commands import PROJECT, Installation
 from tests.support.helpers import write
@@ -65,6 +68,29 @@ def test_the_environment_outranks_dot_env_and_children_keep_the_services_setting
     assert "Line 1 of" in here.refusal("export_config")
     here.env = for_children
     assert json.loads(here.python("-c", SHOW).stdout)[0] == 8100
+
+
+@pytest.mark.parametrize("saved", ["{}", "{}\n", "\ufeff{}\r\n", "\r\n {}\u3000\r\n\r\n"])
+def test_the_keys_and_the_name_as_people_copy_them(data_dir, monkeypatch, saved):
+    monkeypatch.delenv("CCBRIDGE_MACHINE", raising=False)
+    values = {"secret_key": "Ab3-x_Y", "machine_key": "0f3c", "machine": "スタジオ"}
+    write(data_dir, {name: saved.format(value) for name, value in values.items()})
+    assert [secret_key(data_dir), stored_key(), machine_name(data_dir)] == list(values.values())
+
+
+@pytest.mark.parametrize(
+    ("read", "name", "content", "cause"),
+    [
+        (secret_key, "secret_key", "Ab3-x_Y".encode("utf-16"), "not UTF-8"),
+        (secret_key, "secret_key", "\ufeff\r\n", "empty"),
+        (machine_name, "machine", "スタジオ".encode("shift_jis"), "not UTF-8"),
+    ],
+)
+def test_an_unreadable_key_or_name_is_refused_by_its_file(data_dir, monkeypatch, read, name, content, cause):
+    monkeypatch.delenv("CCBRIDGE_MACHINE", raising=False)
+    write(data_dir, {name: content})
+    with pytest.raises(ImproperlyConfigured, match=f"/{name} is {cause}"):
+        read(data_dir)
 
 
 def test_doctor_and_the_docs_know_every_variable():
