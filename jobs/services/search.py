@@ -4,6 +4,7 @@ import re
 import sys
 import unicodedata
 from collections import defaultdict
+from collections.abc import Iterator
 
 from django.db import connection, transaction
 from django.db.models import Case, F, Q, QuerySet, When
@@ -19,6 +20,7 @@ _BATCH = 50
 _NUMBER = re.compile(r"#?([0-9]{1,18})")
 _JOINED_NUMBER = re.compile(r"(?=#[0-9]+\b)")
 _QUOTES = '"“”「」'
+_PHRASE = re.compile(r'(?<!\S)["“「]([^"“”「」]+)["”」](?!\S)')
 # A phone types a curly apostrophe, and an emoji may carry a variation selector.
 _LOOKALIKES = str.maketrans({"’": "'", "\u200b": None, "\ufeff": None, "\ufe0f": None})
 # Normalising is quadratic in a run of combining marks, so it goes by pieces that end where a word does.
@@ -27,8 +29,8 @@ _PIECE = re.compile(r".{1,300}[^\s、。]{0,700}", re.DOTALL)
 
 def search_jobs(jobs: QuerySet[Job], query: str) -> QuerySet[Job]:
     """Keeps the jobs that have every word of the query. They come newest first, after any that it numbers."""
-    typed = _JOINED_NUMBER.sub(" ", _folded(storable(query[:MAX_QUERY])))
-    if not (words := {word.strip(_QUOTES) or word for word in typed.split()}):
+    typed = _folded(storable(query[:MAX_QUERY]))
+    if not (words := {word.strip(_QUOTES) or word for word in _JOINED_NUMBER.sub(" ", typed).split()}):
         return jobs.order_by("-pk")
     update_index()
     repos = {pk: _folded(name) for pk, name in Repo.objects.values_list("pk", "name")}
@@ -36,6 +38,8 @@ def search_jobs(jobs: QuerySet[Job], query: str) -> QuerySet[Job]:
     for word in words:
         named = [pk for pk, name in repos.items() if word in (name, *re.split(r"[\W_]+", name))]
         jobs = jobs.filter(Q(pk__in=_jobs_with(word, numbers.get(word, 0))) | Q(repo__in=named))
+    if phrases := {" ".join(parts) for each in _PHRASE.findall(typed) if len(parts := each.split()) > 1}:
+        jobs = jobs.filter(pk__in=_with_phrases(list(jobs.values_list("pk", flat=True)), phrases))
     first = [Case(When(pk__in=numbers.values(), then=0), default=1)] if numbers else []
     return jobs.order_by(*first, "-pk")
 
@@ -54,17 +58,9 @@ def update_index() -> None:
 @transaction.atomic
 def _store_words(ids: list[int]) -> None:
     jobs = Job.objects.filter(pk__in=ids)
-    answered = Decision.objects.filter(job__in=ids).exclude(kind=DecisionKind.REQUEST)
-    sources = (
-        jobs.select_for_update(no_key=True).order_by("pk").values_list("pk", "title", "brief"),
-        Run.objects.filter(job__in=ids).values_list("job", "report"),
-        Message.objects.filter(job__in=ids).values_list("job", "text"),
-        answered.values_list("job", "answer"),
-    )
     words: dict[int, set[str]] = defaultdict(set)
-    for rows in sources:
-        for job_id, *texts in rows.iterator(_BATCH):
-            words[job_id].update(_folded(" ".join(texts)).split())
+    for job_id, text in _texts(jobs.select_for_update(no_key=True), ids):
+        words[job_id].update(text.split())
     JobWords.objects.bulk_create(
         (JobWords(job_id=job_id, text=" ".join(sorted(each)) + " ") for job_id, each in words.items()),
         update_conflicts=True,
@@ -72,6 +68,30 @@ def _store_words(ids: list[int]) -> None:
         update_fields=["text"],
     )
     jobs.update(searched_seq=F("last_seq"))
+
+
+def _with_phrases(ids: list[int], phrases: set[str]) -> list[int]:
+    """Reads the jobs' texts, since the index does not keep the order of words."""
+    found: dict[int, set[str]] = defaultdict(set)
+    for start in range(0, len(ids), _BATCH):
+        batch = ids[start : start + _BATCH]
+        for job_id, text in _texts(Job.objects.filter(pk__in=batch), batch):
+            found[job_id].update(filter(" ".join(text.split()).__contains__, phrases))
+    return [job_id for job_id in ids if found[job_id] == phrases]
+
+
+def _texts(jobs: QuerySet[Job], ids: list[int]) -> Iterator[tuple[int, str]]:
+    """Yields each folded text of `jobs`, whose ids are `ids`, with the id of its job."""
+    answered = Decision.objects.filter(job__in=ids).exclude(kind=DecisionKind.REQUEST)
+    sources = (
+        jobs.order_by("pk").values_list("pk", "title", "brief"),
+        Run.objects.filter(job__in=ids).values_list("job", "report"),
+        Message.objects.filter(job__in=ids).values_list("job", "text"),
+        answered.values_list("job", "answer"),
+    )
+    for rows in sources:
+        for job_id, *texts in rows.iterator(_BATCH):
+            yield from ((job_id, _folded(text)) for text in texts)
 
 
 def _folded(text: str) -> str:

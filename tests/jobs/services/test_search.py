@@ -53,7 +53,7 @@ def test_a_query_is_only_text(make_repo, make_job, found):
     marked = make_job(repo, brief='100% a_c x*y say"so back\\slash NEAR(one) -two')
     make_job(repo, brief="1000 abc xy sayso backslash near one two")
 
-    for query in ("0%", "a_c", "_", "x*y", 'y"s', "k\\s", "NEAR(", "-two", '"a_c -two"', '"'):
+    for query in ("0%", "a_c", "_", "x*y", 'y"s', "k\\s", "NEAR(", "-two", '"100% a_c"', '"'):
         assert found(query) == [marked.pk]
     assert list_jobs(q="a\0c", limit=1, by=OWNER).items == found("9" * 30) == found("a_c abc") == []
     assert len(found("　")) == 2
@@ -99,3 +99,11 @@ def test_long_texts_are_searched_to_their_end(make_repo, make_job, found):
     song = make_job(repo, brief=decomposed("ボーカルを上げる。" * 500 + "最後のサビ"))
 
     assert (found("needle"), found("上げる。最後のサビ"), found("サビ")) == ([marks.pk], [song.pk], [song.pk])
+
+
+def test_words_in_quotes_must_stand_together(make_repo, make_job, found):
+    repo = make_repo()
+    together, apart = (make_job(repo, brief=text).pk for text in ("Mix the Lead\nvocal", "vocal and lead"))
+    assert found("lead vocal") == found('"lead" "vocal"') == found('"lead vocal') == [apart, together]
+    assert found('"lead vocal"') == found("mix “LEAD  vocal”") == found("「lead　vocal」") == [together]
+    assert found('"vocal lead"') == found('"lead vocal" "and lead"') == []
