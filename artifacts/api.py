@@ -11,8 +11,8 @@ from ccbridge.core.api.schemas import OptionalText, Output
 router = Router(tags=["artifacts"])
 
 _BYTES = {"content": {"*/*": {"schema": {"type": "string", "format": "binary"}}}}
-_CONTENT = needs("read", None)
-_CONTENT["openapi_extra"]["responses"] = {
+SERVES_FILE = needs("read", None)
+SERVES_FILE["openapi_extra"]["responses"] = {
     200: {"description": "The file.", **_BYTES},
     206: {"description": "The part that `Range` asked for.", **_BYTES},
     416: {"description": "The range is outside the file."},
@@ -53,12 +53,12 @@ class ArtifactOut(Output):
         return cls.model_validate({**vars(artifact), "url": url, "problem": problem, "changed": changed})
 
 
-@router.get("/artifacts/{id}/content", **_CONTENT)
+@router.get("/artifacts/{id}/content", **SERVES_FILE)
 def get_artifact_content(request: Request, id: int, download: bool = False) -> HttpResponseBase:
     """Returns the file's bytes. Accepts a `Range` header."""
     return serving.content_response(request, artifact_id=id, download=download, by=request.auth)
 
 
 router.add_api_operation(
-    "/artifacts/{id}/content", ["HEAD"], get_artifact_content, include_in_schema=False, **_CONTENT
+    "/artifacts/{id}/content", ["HEAD"], get_artifact_content, include_in_schema=False, **SERVES_FILE
 )

@@ -69,6 +69,17 @@ class RepoOut(Output):
         return cls.model_validate({**vars(settings), "env_names": sorted(settings.env)})
 
 
+class HiddenToolchainsOut(Output):
+    programs: list[str]
+    grants: list[str]
+    """The owner can add these to `sandbox_read` with one tap on the repo's page."""
+
+
+class RepoDetailOut(RepoOut):
+    hidden_toolchains: HiddenToolchainsOut | None
+    """Names the owner's toolchains that the sandbox hides from jobs."""
+
+
 class EntryOut(Output):
     name: str
     path: str
@@ -100,7 +111,8 @@ def list_repos(request: Request, query: Query[Paging]) -> Any:
     return {"items": [RepoOut.of(repo) for repo in page.items], "count": page.count}
 
 
-@router.get("/repos/{name}", **needs("read", RepoOut))
-def get_repo(request: Request, name: str) -> RepoOut:
+@router.get("/repos/{name}", **needs("read", RepoDetailOut))
+def get_repo(request: Request, name: str) -> Any:
     """Returns one repo's settings."""
-    return RepoOut.of(reading.read_repo(name=name, by=request.auth))
+    settings, hidden = reading.read_repo_and_toolchains(name=name, by=request.auth)
+    return {**RepoOut.of(settings).model_dump(), "hidden_toolchains": hidden and vars(hidden)}

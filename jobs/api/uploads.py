@@ -1,9 +1,11 @@
-"""Defines the REST routes that store attachments and notes without running Claude Code."""
+"""Defines the REST routes of attachments and notes, which run no Claude Code."""
 
 import hashlib
 
+from django.http.response import HttpResponseBase
 from ninja import File, Form, Router, Status, UploadedFile
 
+from artifacts.api import SERVES_FILE
 from ccbridge.core import idempotency
 from ccbridge.core.api.routes import Request, needs, once
 from jobs import merging
@@ -24,6 +26,12 @@ def upload_attachment(request: Request, file: File[UploadedFile], request_id: Fo
         body=request_id and [file.name, _digest(file)],
     )
     return Status(201, saved)
+
+
+@router.get("/attachments/{id}/content", tags=["jobs"], **SERVES_FILE)
+def get_attachment_content(request: Request, id: int) -> HttpResponseBase:
+    """Returns the file's bytes. Accepts a `Range` header."""
+    return attachments.attachment_response(request, attachment_id=id, by=request.auth)
 
 
 @router.post("/repos/{name}/notes", tags=["repos"], **needs("merge", NoteOut, 201))

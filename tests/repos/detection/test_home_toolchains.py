@@ -5,6 +5,8 @@ import re
 
 import pytest
 
+from ccbridge.core.actors import OWNER
+from ccbridge.core.tokens import create_token
 from ccbridge.ops.doctor.checkouts import check_repos
 from repos.detection import hidden_toolchains
 from repos.settings import settings_of
@@ -116,3 +118,13 @@ def test_one_tap_on_the_repo_page_grants_what_it_showed_and_no_more(install, mak
     assert "hidden-toolchains" not in owner.post(tap, {"folder": [*shown, "~/Documents"]}, follow=True).text
     repo.refresh_from_db()
     assert repo.sandbox_read == shown == ["~/.cargo/bin", "~/.rustup"]
+
+
+def test_rest_gives_the_suggestion_too(install, make_repo, client):
+    install(*IN_THE_MANUAL["rustup"])
+    headers = {"Authorization": f"Bearer {create_token(name='a', scopes=['read'], by=OWNER)}"}
+    found = [
+        client.get(f"/api/v1/repos/{repo.name}", headers=headers).json()["hidden_toolchains"]
+        for repo in (make_repo("bare"), make_repo(sandbox=True))
+    ]
+    assert found == [None, {"programs": ["cargo"], "grants": ["~/.cargo/bin", "~/.rustup"]}]

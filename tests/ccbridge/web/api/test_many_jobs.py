@@ -88,6 +88,13 @@ def test_a_reply_sets_the_model_and_effort_or_is_refused_whole(chat, api, finish
     assert (job["model"], job["effort"]) == ("opus", "low")
 
 
+def test_a_chat_corrects_the_inputs_with_no_words(chat, repo, make_job):
+    job = make_job(repo, mode="staged", status="failed", inputs=["dosc/*.md"])
+    assert "invalid" in chat.refusal("reply_to_job", job_id=job.pk, inputs=[])
+    assert chat("reply_to_job", job_id=job.pk, inputs=["docs/*.md"])["status"] == "queued"
+    assert Job.objects.values_list("inputs", "inputs_changed").get() == (["docs/*.md"], True)
+
+
 def test_the_pages_search_a_repo_follow_a_label_and_change_the_model(
     site, open_phone, admin_client, repo, finished, make_job
 ):

@@ -74,6 +74,7 @@ def test_answer_reply_cancel_and_close(api, repo, make_job):
 
     upload = api.post("/attachments", files={"file": ("メモ.txt", b"hum")})
     assert upload.status_code == 201
+    assert api.get(f"/attachments/{upload.json()['id']}/content").content == b"hum"
     assert (
         api.post(f"/jobs/{job.pk}/reply", json={"attachments": [upload.json()["id"]]}).json()["status"]
         == "queued"
@@ -202,5 +203,5 @@ def test_the_number_of_queries_does_not_grow(client, make_repo, make_job, route)
 def test_the_openapi_document_describes_every_route(http):
     document = http.get("/api/v1/openapi.json").json()
     operations = [operation for route in document["paths"].values() for operation in route.values()]
-    assert len(operations) == 35
+    assert len(operations) == 36
     assert all(operation["description"] and operation["x-scope"] for operation in operations)

@@ -46,7 +46,7 @@ def test_schemathesis_finds_no_5xx_and_no_reply_outside_the_schema(
         text=True,
     )
     assert done.returncode == 0, done.stdout + done.stderr
-    assert "Tested: 35" in done.stdout
+    assert "Tested: 36" in done.stdout
     assert finished.events.filter(by="token:test").exists(), "No write reached the job."
 
 
@@ -54,5 +54,5 @@ def test_the_docs_page_loads_nothing_from_elsewhere(site, open_phone):
     page, urls = open_phone(), []
     page.on("request", lambda request: urls.append(request.url))
     page.goto(f"{site.url}/api/v1/docs")
-    expect(page.locator(".opblock")).to_have_count(35)
+    expect(page.locator(".opblock")).to_have_count(36)
     assert [url for url in urls if not url.startswith((site.url, "data:"))] == []
