@@ -91,7 +91,7 @@ def _contents() -> dict[str, Any]:
         "waiting": _with_decisions(_section(_jobs().asking())),
         "stuck": _with_failed_dependencies(_section(stuck)),
         "requests": _section(requests.select_related("repo")),
-        "set_aside": _section(_questions_set_aside()),
+        "set_aside": _section(Decision.objects.set_aside().select_related("repo", "job").defer("job__brief")),
         "to_merge": _section(unmerged.filter(merge_blocker__isnull=True)),
         "blocked": _with_blockers(_section(unmerged.filter(merge_blocker__isnull=False))),
         "unread": _section(_jobs().unread_reports()),
@@ -112,13 +112,6 @@ def _jobs(**conditions: Any) -> JobQuerySet:
 def _section(rows: QuerySet[Any], shown: int = SHOWN) -> Section:
     ids, end = list(rows.values_list("pk", flat=True)), shown // 2
     return Section(list(rows.filter(pk__in=ids[:end] + ids[-end:])), len(ids))
-
-
-def _questions_set_aside() -> QuerySet[Decision]:
-    """Returns the routines' questions for which no job waits: over the limit, or opened again in the file."""
-    shown_with_job = [Status.WAITING_DECISION, Status.FAILED, Status.QUEUED, Status.RUNNING]
-    open_ones = Decision.objects.holding().exclude(key="").exclude(job__status__in=shown_with_job)
-    return (Decision.objects.over_limit() | open_ones).select_related("repo", "job").defer("job__brief")
 
 
 def _failed_pushes() -> QuerySet[Push]:

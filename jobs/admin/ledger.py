@@ -1,7 +1,7 @@
 """Serves the ledger's page, which starts with counts that each filter the list below."""
 
 import json
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 from typing import Any
 from urllib.parse import urlencode
 
@@ -73,9 +73,11 @@ def _chips(ledger: Ledger, name: str, chosen: dict[str, str]) -> list[Chip]:
 
 
 def _rows(ledger: Ledger) -> list[tuple[Any, Any, Any, str]]:
+    runs = Run.objects.filter(job__in={entry.job for entry in ledger.items}).only("reason", "translations")
+    reasons = {run.reason: run.translated_reason for run in runs if run.translations}
     return [
         (
-            entry,
+            replace(entry, reason=reasons.get(entry.reason, entry.reason)),
             RunStatus(entry.status).label,
             _CAUSES.get(entry.fail_type, entry.fail_type),
             json.dumps(entry.result, ensure_ascii=False, indent=1) if entry.result else "",

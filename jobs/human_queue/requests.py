@@ -90,7 +90,7 @@ def _draft(job: Job, arguments: Mapping[str, Any]) -> tuple[Decision, str]:
     key, title, why = (_text(arguments.get(name)) for name in ("key", "title", "why"))
     steps, minutes = _steps(arguments.get("steps")), one_line(_text(arguments.get("minutes")))
     parts = ((_("Why"), why, " "), (_("Steps"), steps, "\n\n"), (_("Minutes"), shorten(minutes, 40), " "))
-    body = "\n\n".join(f"**{label}:**{gap}{text}" for label, text, gap in parts if text)
+    body = joined("\n\n", ("**" + label + f":**{gap}{text}" for label, text, gap in parts if text))
     request = Decision(repo=job.repo, job=job, run=job.runs.last(), kind=DecisionKind.REQUEST)
     request.key = re.sub(r"[\s:：*`~]+", "-", (key or title)[:MAX_KEY]).strip("-") or "request"
     request.title, request.body = shorten(one_line(title or key), MAX_TITLE), shorten(body, MAX_BODY)
@@ -162,7 +162,7 @@ def over_limit(repo: Repo) -> str:
 
 
 def _accept(job: Job, request: Decision) -> None:
-    request.uses_allowance = True
+    request.uses_allowance, request.translations = True, translations_of(request.body)
     request.save()
     with in_owners_language():
         notice = _("request: %(key)s: %(title)s") % {"key": request.key, "title": request.title}

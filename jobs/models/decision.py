@@ -5,7 +5,7 @@ from django.utils.translation import gettext_lazy as _
 from ccbridge.core.actors import Actor
 from ccbridge.core.language import translated
 from ccbridge.core.tokens import digest
-from jobs.models.job import Job
+from jobs.models.job import Job, Status
 from jobs.models.rights import Right, rights_in
 from jobs.models.run import Run
 from repos.models import Repo
@@ -54,6 +54,11 @@ class DecisionQuerySet(models.QuerySet["Decision"]):
     def over_limit(self) -> "DecisionQuerySet":
         """Returns the questions that the daily limit has set aside, and that have not been asked since."""
         return self.filter(kind=DecisionKind.QUESTION, status=DecisionStatus.REJECTED, passed_on=False)
+
+    def set_aside(self) -> "DecisionQuerySet":
+        """Returns the routines' questions for which no job waits: over the limit, or reopened in the file."""
+        shown_with_job = [Status.WAITING_DECISION, Status.FAILED, Status.QUEUED, Status.RUNNING]
+        return self.over_limit() | self.holding().exclude(key="").exclude(job__status__in=shown_with_job)
 
     def settle(self, status: str, *, answer: str = "", passed_on: bool = False, by: Actor) -> int:
         """Gives the open decisions an outcome, and returns how many there were."""
@@ -122,7 +127,7 @@ class Decision(models.Model):
 
     @property
     def translated_body(self) -> str:
-        return translated(self.body, self.translations if self.kind == DecisionKind.PERMISSION else None)
+        return translated(self.body, None if self.status == DecisionStatus.REJECTED else self.translations)
 
     @property
     def translated_answer(self) -> str:

@@ -35,4 +35,6 @@ def count_needs() -> int:
     requests = Decision.objects.filter(status=DecisionStatus.OPEN, kind=DecisionKind.REQUEST)
     failed_pushes = Push.objects.to_retry().order_by().values("repo").distinct()
     holds = (each.objects.filter(reason__in=[Wait.LOGIN, Wait.RESTART]) for each in (Hold, MachineHold))
-    return sum(rows.count() for rows in (needy_jobs, requests, failed_pushes, *holds))
+    return sum(
+        rows.count() for rows in (needy_jobs, requests, Decision.objects.set_aside(), failed_pushes, *holds)
+    )

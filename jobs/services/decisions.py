@@ -116,7 +116,7 @@ def _asks_only_for(question: Decision, rights: Collection[Right]) -> bool:
 
 
 def _announcement(rights: list[Right]) -> str:
-    values = "`, `".join(right.value for right in rights)
+    values = ", ".join(right.value for right in rights)
     if len(rights) == 1 and rights[0].setting == "read_only_paths":
         return _("I have let you read %(path)s. Try this again and continue:") % {"path": values}
     return _("I have allowed “%(shape)s”. Try this again and continue:") % {"shape": values}

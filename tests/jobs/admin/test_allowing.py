@@ -39,6 +39,7 @@ def test_one_tap_allows_all_that_was_shown_and_nothing_else(owner, repo):
 
     repo.refresh_from_db()
     assert (granted(), sorted(repo.allow), job.messages.count()) == (["lame", "sox"], ["lame", "sox"], 2)
+    assert "`" not in job.messages.last().text
 
 
 def test_only_the_owner_allows_and_a_bad_list_allows_nothing(repo):

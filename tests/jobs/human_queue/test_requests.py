@@ -180,3 +180,10 @@ def test_the_briefing_of_a_long_queue_is_bounded(queue):
 
     assert len(told) <= 8000 and told.count(" older") == 3
     assert all(f"- k{n}: " in told for n in (897, 898, 899))
+
+
+def test_a_requests_labels_are_in_the_readers_language(queue, owner):
+    queue.ask()
+    for language, label in (("ja", "理由"), ("en", "Why")):
+        page = owner.get("/admin/", headers={"Accept-Language": language}).text
+        assert f"<strong>{label}:</strong> The label needs it" in page

@@ -1,5 +1,7 @@
+from ccbridge.core.actors import OWNER
 from jobs.models import Decision, DecisionKind, Hold, Status, Wait
 from jobs.services.attention import count_needs
+from jobs.services.decisions import answer_decision
 
 
 def test_the_badge_counts_each_thing_that_needs_the_owner_once(make_repo, make_job):
@@ -25,3 +27,10 @@ def test_the_badge_counts_each_thing_that_needs_the_owner_once(make_repo, make_j
     Decision.objects.create(repo=repo, kind=DecisionKind.REQUEST, title="Buy a microphone")
     Hold.objects.create(reason=Wait.LOGIN)
     assert count_needs() == 7
+
+
+def test_the_badge_counts_a_question_over_the_daily_limit_until_it_is_answered(make_repo):
+    question = Decision.objects.create(repo=make_repo(), kind="question", key="q-1", status="rejected")
+    assert count_needs() == 1
+    answer_decision(decision_id=question.pk, text="Blue", by=OWNER)
+    assert count_needs() == 0

@@ -1,8 +1,12 @@
 import json
+from importlib import import_module
 from io import StringIO
+from types import SimpleNamespace
 
 import pytest
+from django.apps import apps
 from django.core.management import call_command
+from django.db import connection
 
 from ccbridge.core.actors import OWNER, Actor
 from ccbridge.core.errors import Refusal
@@ -85,3 +89,23 @@ def test_the_command_prints_a_line_for_each_run():
         "labels": {"kind": "記事"},
     }
     assert last.items() <= lines[-1].items() and isinstance(lines[-1]["job"], int)
+
+
+def test_the_page_gives_a_reason_in_the_readers_language(make_repo, make_job, owner):
+    job = make_job(make_repo("songs"), status="failed")
+    job.runs.create(number=1, status="failed", reason="Out of time.", translations={"ja": "時間切れです。"})
+    for language, reason in (("ja", "時間切れです。"), ("en", "Out of time.")):
+        assert reason in owner.get("/admin/jobs/run/", headers={"Accept-Language": language}).text
+
+
+def test_an_upgrade_gives_a_jobs_result_to_the_run_that_wrote_it(make_repo, make_job):
+    repo, result = make_repo("songs"), {"status": "blocked", "input": "a.wav"}
+    for statuses in (["blocked", "blocked", "failed"], ["partial", "done"]):
+        job = make_job(repo, result=result)
+        for number, status in enumerate(statuses, 1):
+            job.runs.create(number=number, status=status)
+
+    import_module("jobs.migrations.0013_pipelines").keep_results(apps, SimpleNamespace(connection=connection))
+
+    entries = read_ledger(repo=repo.name, by=OWNER).items
+    assert [entry.result for entry in reversed(entries)] == [None, result, None, None]
