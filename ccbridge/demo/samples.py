@@ -1,4 +1,4 @@
-"""Creates the demo's two repos: a little code, and an album with two takes that git ignores."""
+"""Creates the demo's two repos: a little code, and an album with two takes and lyrics that git ignores."""
 
 import math
 import wave
@@ -12,7 +12,8 @@ from repos.git.command import Git
 _RATE = 22050
 _MELODY = (0, 4, 7, 12, 9, 7, 4, 7, 5, 9, 12, 9, 7, 4, 2, 0)
 _GREETER = {"README.md": "# Greeter\n\nSays hello.\n", "greet.py": 'print("Hello")\n'}
-_ALBUM = {"NOTES.md": "# Mix notes\n", ".gitignore": "takes/\nout/\n"}
+_ALBUM = {"NOTES.md": "# Mix notes\n", ".gitignore": "takes/\nout/\nlyrics.txt\n"}
+LYRICS = "The kettle sings, the window glows,\nand down the hill the morning goes.\n"
 
 
 def register(root: Path) -> None:
@@ -20,6 +21,7 @@ def register(root: Path) -> None:
     _make_repo(root / "album", _ALBUM, "direct")
     for name in ("takes", "out"):
         (root / "album" / name).mkdir()
+    (root / "album/lyrics.txt").write_text(LYRICS)
     _record(root / "album/takes/bright.wav", hertz=440)
     _record(root / "album/takes/warm.wav", hertz=220)
 

@@ -1,15 +1,14 @@
 """`serve`, `demo` and `submit`, as a newcomer meets them."""
 
-import re
 import socket
 import subprocess
 import sys
 import zipfile
-from pathlib import Path
 
 from ccbridge.demo.model import fail, say
-from tests.support.bridge import PROJECT, Bridge, free_port, log_in
-from tests.support.helpers import eventually
+from tests.support.bridge import PROJECT, Bridge
+from tests.support.demo import follow_demo
+from tests.support.helpers import git
 from tests.support.steps import bash
 
 
@@ -51,30 +50,12 @@ def test_the_wheel_runs_the_demo_outside_the_checkout(bridge_template, tmp_path)
     subprocess.run(build, cwd=PROJECT, check=True, capture_output=True)
     with zipfile.ZipFile(next(tmp_path.glob("*.whl"))) as wheel:
         wheel.extractall(tmp_path / "site")
+        packaged = {name.replace("ccbridge/templates/", "templates/") for name in wheel.namelist()}
+    tracked = git(PROJECT, "ls-files", "ccbridge", "jobs", "repos", "artifacts", "templates").splitlines()
+    assert set(tracked) - packaged == set()
     demo = Bridge(tmp_path, tmp_path / "site", template=bridge_template)
-    output, port = tmp_path / "serve.log", free_port()
-    demo.url, untouched = f"http://127.0.0.1:{port}", (demo.data / "db.sqlite3").read_bytes()
+    untouched = (demo.data / "db.sqlite3").read_bytes()
 
-    with output.open("wb") as log:
-        command = [sys.executable, "-m", "ccbridge", "demo", f"--port={port}"]
-        demo.process = subprocess.Popen(command, cwd=tmp_path, env=demo.env, stdout=log, stderr=log)
-    try:
-        eventually(demo.is_healthy, 150, output.read_text)
-        printed = output.read_text()
-        assert "scripted" in printed
-        demo.token = re.search(r"token for the API: (\S+)", printed)[1]
-        phone = log_in(re.search(r"\S+/login/\S+", printed)[0])
-        assert "受信" in phone.get(f"{demo.url}/admin/", headers={"Accept-Language": "ja"}).text
-        assert "scripted" in phone.get(f"{demo.url}/admin/").text
+    follow_demo(demo)
 
-        greeter, album = (demo.wait({"id": number}, "waiting_decision") for number in (1, 2))
-        assert [artifact["kind"] for artifact in album["artifacts"] if artifact["url"]] == ["audio"]
-        assert len(demo.wait(demo.reply(greeter, "Friendly."), "done")["commits"]) == 2
-        assert demo.act(greeter, "merge")["status"] == "merged"
-        demo.reply(album, "Warmer.")
-    finally:
-        assert demo.stop() == 0
-
-    eventually(lambda: not demo.processes())
-    assert not Path(album["workspace"]).exists()
     assert (demo.data / "db.sqlite3").read_bytes() == untouched
