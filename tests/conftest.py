@@ -1,4 +1,5 @@
 import os
+import sys
 from contextlib import ExitStack
 
 import pytest
@@ -92,3 +93,12 @@ def shared_bridge(bridge_template, tmp_path_factory):
 def pytest_itemcollected(item):
     if "bridge_template" in item.fixturenames or "either_bridge" in item.fixturenames:
         item.add_marker("service")
+
+
+@pytest.hookimpl(wrapper=True)
+def pytest_runtest_makereport():
+    """Turns a skip on Linux into a failure, since every test can run there."""
+    report = yield
+    if report.skipped and sys.platform == "linux":
+        report.outcome, report.longrepr = "failed", f"Nothing may be skipped on Linux: {report.longrepr}"
+    return report
