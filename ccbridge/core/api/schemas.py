@@ -43,9 +43,11 @@ class Paging(BaseModel):
 
 
 class Page(Output, Generic[T]):
+    # Pydantic's search for the source of each Page[…] would slow the web server's start.
+    model_config = ConfigDict(use_attribute_docstrings=False)
+
     items: list[T]
-    count: int
-    """Counts all items before paging."""
+    count: int = Field(description="Counts all items before paging.")
 
     @classmethod
     def model_parametrized_name(cls, params: tuple[Any, ...]) -> str:
