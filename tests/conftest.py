@@ -1,21 +1,28 @@
+import gc
 import os
+import shutil
 import sys
+import tempfile
 from contextlib import ExitStack
+from pathlib import Path
 
 import pytest
 
 from tests.support.bridge import Bridge, copy_code
 from tests.support.helpers import init_checkout
+from tests.support.shared_bridge import SharedBridge
 
 pytest_plugins = [
-    f"tests.support.{topic}_fixtures" for topic in ("job", "queue", "forge", "page", "machine", "push")
+    f"tests.support.{topic}_fixtures"
+    for topic in ("database", "job", "queue", "forge", "page", "machine", "push")
 ]
 
 
 @pytest.fixture(autouse=True)
 def data_dir(tmp_path_factory, settings, monkeypatch):
     """Every test has a data folder and a HOME of its own."""
-    root = tmp_path_factory.mktemp("machine").resolve()
+    # Not mktemp, which lists the thousands of earlier folders to number the next.
+    root = Path(tempfile.mkdtemp(prefix="machine", dir=tmp_path_factory.getbasetemp())).resolve()
     for name in ("data", "home"):
         (root / name).mkdir()
     monkeypatch.setenv("HOME", str(root / "home"))
@@ -62,9 +69,12 @@ def make_job(db):
 
 
 @pytest.fixture(scope="session")
-def bridge_template(tmp_path_factory):
+def bridge_template(tmp_path_factory, migrated_database):
     """A migrated data folder with a token, to be copied."""
-    return Bridge(tmp_path_factory.mktemp("template"), copy_code(tmp_path_factory.mktemp("code")))
+    root = tmp_path_factory.mktemp("template")
+    (root / "data").mkdir(mode=0o700)
+    shutil.copy(migrated_database, root / "data/db.sqlite3")
+    return Bridge(root, copy_code(tmp_path_factory.mktemp("code")))
 
 
 @pytest.fixture
@@ -86,8 +96,17 @@ def bridge(make_bridge):
 @pytest.fixture(scope="session")
 def shared_bridge(bridge_template, tmp_path_factory):
     """Quicker than `bridge`, for a test that keeps to a repo of its own and disturbs nothing else."""
-    with Bridge(tmp_path_factory.mktemp("shared"), bridge_template.code, template=bridge_template) as bridge:
+    root = tmp_path_factory.mktemp("shared")
+    with SharedBridge(root, bridge_template.code, template=bridge_template) as bridge:
         yield bridge
+
+
+def pytest_configure():
+    gc.set_threshold(10_000)  # As the `ccbridge` command does.
+
+
+def pytest_collection_finish():
+    gc.freeze()  # Or each full collection walks every module and test.
 
 
 def pytest_itemcollected(item):

@@ -7,8 +7,8 @@ import pytest
 
 from ccbridge.core import processes
 from ccbridge.demo.model import say
-from tests.support.bridge import Bridge
 from tests.support.helpers import eventually, write
+from tests.support.shared_bridge import SharedBridge
 from tests.support.steps import bash
 
 PROFILE = """\
@@ -24,7 +24,7 @@ HIDE = 'env -i /bin/sleep 300 >/dev/null 2>&1 &\necho $! > "$1.new"; mv "$1.new"
 @pytest.fixture(scope="module")
 def mac(bridge_template, tmp_path_factory):
     root, shell = tmp_path_factory.mktemp("mac"), {"SHELL": shutil.which("zsh")}
-    with Bridge(root, bridge_template.code, template=bridge_template, env=shell) as bridge:
+    with SharedBridge(root, bridge_template.code, template=bridge_template, env=shell) as bridge:
         write(bridge.home, {".zshrc": PROFILE, ".bashrc": PROFILE, "own env": "export FROM_OWNER=yes"})
         yield bridge
 

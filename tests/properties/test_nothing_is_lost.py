@@ -1,6 +1,5 @@
 """Random sequences of work never lose what the owner wrote. docs/checkpoints.md says how to run more."""
 
-import gc
 import os
 import shutil
 import traceback
@@ -52,9 +51,7 @@ def play(transactional_db, templates, tmp_path, settings, monkeypatch):
         tally["sequences passed"] += 1
         shutil.rmtree(world.folder)
 
-    gc.freeze()  # Or each collection walks all that the test run has imported.
     yield play
-    gc.unfreeze()
     print(f"\nSteps: {dict(sorted(tally.items()))}")
 
 

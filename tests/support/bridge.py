@@ -127,6 +127,10 @@ class Bridge:
         assert not (check and done.returncode), done.stderr
         return done
 
+    def set_up(self, *arguments):
+        """The output of a command that only prepares for what the test is about."""
+        return self.command(*arguments).stdout
+
     def _command(self, *arguments):
         return [sys.executable, "-m", "ccbridge", *map(str, arguments)]
 
@@ -136,7 +140,7 @@ class Bridge:
 
     def log_in(self):
         """The owner's session cookie."""
-        return log_in(self.command("login_link").stdout.splitlines()[0]).cookies["sessionid"]
+        return log_in(self.set_up("login_link").splitlines()[0]).cookies["sessionid"]
 
     def sql(self, query):
         """For what the API does not show."""
@@ -178,7 +182,7 @@ class Bridge:
     def configure(self, name, **settings):
         file = self.root / "repos.toml"
         file.write_text(tomli_w.dumps({"repos": {name: {"path": str(self.root / name), **settings}}}))
-        self.command("import_config", file)
+        self.set_up("import_config", file)
 
     def script(self, *steps):
         """Returns the marker that, in a brief or a reply, has the model play these steps."""

@@ -42,9 +42,9 @@ def init_checkout(folder, files=None, branch="main"):
 
 def eventually(look, seconds=60, what=""):
     """Polls until `look` returns something true, and returns that."""
-    deadline = time.monotonic() + seconds
+    started = time.monotonic()
     while not (found := look()):
-        if time.monotonic() > deadline:
+        if (waited := time.monotonic() - started) > seconds:
             pytest.fail(f"Not within {seconds} s: {what() if callable(what) else what or look}")
-        time.sleep(0.05)
+        time.sleep(min(0.05 + waited / 20, 0.3))  # Looking takes CPU from what it waits for.
     return found
