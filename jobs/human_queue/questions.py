@@ -16,7 +16,7 @@ from jobs.human_queue.requests import lock_allowance, over_limit, reject
 from jobs.human_queue.sync import sync_repo
 from jobs.models import Decision, DecisionStatus, EventKind, Job
 from jobs.models.rights import asks_for
-from jobs.reports.approvals import asks_to_go_ahead, without_label
+from jobs.reports.approvals import asks_to_accept_plan, asks_to_go_ahead, without_label
 
 
 def save_questions(job: Job, questions: Sequence[Decision]) -> None:
@@ -53,7 +53,7 @@ def _go_aheads(job: Job, questions: Sequence[Decision]) -> Sequence[Decision]:
 
 def _put_to_owner(job: Job, question: Decision) -> bool:
     """Saves the question unless it repeats one, and returns whether it is newly over the limit."""
-    if not asks_permission(job, question):
+    if not (asks_permission(job, question) or asks_to_accept_plan(question.title, question.options)):
         if earlier := _same_among(Q(pk__in=job.repo.decisions.queued()), question):
             _note_repeat(job, earlier)
             return False

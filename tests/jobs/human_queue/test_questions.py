@@ -191,6 +191,14 @@ def test_a_go_ahead_is_asked_each_time_but_a_detail_of_the_plan_is_not(ticks):
     assert "proceed" not in ticks.text and "by all means" not in ticks.told()
 
 
+@pytest.mark.parametrize("title", ["Go ahead with this plan?", "この計画で進めてよいですか？"])
+def test_a_go_ahead_is_not_kept_from_a_tick_that_plans_unasked(ticks, title):
+    for _tick in range(2):
+        assert ticks.run(Question(title, "", (), None)).status == "waiting_decision"
+        answer("Yes, by all means")
+    assert "by all means" not in ticks.told()
+
+
 def test_a_question_that_asks_for_a_refused_command_is_not_kept(ticks):
     for _tick in range(2):
         (job := ticks.start()).denials.create(command="zip a b", reason="Unlisted", shape="zip")
