@@ -1,7 +1,6 @@
 """Takes the README's pictures from a running demo. Run it through scripts/screenshots."""
 
 import re
-import shutil
 import subprocess
 import sys
 from contextlib import contextmanager
@@ -10,7 +9,7 @@ from pathlib import Path
 from playwright.sync_api import sync_playwright
 
 from tests.support.bridge import free_port
-from tests.support.browser import FLAGS
+from tests.support.browser import launch_chromium
 
 PHONE = {"viewport": {"width": 390, "height": 844}, "device_scale_factor": 2, "is_mobile": True}
 # Linux's system font is much wider than a phone's.
@@ -53,6 +52,9 @@ def take(page, folder):
 
     page.goto(f"{inbox}jobs/job/2/change/")
     page.wait_for_selector(".player:has(.compare-with) .wave img")
+    lyrics = page.locator('.outside-file[data-path="lyrics.txt"]')
+    lyrics.get_by_role("button", name="Restore").click()
+    lyrics.locator(".badge.done").wait_for()
     page.click(".wave")
     page.locator("audio").evaluate("it => { it.pause(); it.currentTime = 3 }")
     page.click("[data-quote-time]")
@@ -73,8 +75,7 @@ def take(page, folder):
 
 def main(folder):
     with demo() as link, sync_playwright() as playwright:
-        executable = shutil.which("chromium") or shutil.which("chromium-browser")
-        page = playwright.chromium.launch(executable_path=executable, args=FLAGS).new_page(**PHONE)
+        page = launch_chromium(playwright).new_page(**PHONE)
         page.set_default_timeout(180_000)
         page.add_init_script(PHONE_FONT)
         page.goto(link)
