@@ -51,7 +51,7 @@ def _listen(has_begun: threading.Event) -> None:
                     registry.beat()
                     next_beat = time.monotonic() + BEAT_SECONDS
                 _take_calls()
-            except (Error, OSError) as error:
+            except Exception as error:  # Without this thread, the machine would stay away for good.
                 logger.warning("The other machines cannot reach this one: %s", error)
                 connection.close()
             has_begun.set()

@@ -97,7 +97,7 @@ def test_an_earlier_turn_has_its_own_report_and_its_own_take(owner, make_repo):
         return [owner.get(source).getvalue() for source in re.findall(pattern, html)]
 
     page, first = owner.get(job.page).text, owner.get(fragment_url("turn", job, 1)).text
-    assert (heard(page), heard(page, r'<option value="([^"]+)"')) == ([b"two"], [b"one"])
+    assert (heard(page), heard(page, r'<option value="(/[^"]+)"')) == ([b"two"], [b"one"])
     assert heard(first) == [b"one"]
     assert "Take one." in first
     assert "Louder" not in first
