@@ -2,14 +2,15 @@
 
 from dataclasses import replace
 
-from ccbridge.core import disk
+from ccbridge.core import disk, machines
 from ccbridge.core.errors import Refusal
 from ccbridge.core.language import gettext as _
+from ccbridge.core.machines import registry
 from ccbridge.core.text import shorten
 from ccbridge.core.wakeup_pipe import WakeupPipe
 from jobs import transcripts
 from jobs.merging.rewritten_base import rebase_if_blocked
-from jobs.models import FailType, Run, RunStatus
+from jobs.models import Attachment, FailType, Run, RunStatus
 from jobs.queue.endings import Ending, failure
 from jobs.runner import prompt
 from jobs.runner.delivery import MessageDelivery
@@ -21,9 +22,11 @@ from jobs.runner.stop_hook import StopHook
 from jobs.runner.turn_loop import DeadEnd, Interrupted, TurnLoop, UnreadableTranscript
 from jobs.runner.watchdog import Watchdog
 from jobs.services import chains, handover
+from jobs.services.attachments import copy_to_job
 from repos.checkpoints import unprotected
 from repos.secrets import Mask
 
+_WAITS_FOR_MACHINE = 3
 _MAY_LINGER = (RunStatus.DONE, RunStatus.PARTIAL)
 
 
@@ -50,6 +53,8 @@ class Attempt:
                 ending = self._work()
             except Refusal as refusal:
                 ending = failure(refusal.code if refusal.code in FailType else FailType.SETUP, refusal.detail)
+                if self._may_wait_for_machine(refusal):
+                    ending = Ending(RunStatus.HELD, reason=refusal.detail)
             except UnreadableTranscript:  # Even a fresh session has one if it carries on the owner's.
                 reason = _("Claude Code cannot read the session to carry on; submit the job without it.")
                 ending = failure(FailType.AGENT_ERROR, reason)
@@ -119,7 +124,26 @@ class Attempt:
         for folder in (self.workspace.context.scratch, self.workspace.context.attachments):
             folder.mkdir(parents=True, exist_ok=True)
         self.workspace.hand_out_files()
+        self._fetch_attachments()
         self._take_checkpoint()
+
+    def _fetch_attachments(self) -> None:
+        """Refuses if an attachment's machine has gone away since the claim. Delivery reports other faults."""
+        if not machines.is_shared():
+            return
+        for attachment in Attachment.objects.filter(messages__job=self.job, messages__seen=False):
+            try:
+                copy_to_job(attachment, self.workspace.context.attachments)
+            except Refusal as refusal:
+                if self._may_wait_for_machine(refusal):
+                    raise
+
+    def _may_wait_for_machine(self, refusal: Refusal) -> bool:
+        """Says whether to go back to the queue. A machine that is online may still never be reached."""
+        if refusal.code != registry.AWAY:
+            return False
+        latest = self.job.runs.filter(number__gte=self.run.number - _WAITS_FOR_MACHINE)
+        return latest.filter(status=RunStatus.HELD).count() < _WAITS_FOR_MACHINE
 
     def _take_checkpoint(self) -> None:
         checkpoints = self.workspace.checkpoints
