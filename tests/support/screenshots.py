@@ -61,7 +61,7 @@ def take(page, folder):
     page.locator("#reply-text").press_sequentially("lovely here. Keep this take.")
     page.locator("#reply-text").blur()
     page.wait_for_selector("#toast", state="hidden")
-    scroll_to(page, "#changes")
+    scroll_to(page, "h2:text('Files outside git')")
     save(page, folder / "listen.png")
 
     page.emulate_media(color_scheme="dark")
