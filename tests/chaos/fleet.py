@@ -39,6 +39,7 @@ class Fleet:
         self.bridges, self.postgres, self.alerts = bridges, postgres, alerts
         for bridge in bridges:
             bridge.model.requests = HeardWords()
+            bridge.token = bridges[0].token  # A request_id counts for one token only.
 
     def sql(self, query):
         if not self.postgres:
