@@ -102,7 +102,8 @@ def _start(bridge):
     def is_up():
         if bridge.process.poll() is not None:
             bridge.start(wait=False)
-        with suppress(AssertionError):
-            return bridge.is_healthy()
+        # Until it has become the supervisor, the web server that a killed one left may be answering.
+        with suppress(AssertionError, psutil.Error):
+            return "supervise" in psutil.Process(bridge.process.pid).cmdline() and bridge.is_healthy()
 
     eventually(is_up, PATIENCE_SECONDS, bridge.logs)
