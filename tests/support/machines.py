@@ -22,9 +22,13 @@ class Machine(Bridge):
 
     def _command(self, *arguments):
         mounts = (f"mount -t tmpfs none {shlex.quote(str(folder))}" for folder in self.hidden)
-        as_root = [] if os.geteuid() == 0 else ["--map-root-user"]
+        as_root, command = [], super()._command(*arguments)
+        if os.geteuid() != 0:
+            # Root only to mount. Claude Code names its folder in /tmp after the user's id.
+            as_root = ["--map-root-user"]
+            command = ["unshare", f"--map-user={os.geteuid()}", f"--map-group={os.getegid()}", *command]
         script = " && ".join([*mounts, 'exec "$@"'])
-        return ["unshare", "--mount", *as_root, "sh", "-c", script, "sh", *super()._command(*arguments)]
+        return ["unshare", "--mount", *as_root, "sh", "-c", script, "sh", *command]
 
     def freeze(self):
         """Stops every process where it is, as sleep does. Its connections stay open."""
