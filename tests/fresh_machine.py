@@ -101,7 +101,9 @@ def test_a_clone_runs_the_demo_and_a_first_job(machine):
         assert "VERSION" in phone.get(f"{bridge.url}/admin/jobs/job/1/change/").text
         assert bridge.act({"id": 1}, "merge")["status"] == "merged"
         assert (checkout / "VERSION").read_text() == "1\n"
+        bridge.command("backup", "backup.tar.gz")
         assert bridge.stop() == 0
+        bridge.command("restore", "backup.tar.gz")
 
 
 @pytest.mark.parametrize(("python", "source"), [("debian", "git"), ("3.15", "wheel")])

@@ -65,7 +65,10 @@ class SQLite(Database):
 
 
 def _copy_sqlite(source: Path, target: Path) -> None:
-    with closing(sqlite3.connect(source, 60)) as old, closing(sqlite3.connect(target, 60)) as new:
+    with (
+        closing(sqlite3.connect(source, timeout=60)) as old,
+        closing(sqlite3.connect(target, timeout=60)) as new,
+    ):
         old.backup(new, progress=_refuse_when_busy)
 
 
