@@ -220,9 +220,12 @@ class Job(models.Model):
         return settings.BASE_URL + self.page
 
     @property
+    def is_reverted(self) -> bool:
+        return self.reverted and self.status == Status.CANCELLED
+
+    @property
     def status_label(self) -> str:
-        is_reverted = self.reverted and self.status == Status.CANCELLED
-        return str(_("reverted")) if is_reverted else self.get_status_display()
+        return str(_("reverted")) if self.is_reverted else self.get_status_display()
 
     @property
     def at_rest(self) -> bool:

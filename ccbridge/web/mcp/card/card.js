@@ -163,8 +163,8 @@ function fill(part, items, drawItem) {
   });
 }
 
-function drawState({ id, repo, title, status, merge_pending, waiting_on, fail_type, error, checklist }) {
-  const shown = merge_pending ? "merging" : status;
+function drawState({ id, repo, title, status, merge_pending, reverted, waiting_on, fail_type, error, checklist }) {
+  const shown = merge_pending ? "merging" : reverted ? "reverted" : status;
   const failure = [words.cause[fail_type] ?? fail_type, error].filter(Boolean).join("\n");
   return make("section", {},
     paragraph("meta", make("span", { className: `badge ${shown}` }, words.status[shown] ?? shown), `  ${repo} #${id}`),

@@ -42,6 +42,7 @@ def describe(job: JobOut, detail: JobDetail, by: Actor) -> dict[str, Any]:
         "title": shorten(job.title, 200),
         "error": shorten(job.error or "", 600),
         "planning": detail.job.planning,
+        "reverted": detail.job.is_reverted,
         "more": shown != lists,
         "at": timezone.now().isoformat(timespec="seconds"),
     }

@@ -40,7 +40,11 @@ def metadata() -> dict[str, Any]:
 def _words(language: str) -> dict[str, Any]:
     with translation.override(language):
         return {
-            "status": {**{value: str(label) for value, label in Status.choices}, "merging": _("merging")},
+            "status": {
+                **{value: str(label) for value, label in Status.choices},
+                "merging": _("merging"),
+                "reverted": _("reverted"),
+            },
             "cause": {value: capfirst(str(label)) for value, label in FailType.choices},
             "wait": {value: capfirst(str(label)) for value, label in Wait.choices},
             "problem": {text: _(text) for name, text in vars(problems).items() if name.isupper()},

@@ -150,6 +150,12 @@ def test_a_card_in_japanese_offers_only_what_its_token_may_do(show, site, connec
         assert not asking.decisions.exclude(status="open").exists()
 
 
+def test_a_reverted_job_does_not_look_merely_cancelled(show, chat, asking):
+    Job.objects.filter(pk=asking.pk).update(status="cancelled", reverted=True)
+    _page, card = show(chat, asking)
+    expect(card.locator(".meta .badge")).to_have_text("reverted")
+
+
 def test_what_is_too_long_for_a_card_is_left_to_the_page_whole(chat, asking):
     asking.decisions.create(repo=asking.repo, kind="permission", title="echo " * 10_000)
     card = chat.raw("get_job", job_id=asking.pk).meta[KEY]
