@@ -40,6 +40,7 @@ def save_repo(*, repo: Repo, by: Actor) -> Repo:
 @calls.on_machine(lambda repo, old_name: repo.machine)
 def _rename_repo_folder(repo: Repo, old_name: str) -> None:
     """Renames the repo's folder in the data folder, so that its queue and memory files follow it."""
+    calls.require_caller()
     old, new = (paths.folder("repos") / name for name in (old_name, repo.name))
     try:
         if old.exists():

@@ -3,6 +3,7 @@
 import logging
 import threading
 import time
+from collections.abc import Callable
 from contextlib import closing
 from datetime import timedelta
 
@@ -90,7 +91,7 @@ def _run(payload: str) -> str:
     try:
         name, args, kwargs, language = SignedPackage.loads(payload)
         translation.activate(language or "en")
-        return SignedPackage.dumps({"result": import_string(name)(*args, **kwargs)})
+        return SignedPackage.dumps({"result": _function(name)(*args, **kwargs)})
     except Refusal as refusal:
         return SignedPackage.dumps(refusal)
     except Exception as error:
@@ -99,3 +100,11 @@ def _run(payload: str) -> str:
         logger.exception("A call from another machine has crashed.")
         detail = _("It failed on the machine %(name)s, whose logs/web.log has the cause.")
         return SignedPackage.dumps(Refusal("server_error", detail % {"name": machines.local()}, status=500))
+
+
+def _function(name: str) -> Callable[..., object]:
+    try:
+        return import_string(name)
+    except ImportError:
+        detail = _("The machine %(name)s runs another version of cc-bridge; update both, and restart them.")
+        raise Refusal("version_mismatch", detail % {"name": machines.local()}) from None

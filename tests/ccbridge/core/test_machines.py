@@ -25,6 +25,7 @@ from jobs.services.cron import next_run
 from jobs.services.deletion import delete_job
 from jobs.services.machines import retire_machine
 from jobs.services.routines import routine_problems
+from repos.config.saving import save_repo
 from repos.models import Repo
 from repos.services.dry_run import try_command
 from repos.services.grants import grant_toolchains
@@ -49,16 +50,39 @@ def test_a_call_whose_caller_died_is_never_taken_late(studio):
     assert late.state == Call.State.WAITING
 
 
-def test_a_merge_that_its_caller_gave_up_on_does_not_land(studio, make_repo, make_job):
-    job = make_job(make_repo(), prepared=True, status="done")
+@pytest.fixture
+def abandoned_call(studio):
+    """This thread is answering a call whose caller has given up."""
     token = calls.being_answered.set(12345)
-    try:
-        with pytest.raises(Refusal) as refused:
-            merging.merge_job(job_id=job.pk, by=OWNER)
-    finally:
-        calls.being_answered.reset(token)
+    yield
+    calls.being_answered.reset(token)
+
+
+def test_a_merge_that_its_caller_gave_up_on_does_not_land(abandoned_call, make_repo, make_job):
+    job = make_job(make_repo(), prepared=True, status="done")
+
+    with pytest.raises(Refusal) as refused:
+        merging.merge_job(job_id=job.pk, by=OWNER)
 
     assert refused.value.code == "machine_away"
+
+
+def test_a_repos_folder_keeps_its_name_after_the_caller_gave_up(abandoned_call, make_repo):
+    repo = make_repo("app")
+    (folder := paths.folder("repos") / "app").mkdir()
+    repo.name = "shop"
+
+    with pytest.raises(Refusal, match="away"):
+        save_repo(repo=repo, by=OWNER)
+
+    assert folder.is_dir() and Repo.objects.get().name == "app"
+
+
+@pytest.mark.parametrize("name", ["jobs.services.newer.feature", "jobs.services.control.newer_feature"])
+def test_a_call_that_older_code_lacks_names_the_cause(studio, name):
+    refusal = SignedPackage.loads(answering._run(SignedPackage.dumps((name, (), {}, "en"))))
+
+    assert refusal.code == "version_mismatch" and "laptop runs another version" in refusal.detail
 
 
 def test_a_silent_machine_is_away(studio):
@@ -140,14 +164,11 @@ def test_every_machine_reads_a_schedule_in_the_first_ones_time_zone(studio, sett
     assert next_run("0 7 * * *").astimezone(UTC).hour == 22
 
 
-def test_a_job_is_not_deleted_after_its_caller_gave_up(studio, make_repo, make_job):
+def test_a_job_is_not_deleted_after_its_caller_gave_up(abandoned_call, make_repo, make_job):
     job = make_job(make_repo(), prepared=True, status="done")
-    token = calls.being_answered.set(12345)
-    try:
-        with pytest.raises(Refusal, match="away"):
-            delete_job(job_id=job.pk, by=OWNER)
-    finally:
-        calls.being_answered.reset(token)
+
+    with pytest.raises(Refusal, match="away"):
+        delete_job(job_id=job.pk, by=OWNER)
 
     assert Job.objects.exists() and job.workspace().path.is_dir()
 
