@@ -15,12 +15,12 @@ from django.utils import timezone
 
 from ccbridge.core import paths, schema
 from ccbridge.core.actors import CONFIGURE, Actor
+from ccbridge.core.atomic_files import replacing
 from ccbridge.core.errors import Refusal, invalid
 from ccbridge.core.machines import registry
 from ccbridge.core.text import listing
 from ccbridge.ops import archive, identity
 from ccbridge.ops.databases import current_database
-from ccbridge.ops.files import replacing
 from ccbridge.ops.repo_files import repo_files
 from repos.checkpoints import store, upkeep
 from repos.config.path_checks import real

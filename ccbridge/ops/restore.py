@@ -6,6 +6,7 @@ from pathlib import Path
 
 from ccbridge.core import machines, paths
 from ccbridge.core.actors import CONFIGURE, Actor
+from ccbridge.core.atomic_files import replacing
 from ccbridge.core.env_file import read_value_file
 from ccbridge.core.errors import invalid
 from ccbridge.core.models import Machine
@@ -13,7 +14,6 @@ from ccbridge.core.text import listing
 from ccbridge.ops import archive, identity
 from ccbridge.ops.backup import errors_as_refusal, is_from_later_version, timestamp
 from ccbridge.ops.databases import Database, current_database
-from ccbridge.ops.files import replacing
 from ccbridge.ops.moving import copy_from_earlier_folders
 from ccbridge.ops.repo_files import BackedUpFile, repo_files
 from ccbridge.ops.stopping import service_stopped

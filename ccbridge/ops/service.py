@@ -11,9 +11,9 @@ from django.conf import settings
 
 from ccbridge.core import paths, processes, spawning
 from ccbridge.core.actors import CONFIGURE, Actor
+from ccbridge.core.atomic_files import replacing
 from ccbridge.core.env_file import read_env_file
 from ccbridge.core.errors import Refusal, invalid
-from ccbridge.ops.files import replacing
 from ccbridge.settings.environment import INHERITED
 from repos.git.command import owner_environment
 

@@ -5,6 +5,7 @@ from collections.abc import Iterator
 from contextlib import suppress
 from pathlib import Path
 
+from ccbridge.core.atomic_files import write_atomically
 from ccbridge.core.errors import Refusal
 from ccbridge.core.language import gettext as _
 from repos.claude_setup.sources import Source, home, json_table, real, repo_sources
@@ -24,9 +25,7 @@ def pin_rules(context: WorkspaceContext, workspace: Path) -> None:
     if not record.exists():
         _require_valid(Source(context.settings.path))
     if texts:
-        draft = record.with_suffix(".new")
-        draft.write_text(json.dumps({"deny": texts}), encoding="utf-8")
-        draft.replace(record)
+        write_atomically(record, json.dumps({"deny": texts}))
 
 
 def deny_rules(context: WorkspaceContext, workspace: Path) -> RuleList:

@@ -9,6 +9,7 @@ import shutil
 from contextlib import suppress
 from pathlib import Path
 
+from ccbridge.core.atomic_files import replacing
 from repos.git.command import Git
 
 GIT_CRYPT_KEYS = Path("git-crypt/keys")
@@ -98,9 +99,8 @@ def _read(file: Path) -> str:
 
 
 def _write(file: Path, line: str) -> None:
-    draft = file.with_name(f"{file.name}.{os.getpid()}")
-    draft.write_bytes(os.fsencode(f"{line}\n"))
-    draft.replace(file)
+    with replacing(file, 0o644, durable=False) as new:
+        new.write(os.fsencode(f"{line}\n"))
 
 
 def _real(path: Path) -> Path:

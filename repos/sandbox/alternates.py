@@ -8,9 +8,9 @@ from contextlib import suppress
 from dataclasses import dataclass
 from pathlib import Path
 
+from ccbridge.core.atomic_files import write_atomically
 from repos.git.command import Git
 from repos.git.worktree_links import GIT_CRYPT_KEYS
-from repos.sandbox.backend import write_atomically
 from repos.sandbox.grants import home, real
 from repos.sandbox.hooks import lend_hooks
 

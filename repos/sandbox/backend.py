@@ -3,7 +3,6 @@
 import hashlib
 import os
 import shutil
-import tempfile
 from abc import ABC, abstractmethod
 from pathlib import Path
 
@@ -40,15 +39,6 @@ def find_program(name: str, fix: str) -> str:
     if found := shutil.which(name, path=inherited_environment().get("PATH")):
         return str(Path(found).absolute())
     raise Refusal("sandbox", fix)
-
-
-def write_atomically(path: Path, text: str, mode: int = 0o600) -> Path:
-    """Replaces the file in one step, since a page and a runner may start the same sandbox at once."""
-    path.parent.mkdir(parents=True, exist_ok=True)
-    with tempfile.NamedTemporaryFile(dir=path.parent, delete=False) as file:
-        file.write(os.fsencode(text))
-        os.fchmod(file.fileno(), mode)
-    return Path(file.name).replace(path)
 
 
 def digest(text: str) -> str:

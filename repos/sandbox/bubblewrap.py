@@ -9,8 +9,9 @@ from contextlib import suppress
 from dataclasses import replace
 from pathlib import Path
 
+from ccbridge.core.atomic_files import write_atomically
 from ccbridge.core.language import gettext as _
-from repos.sandbox.backend import Backend, digest, find_program, write_atomically
+from repos.sandbox.backend import Backend, digest, find_program
 from repos.sandbox.grants import Access, Grants, home, links_along, real
 from repos.sandbox.memory_folder import with_memory_folder
 from repos.sandbox.own_home import make_link, make_mount_point

@@ -3,8 +3,8 @@
 import os
 from pathlib import Path
 
+from ccbridge.core.atomic_files import write_atomically
 from repos.git.hooks import folder_in_checkout
-from repos.sandbox.backend import write_atomically
 
 
 def lend_hooks(checkout: Path, hooks_path: str, default: Path, workspace: Path, copies: Path) -> str:

@@ -7,11 +7,12 @@ from dataclasses import replace
 from pathlib import Path
 
 from ccbridge.core import paths
+from ccbridge.core.atomic_files import write_atomically
 from ccbridge.core.errors import Refusal
 from ccbridge.core.language import gettext as _
 from repos.context import WorkspaceContext
 from repos.launcher import ClaudeStart, Launcher, claude_program, claude_variables, inherited_environment
-from repos.sandbox.backend import digest, write_atomically
+from repos.sandbox.backend import digest
 from repos.sandbox.backends import PROBE_COMMAND, native_backend, require_start
 from repos.sandbox.grants import Grants, SandboxGrants, grants_for, home, is_within, real
 

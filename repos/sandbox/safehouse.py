@@ -11,12 +11,13 @@ from pathlib import Path
 from django.conf import settings as service
 
 from ccbridge.core import paths
+from ccbridge.core.atomic_files import write_atomically
 from ccbridge.core.errors import Refusal
 from ccbridge.core.language import gettext as _
 from ccbridge.core.text import tail
 from repos.launcher import inherited_environment
 from repos.policy.paths import escaped, temporary_names
-from repos.sandbox.backend import Backend, digest, find_program, write_atomically
+from repos.sandbox.backend import Backend, digest, find_program
 from repos.sandbox.grants import Access, Grants, home, is_within, real
 from repos.sandbox.own_home import make_link
 

@@ -12,6 +12,7 @@ from contextlib import suppress
 from pathlib import Path
 
 from ccbridge.core import locks
+from ccbridge.core.atomic_files import replacing
 from ccbridge.core.errors import Refusal
 from ccbridge.core.language import gettext as _
 from ccbridge.core.nofollow import open_regular
@@ -100,15 +101,8 @@ class MemoryCopies:
 
 def replace_file(path: Path, content: bytes) -> None:
     """Puts a whole file in the place of whatever file or link is there, with that file's permissions."""
-    with tempfile.NamedTemporaryFile(dir=path.parent, prefix=f".{path.name}.tmp", delete=False) as new:
-        try:
-            new.write(content)
-            new.flush()
-            os.fchmod(new.fileno(), path.lstat().st_mode & 0o666 if _is_plain(path) else 0o644)
-            os.fsync(new.fileno())
-            Path(new.name).replace(path)
-        finally:
-            Path(new.name).unlink(missing_ok=True)
+    with replacing(path, path.lstat().st_mode & 0o666 if _is_plain(path) else 0o644) as new:
+        new.write(content)
 
 
 def _is_plain(path: Path) -> bool:

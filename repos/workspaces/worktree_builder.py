@@ -8,11 +8,11 @@ from dataclasses import replace
 from pathlib import Path
 from typing import TYPE_CHECKING
 
+from ccbridge.core.atomic_files import write_atomically
 from ccbridge.core.errors import Refusal
 from ccbridge.core.language import gettext as _
 from repos.git import hooks
 from repos.git.checkout import find_base, fingerprint, open_checkout, read_status
-from repos.sandbox.backend import write_atomically
 from repos.workspaces import leftovers, provisioning
 from repos.workspaces.base import Save
 from repos.workspaces.state import WorktreeState

@@ -11,12 +11,12 @@ from dataclasses import asdict
 from pathlib import Path
 
 from ccbridge.core import paths, tasks
+from ccbridge.core.atomic_files import replacing
 from ccbridge.ops.doctor.alerts import check_alerts
 from ccbridge.ops.doctor.checkouts import check_repos, check_sandbox
 from ccbridge.ops.doctor.findings import Finding, ok
 from ccbridge.ops.doctor.forges import check_forges
 from ccbridge.ops.doctor.programs import check_claude, check_ffmpeg, check_git, search_path
-from ccbridge.ops.files import replacing
 
 PICKUP_SECONDS = 45
 _ANSWER_SECONDS = 240

@@ -9,6 +9,7 @@ from pathlib import Path
 from typing import BinaryIO
 
 from ccbridge.core import locks
+from ccbridge.core.atomic_files import write_atomically
 from ccbridge.core.errors import Refusal
 from ccbridge.core.language import gettext as _
 from repos.git import landing
@@ -17,7 +18,6 @@ from repos.git.command import SECONDS, Git, identity_variables
 from repos.git.history import empty_tree
 from repos.git.ref_lock import locked_branch
 from repos.sandbox.alternates import copy_refs
-from repos.sandbox.backend import write_atomically
 from repos.sandbox.grants import SandboxGrants
 from repos.sandbox.transfer import copy_commits, copy_lfs_objects, tip_of
 from repos.workspaces import provisioning
