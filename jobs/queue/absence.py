@@ -1,13 +1,14 @@
 """The jobs of a machine that is away say so. Nothing else happens to them until it is back."""
 
 from django.db import transaction
-from django.db.models import F, Q
+from django.db.models import F
 
 from ccbridge.core.language import gettext as _
 from ccbridge.core.machines import registry
 from jobs import lifecycle
 from jobs.models import ACTIVE, Attachment, EventKind, Job, Status, Wait
 from repos.models import Mode
+from repos.workspaces.staged import StagedWorkspace
 
 
 def mark_jobs() -> None:
@@ -35,8 +36,12 @@ def awaited_machines() -> dict[int, str]:
     if not (away := registry.away_names()):
         return {}
     queued = Job.objects.here().filter(status=Status.QUEUED)
-    to_stage = queued.filter(Q(runs=None) | Q(inputs_changed=True), mode=Mode.STAGED)
-    awaited = dict(to_stage.filter(depends_on__machine__in=away).values_list("pk", "depends_on__machine"))
+    stages = queued.filter(mode=Mode.STAGED, depends_on__machine__in=away).select_related("repo")
+    awaited = {
+        job.pk: job.fed_by
+        for job in stages.annotate(fed_by=F("depends_on__machine"))
+        if StagedWorkspace(job.workspace().context).lacks_inputs()
+    }
     unsent = Attachment.objects.filter(machine__in=away, messages__job__in=queued, messages__seen=False)
     for attachment in unsent.annotate(job_id=F("messages__job")):
         if not attachment.file.exists():

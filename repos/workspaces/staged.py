@@ -62,9 +62,12 @@ class StagedWorkspace(Workspace):
     def read_only(self) -> tuple[Path, ...]:
         return (self.path, *self._apart_from_checkout(self.context.read_only))
 
+    def lacks_inputs(self) -> bool:
+        return self.context.inputs_changed or not (self.path / "in").is_dir()
+
     def prepare(self, save: Save) -> None:
         try:
-            if self.context.inputs_changed or not (self.path / "in").is_dir():
+            if self.lacks_inputs():
                 self._stage()
             for folder in (self.path / "out", self.context.scratch):
                 folder.mkdir(exist_ok=True)

@@ -72,6 +72,16 @@ def download(machine: str, file: FileName, target: Path) -> None:
 
 
 def download_now(machine: str, file: FileName, target: Path) -> None:
+    """Copies the file from this process. A machine that does not answer is away until its next heartbeat."""
+    try:
+        _download(machine, file, target)
+    except Refusal as refusal:
+        if refusal.code == registry.AWAY:  # Or a job would use up its tries before that is noticed.
+            registry.note_away(machine)
+        raise
+
+
+def _download(machine: str, file: FileName, target: Path) -> None:
     from urllib3.exceptions import HTTPError
 
     with fetch(machine, file) as response:

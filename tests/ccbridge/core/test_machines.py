@@ -29,6 +29,7 @@ from repos.config.saving import save_repo
 from repos.models import Repo
 from repos.services.dry_run import try_command
 from repos.services.grants import grant_toolchains
+from tests.support.bridge import free_port
 
 
 @pytest.mark.django_db(transaction=True)
@@ -124,6 +125,27 @@ def test_a_job_waits_for_an_attachment_that_is_on_a_sleeping_machine(studio, mak
 
     memo.file.write_text("x")
     assert absence.awaited_machines() == {}
+
+
+def test_a_stage_waits_for_a_sleeping_machine_whenever_it_lacks_its_inputs(studio, make_repo, make_job):
+    job = make_job(make_repo(), mode="staged", inputs=["README.md"], prepared=True)
+    job.runs.create(number=1, status="held")
+    job.depends_on.add(make_job(make_repo("theirs", machine="studio"), machine="studio", status="done"))
+    registry.note_away("studio")
+    assert plan({})[job] is None
+
+    job.workspace().remove()
+
+    assert plan({})[job].reason == "machine"
+
+
+def test_a_machine_that_died_within_its_heartbeat_is_away_once_a_download_fails(studio, tmp_path):
+    Machine.objects.filter(name="studio").update(url=f"http://127.0.0.1:{free_port()}")
+
+    with pytest.raises(Refusal, match="does not answer"):
+        files.download_now("studio", {"kind": "attachment", "attachment_id": 1}, tmp_path / "memo")
+
+    assert not registry.is_online("studio")
 
 
 def test_two_machines_that_see_one_alert_send_it_once(studio, receiver):
