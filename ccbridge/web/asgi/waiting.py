@@ -1,11 +1,12 @@
-"""Waits for jobs to come to rest, without holding a thread or a database connection."""
+"""Waits for jobs to come to rest. All waiting requests share one thread and one database connection."""
 
 import asyncio
 import re
 from collections.abc import Collection
+from concurrent.futures import ThreadPoolExecutor
 from contextlib import suppress
 
-from django.db import DatabaseError
+from django.db import DatabaseError, Error, connections
 from pydantic import ValidationError
 from starlette.requests import HTTPConnection
 from starlette.types import ASGIApp, Receive, Scope, Send
@@ -47,13 +48,27 @@ class JobPoller:
             del self._waiters[rested]
 
     async def _poll(self) -> None:
-        while waiters := dict(self._waiters):
-            with suppress(DatabaseError):  # The next tick tries again; a lasting fault shows in the read.
-                active = await in_thread(still_active, list(frozenset().union(*waiters.values())))
+        # One thread keeps its connection, which costs more to open than the query does to run.
+        thread, loop = ThreadPoolExecutor(1), asyncio.get_running_loop()
+        try:
+            while waiters := dict(self._waiters):
+                watched = frozenset().union(*waiters.values())
+                at_rest = await loop.run_in_executor(thread, _at_rest, watched)
                 for rested, job_ids in waiters.items():
-                    if not job_ids <= active:
+                    if job_ids & at_rest:
                         rested.set()
-            await asyncio.sleep(_POLL_SECONDS)
+                await asyncio.sleep(_POLL_SECONDS)
+        finally:
+            thread.submit(connections.close_all)
+            thread.shutdown(wait=False)
+
+
+def _at_rest(job_ids: frozenset[int]) -> frozenset[int]:
+    try:
+        return job_ids - still_active(list(job_ids))
+    except Error:  # The next tick tries again; a lasting fault shows in the read.
+        connections.close_all()
+        return frozenset()
 
 
 job_poller = JobPoller()

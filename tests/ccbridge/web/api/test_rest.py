@@ -4,14 +4,16 @@ from concurrent.futures import ThreadPoolExecutor
 from pathlib import Path
 
 import pytest
-from django.db import connection
+from django.db import OperationalError, connection
 from django.test.utils import CaptureQueriesContext
 
 from ccbridge.core.actors import OWNER
 from ccbridge.core.tokens import create_token
+from ccbridge.web.asgi import waiting
 from ccbridge.web.asgi.waiting import job_poller
 from jobs import lifecycle
 from jobs.models import Event, Job, Status, Usage
+from jobs.services.reading import still_active
 from tests.ccbridge.web.api.helpers import report_files
 from tests.support.helpers import eventually, git, write
 
@@ -177,6 +179,22 @@ def test_wait_returns_once_the_job_is_at_rest(api, repo, make_job):
         eventually(lambda: len(job_poller._waiters) == 3)
         lifecycle.move(job.pk, leaving=["running"], to=Status.DONE)
         assert [call.result(timeout=30).json()["status"] for call in calls] == ["done"] * 3
+
+
+def test_waiting_keeps_one_connection_and_renews_it_after_a_fault(api, repo, make_job, monkeypatch):
+    job, used = make_job(repo, status="running"), []
+
+    def watched(job_ids):
+        active = still_active(job_ids)
+        used.append(connection.connection)
+        if len(used) == 3:
+            raise OperationalError
+        return active if len(used) < 6 else set()
+
+    monkeypatch.setattr(waiting, "still_active", watched)
+
+    assert api.get(f"/jobs/{job.pk}?wait=600").status_code == 200
+    assert used[:6] == [used[0]] * 3 + [used[3]] * 3 and used[0] is not used[3]
 
 
 @pytest.mark.parametrize(
