@@ -109,7 +109,7 @@ def test_skills_and_subagents_work_and_run_nothing_unseen(shared_bridge, name, s
         call("Skill", skill="repo:mix"),
         read_the_skills_file,
         call("Agent", subagent_type="repo:critic", description="Review", prompt=inner),
-        bash("echo *-ran"),
+        bash("find . -name '*-ran' | wc -l"),
         say("Done."),
     )
 
@@ -118,7 +118,7 @@ def test_skills_and_subagents_work_and_run_nothing_unseen(shared_bridge, name, s
     last = bridge.requests_of(script)[-1]
     assert all(last.mentions(text) for text in ("skill-text", "mix-text", "eq-text"))
     assert bridge.requests_of(inner)[0].mentions("critic-text")
-    assert (job["denials"], job["uncommitted"], bridge.results_of(script)[-1].text) == ([], [], "*-ran")
+    assert (job["denials"], job["uncommitted"], bridge.results_of(script)[-1].text.strip()) == ([], [], "0")
 
 
 def test_a_brief_may_begin_with_a_command_and_no_path_in_it_expands(shared_bridge, name, tmp_path):

@@ -15,6 +15,7 @@ REPORTS = {
     "ja": "書き出しました。\n\n## 確認してほしい成果物\n- out/mix_v2.wav\n\n"
     "## 要判断事項\n1. どのテイクにしますか？\n   - A. テイク3（推奨）\n   - B. テイク5",
 }
+FIRST_TAKE = {"en": "(turn 1)", "ja": "(1 回目)"}
 FFMPEG = "ffmpeg -v error -f lavfi -i"
 RENDER = f"{FFMPEG} sine=duration=100:sample_rate=8000"
 BYTES_WITHOUT_MEDIA = """() => performance.getEntries()
@@ -71,13 +72,14 @@ def test_submit_watch_listen_answer_review_and_merge(shared_bridge, open_phone, 
     expect(status).to_have_attribute("data-status", "waiting_decision")
     play_and_seek(page.locator("audio"), 83.5)
     tap("[data-quote-time]", "Note this moment")
-    expect(page.locator("#reply-text")).to_have_value("mix_v2.wav 1:23 ")
+    moment = f"mix_v2.wav 1:23 {FIRST_TAKE[language]} "
+    expect(page.locator("#reply-text")).to_have_value(moment)
     tap(".option.recommended", "recommended")
 
     expect(page.locator("#report")).to_contain_text("Chosen.")
     page.tap("[data-path='設定.toml'] > summary")
     page.tap(".diff .added")
-    quotes = "mix_v2.wav 1:23 \n設定.toml:1\n> + take = 3\n"
+    quotes = f"{moment}\n設定.toml:1\n> + take = 3\n"
     expect(page.locator("#reply-text")).to_have_value(quotes)
     page.fill("#reply-text", quotes + second)
     tap("#send", "Send")
