@@ -1,40 +1,43 @@
-"""The django-q2 cluster runs its pusher and its monitor in one process, which saves about 10 MB."""
+"""The django-q2 cluster runs its pusher and its monitor as threads of its sentinel, which saves 20 MB."""
 
+import logging
 import os
-import threading
 import uuid
+from collections.abc import Callable
 from multiprocessing import Process
+from threading import Event, Thread
 
 from django_q.cluster import Sentinel
 from django_q.monitor import monitor
 from django_q.pusher import pusher
 
+logger = logging.getLogger(__name__)
+
 
 def run_cluster() -> None:
     """Runs until its process group is killed."""
-    _Sentinel(stop_event=threading.Event(), start_event=threading.Event(), cluster_id=uuid.uuid4())
+    _Sentinel(stop_event=Event(), start_event=Event(), cluster_id=uuid.uuid4())
+
+
+class _Part(Thread):
+    """This thread starts at once, and stands where django-q2 expects a process."""
+
+    def __init__(self, target: Callable[..., None], *args: object) -> None:
+        super().__init__(target=target, args=args, daemon=True)
+        self.pid = os.getpid()
+        self.start()
 
 
 class _Sentinel(Sentinel):
-    def spawn_monitor(self) -> Process:
-        return self.spawn_process(self._push_and_monitor)
+    """It forks its worker before it starts a thread, and never afterwards."""
 
-    def spawn_pusher(self) -> Process:
-        """Returns the monitor's process, which the sentinel always starts or replaces first."""
-        return self.monitor
+    def spawn_monitor(self) -> Thread:
+        return _Part(monitor, self.result_queue, self.broker)
 
-    def reincarnate(self, process: Process) -> None:
-        """Gives up after a kill, whose victim held a queue's lock. The supervisor starts a new cluster."""
-        if (process.exitcode or 0) < 0:
-            os._exit(1)
-        super().reincarnate(process)
+    def spawn_pusher(self) -> Thread:
+        return _Part(pusher, self.task_queue, self.event_out, self.broker)
 
-    def _push_and_monitor(self) -> None:
-        threading.Thread(target=self._monitor, daemon=True).start()
-        pusher(self.task_queue, self.event_out, self.broker)
-
-    def _monitor(self) -> None:
-        try:
-            monitor(self.result_queue, self.broker)
-        finally:
-            os._exit(1)  # The sentinel then replaces both.
+    def reincarnate(self, process: Process | Thread) -> None:
+        """Has the supervisor start a new cluster, since what has stopped may have held a queue's lock."""
+        logger.warning("%s has stopped or timed out.", process.name)
+        os._exit(1)

@@ -3,8 +3,10 @@ import socket
 from typing import Any, cast
 
 import uvicorn
+from django.conf import settings
 from django.core.management.base import BaseCommand, CommandParser
 
+from ccbridge.core.lean_imports import import_with_deferred_models
 from ccbridge.core.machines import answering
 from jobs.preview_marks import end_all_app_previews
 
@@ -33,6 +35,8 @@ class Command(BaseCommand):
             ws=cast(Any, _websocket_protocol),
             timeout_graceful_shutdown=2,
         )
+        for module in ("ccbridge.web.asgi.app", settings.ROOT_URLCONF):
+            import_with_deferred_models(module)
         config.load()  # The others may call as soon as this machine is online.
         answering.start()
         uvicorn.Server(config).run([socket.socket(fileno=each) for each in fd])
