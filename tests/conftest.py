@@ -114,6 +114,12 @@ def pytest_itemcollected(item):
         item.add_marker("service")
 
 
+def pytest_collection_modifyitems(items):
+    """Puts the files with slow tests first, so that no worker is left alone with one at the end."""
+    slow = {item.path for item in items if item.get_closest_marker("service")}
+    items.sort(key=lambda item: item.path not in slow)
+
+
 @pytest.hookimpl(wrapper=True)
 def pytest_runtest_makereport():
     """Turns a skip on Linux into a failure, since every test can run there."""
