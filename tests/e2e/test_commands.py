@@ -5,6 +5,8 @@ import subprocess
 import sys
 import zipfile
 
+import pytest
+
 from ccbridge.demo.model import fail, say
 from tests.support.bridge import PROJECT, Bridge
 from tests.support.demo import follow_demo
@@ -45,6 +47,7 @@ def test_refusals_are_one_sentence(bridge_template, tmp_path):
         assert fix in done.stderr
 
 
+@pytest.mark.long
 def test_the_wheel_runs_the_demo_outside_the_checkout(bridge_template, tmp_path):
     build = [sys.executable, "-m", "hatchling", "build", "--target=wheel", f"--directory={tmp_path}"]
     subprocess.run(build, cwd=PROJECT, check=True, capture_output=True)

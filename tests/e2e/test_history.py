@@ -3,9 +3,13 @@
 import shutil
 from pathlib import Path
 
+import pytest
+
 from ccbridge.demo.model import say
 from tests.support.helpers import commit, eventually, git, write
 from tests.support.steps import commit_file
+
+pytestmark = pytest.mark.long
 
 
 def stop(bridge):

@@ -3,9 +3,13 @@
 import sys
 from subprocess import PIPE, Popen
 
+import pytest
+
 from ccbridge.demo.model import call, say
 from tests.support.helpers import eventually, write
 from tests.support.steps import bash
+
+pytestmark = pytest.mark.long
 
 # Due at once, and then not for a year.
 DUE_ROUTINES = """

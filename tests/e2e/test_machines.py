@@ -17,6 +17,8 @@ from tests.support.machines import machines
 from tests.support.postgres import restartable_postgres
 from tests.support.steps import WAITING, bash, commit_file, wait_for_file
 
+pytestmark = pytest.mark.long
+
 QUESTION = "## Decisions needed\n1. Which tone?\n   - A. Warm (recommended)\n   - B. Dry"
 REPORT = f"Added a greeting.\n\n## Artifacts to review\n- `greeting.txt`\n\n{QUESTION}"
 

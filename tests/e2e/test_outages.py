@@ -12,6 +12,8 @@ from tests.support.helpers import eventually
 from tests.support.postgres import restartable_postgres
 from tests.support.steps import WAITING, Held, commit_file, wait_for_file
 
+pytestmark = pytest.mark.long
+
 DUE_ROUTINE = """
 from ccbridge.core.actors import OWNER
 from django_q.models import Schedule

@@ -14,6 +14,8 @@ from tests.support.browser import assert_fits_a_phone, browser, open_phone  # no
 from tests.support.helpers import eventually
 from tests.support.steps import bash, commit_file
 
+pytestmark = pytest.mark.long
+
 
 @pytest.mark.timeout(600)
 def test_a_job_lands_through_review(forge, make_bridge, open_phone):  # noqa: F811

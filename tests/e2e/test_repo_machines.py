@@ -11,6 +11,8 @@ from tests.support.helpers import init_checkout
 from tests.support.machines import machines
 from tests.support.postgres import postgres_server
 
+pytestmark = pytest.mark.long
+
 A_JOB = """
 from jobs.models import Job
 from repos.models import Repo

@@ -17,6 +17,8 @@ from tests.properties.api import Api
 from tests.properties.owner import make_checkout
 from tests.properties.world import Lost, World
 
+pytestmark = pytest.mark.long
+
 FIRST_SEED = int(os.environ.get("FIRST_SEED", 0))
 SEEDS = range(FIRST_SEED, FIRST_SEED + int(os.environ.get("SEQUENCES", 20)))
 BATCHES = [SEEDS[start : start + 10] for start in range(0, len(SEEDS), 10)]

@@ -18,7 +18,7 @@ from tests.support.bridge import PATIENCE_SECONDS
 from tests.support.helpers import eventually, git
 from tests.support.steps import bash, commit_file
 
-pytestmark = [pytest.mark.service, pytest.mark.timeout(900)]
+pytestmark = [pytest.mark.service, pytest.mark.long, pytest.mark.timeout(900)]
 
 REPOS = {
     "worktree": {},

@@ -19,7 +19,7 @@ from tests.support.bridge import PATIENCE_SECONDS
 from tests.support.helpers import eventually
 from tests.support.steps import WAITING, bash, commit_file, wait_for_file
 
-pytestmark = [pytest.mark.service, pytest.mark.timeout(900)]
+pytestmark = [pytest.mark.service, pytest.mark.long, pytest.mark.timeout(900)]
 
 REPOS = {"worktree": {}, "direct": {"mode": "direct"}, "sandboxed": {"sandbox": True}, "killed": {}}
 

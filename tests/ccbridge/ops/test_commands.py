@@ -4,10 +4,13 @@ import sqlite3
 from contextlib import closing
 
 import psycopg
+import pytest
 
 from tests.support.commands import Installation
 from tests.support.helpers import init_checkout
 from tests.support.postgres import postgres_server
+
+pytestmark = pytest.mark.long
 
 
 def test_sqlite_from_a_new_folder_to_a_new_machine_and_back_from_damage(tmp_path):

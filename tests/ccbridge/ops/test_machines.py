@@ -10,6 +10,8 @@ from tests.support.commands import Installation
 from tests.support.helpers import init_checkout, write
 from tests.support.postgres import postgres_server
 
+pytestmark = pytest.mark.long
+
 SET_UP = """
 from ccbridge.core import machines, schema
 from ccbridge.core.machines import registry

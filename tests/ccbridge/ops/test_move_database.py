@@ -13,6 +13,8 @@ from tests.support.commands import Installation
 from tests.support.helpers import init_checkout
 from tests.support.postgres import postgres_server
 
+pytestmark = pytest.mark.long
+
 FILL = """
 import os
 from django.contrib.sessions.backends.db import SessionStore

@@ -108,6 +108,7 @@ def bridge(bridge_template, tmp_path):
         yield bridge
 
 
+@pytest.mark.long
 def test_the_manuals_examples_run_uv_sync_and_npm_install(bridge):
     tried = []
     for example in examples():
