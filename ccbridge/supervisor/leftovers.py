@@ -18,7 +18,7 @@ _LEAVING_SECONDS = 8
 
 def end_service_processes() -> None:
     """Ends web servers, clusters, sweeps, tasks, merge checks and previews. The caller holds the lock."""
-    for grace in (_GRACE_SECONDS, 0, 0, 0, 0):  # A cluster replaces a worker that it sees die.
+    for grace in (_GRACE_SECONDS, 0, 0, 0, 0):  # One may start another just before it ends.
         if not (found := _service_processes()):
             break
         processes.end(found, grace)

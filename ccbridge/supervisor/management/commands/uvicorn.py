@@ -36,7 +36,7 @@ class Command(BaseCommand):
             timeout_graceful_shutdown=2,
         )
         for module in ("ccbridge.web.asgi.app", settings.ROOT_URLCONF):
-            import_with_deferred_models(module)
+            import_with_deferred_models(module)  # Most of the API's schemas are seldom used.
         config.load()  # The others may call as soon as this machine is online.
         answering.start()
         uvicorn.Server(config).run([socket.socket(fileno=each) for each in fd])
