@@ -15,6 +15,7 @@ from ccbridge.core.text import listing, shorten, storable
 from repos.git.changes import ABSENT, Change, index_entries, index_only, read_tree_changes, tree_with
 from repos.git.checkout import read_status
 from repos.git.command import Git, Output, identity_variables
+from repos.git.contention import is_contended, retry_contended
 from repos.git.history import empty_tree, read_log
 from repos.git.ref_lock import locked_branch
 from repos.git.rollback import reset_entries, roll_back
@@ -177,6 +178,10 @@ def _require_clear(checkout: Git, landing: Landing) -> tuple[list[Change], list[
 
 def land(git: Git, landing: Landing, lock: BinaryIO) -> None:
     """Moves the branch and its checkout together, or refuses and leaves both as they were."""
+    retry_contended(lambda: _land_once(git, landing, lock))
+
+
+def _land_once(git: Git, landing: Landing, lock: BinaryIO) -> None:
     try:
         if checkout := checkout_of(git, landing.branch):
             _land_in_checkout(checkout, landing, lock)
@@ -204,7 +209,10 @@ def _land_in_checkout(checkout: Git, landing: Landing, lock: BinaryIO) -> None:
         require_space(checkout, on_disk)
         start = tree_with(checkout, landing.old, in_index)
         update = ("read-tree", "-m", "-u", start, landing.new)
-        checkout.attempt("update-index", "-q", "--ignore-submodules", "--refresh")
+        # With -q a lock would go unnoticed, and a file that was only touched would then seem edited.
+        output = checkout.attempt("update-index", "--ignore-submodules", "--refresh")
+        if is_contended(output.error):
+            raise _refused(checkout, output)
         if not (output := checkout.attempt(*update, "--dry-run")).ok:
             raise _refused(checkout, output)
         entries = index_entries(in_index)

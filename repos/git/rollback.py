@@ -5,8 +5,10 @@ import shutil
 from contextlib import suppress
 from pathlib import Path
 
+from ccbridge.core.errors import Refusal
 from repos.git.changes import ABSENT, Change, as_in_new, nul_joined, read_tree_changes, temporary_index
 from repos.git.command import Git
+from repos.git.contention import retry_contended
 
 
 def roll_back(checkout: Git, old: str, new: str) -> None:
@@ -31,7 +33,8 @@ def reset_entries(checkout: Git, tree: str, names: list[str], env: dict[str, str
     """Sets these entries of the index to what `tree` has."""
     if names:
         reset = ("reset", "--quiet", tree, "--pathspec-from-file=-", "--pathspec-file-nul")
-        checkout.attempt(*reset, stdin=nul_joined(names), env=env or {})
+        with suppress(Refusal):
+            retry_contended(lambda: checkout.run(*reset, stdin=nul_joined(names), env=env or {}))
 
 
 def _written(checkout: Git, old: str, new: str) -> list[Change]:

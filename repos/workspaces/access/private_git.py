@@ -2,8 +2,7 @@
 
 import os
 import shutil
-import time
-from contextlib import AbstractContextManager
+from contextlib import AbstractContextManager, suppress
 from functools import cached_property
 from pathlib import Path
 from typing import BinaryIO
@@ -15,6 +14,7 @@ from ccbridge.core.language import gettext as _
 from repos.git import landing
 from repos.git.checkout import detached_head
 from repos.git.command import SECONDS, Git, identity_variables
+from repos.git.contention import retry_contended
 from repos.git.history import empty_tree
 from repos.git.ref_lock import locked_branch
 from repos.sandbox.alternates import copy_refs
@@ -23,8 +23,6 @@ from repos.sandbox.transfer import copy_commits, copy_lfs_objects, tip_of
 from repos.workspaces import provisioning
 from repos.workspaces.access.checkout import SandboxedCheckout
 from repos.workspaces.state import BranchHead
-
-_LANDING_TRIES = 10
 
 
 class PrivateGit(SandboxedCheckout):
@@ -129,19 +127,17 @@ class PrivateGit(SandboxedCheckout):
         return tip
 
     def _land_or_set_aside(self, branch: str, start: str | None, tip: str, lock: BinaryIO) -> list[str]:
-        for _try in range(_LANDING_TRIES):
-            try:
-                self._land(branch, start, tip, lock)
-                return []
-            except Refusal as refusal:
-                if refusal.code == "conflict":
-                    break
-                time.sleep(0.2)  # The owner's editor may hold index.lock for a moment.
+        with suppress(Refusal):
+            self._land(branch, start, tip, lock)
+            return []
         names = (f"cc-bridge/{self.context.job_id}", f"cc-bridge-{self.context.job_id}-{tip[:8]}")
         ref = self.main.create_ref([f"refs/heads/{name}" for name in names], tip)
         return [f"{_conflict(branch).detail} ({ref.removeprefix('refs/heads/')})"]
 
     def _land(self, branch: str, start: str | None, tip: str, lock: BinaryIO) -> None:
+        retry_contended(lambda: self._land_once(branch, start, tip, lock))
+
+    def _land_once(self, branch: str, start: str | None, tip: str, lock: BinaryIO) -> None:
         """Moves the index and the branch only, since the files are already in place."""
         main, old = self.main, self.main.tip(branch)
         is_rewritten = start and not (old and main.contains(old, start) and main.contains(tip, start))

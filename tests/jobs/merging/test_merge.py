@@ -11,6 +11,7 @@ from jobs.models import Decision, Job, Status
 from jobs.queue.plan import plan
 from jobs.services.control import cancel_job
 from jobs.services.submit import submit_job
+from repos.git import contention
 from tests.support.checkouts import blockers, everything, merge, refusal_of, script, tip, unfinished_work
 from tests.support.helpers import commit, git, write
 
@@ -83,7 +84,8 @@ def test_the_owners_half_done_merge_or_rebase_is_left_alone(make_repo, done_job,
 
 
 @pytest.mark.parametrize("fault", ["index.lock", "refs/heads/main.lock", "no-such-filter"])
-def test_a_failure_half_way_leaves_the_checkout_as_it_was(make_repo, done_job, as_job, fault):
+def test_a_failure_half_way_leaves_the_checkout_as_it_was(make_repo, done_job, as_job, monkeypatch, fault):
+    monkeypatch.setattr(contention, "PATIENCE_SECONDS", 0.2)
     repo = make_repo(files={**FILES, ".gitattributes": "*.bin filter=big\n"})
     job = done_job(repo, {"a.txt": "job\n", "new/e.txt": "e\n", "z.bin": "big"})
     as_job(job, "git rm -q lib/d.txt && git commit -qm Remove")

@@ -5,6 +5,7 @@ import pytest
 
 from ccbridge.core.actors import OWNER
 from jobs.merging import revert_job
+from repos.git import contention
 from tests.repos.sandbox.support import commits, end_run, run, start_run
 from tests.support.helpers import commit, git, init_checkout, write
 
@@ -62,7 +63,8 @@ def test_the_owner_may_commit_in_the_middle_of_a_run(job, checkout):
 @pytest.mark.parametrize(
     "meanwhile", ["commits the same file", "switches branch", "amends", "holds the index"]
 )
-def test_commits_that_do_not_fit_are_kept_on_a_branch_of_their_own(job, checkout, meanwhile):
+def test_commits_that_do_not_fit_are_kept_on_a_branch_of_their_own(job, checkout, monkeypatch, meanwhile):
+    monkeypatch.setattr(contention, "PATIENCE_SECONDS", 0.2)
     sha = commits(job, "notes", "job")
     if meanwhile == "commits the same file":
         commit(checkout, {"notes": "owner\n"})
@@ -77,6 +79,15 @@ def test_commits_that_do_not_fit_are_kept_on_a_branch_of_their_own(job, checkout
     assert f"cc-bridge/{job.pk}" in warning
     assert listed(job) == [sha] == [git(checkout, "rev-parse", f"cc-bridge/{job.pk}")]
     assert (git(checkout, "rev-parse", "main"), (checkout / "notes").read_text()) == before
+
+
+@mounted
+@pytest.mark.parametrize("name", ["index.lock", "refs/heads/main.lock"])
+def test_commits_wait_for_a_passing_lock(job, checkout, monkeypatch, name):
+    sha, lock = commits(job, "notes"), checkout / ".git" / name
+    lock.touch()
+    monkeypatch.setattr(contention, "_wait_for_release", lambda *_: lock.unlink())
+    assert (end_run(job), git(checkout, "rev-parse", "main"), lock.exists()) == ([], sha, False)
 
 
 def test_a_crash_loses_no_commit_and_a_pause_nothing_staged(job, checkout):
