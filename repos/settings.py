@@ -85,7 +85,7 @@ def column(key: str) -> str:
 
 
 def load_defaults() -> RepoDefaults:
-    return RepoDefaults.objects.first() or RepoDefaults(pk=1)
+    return next(iter(RepoDefaults.objects.all()), None) or RepoDefaults(pk=1)
 
 
 def repo_named(name: str) -> Repo:

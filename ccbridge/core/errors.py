@@ -38,7 +38,7 @@ def too_large(detail: str) -> Refusal:
 
 
 def find(rows: QuerySet[M], pk: int) -> M:
-    if row := rows.filter(pk=pk).first():
+    for row in rows.filter(pk=pk):  # Not first(), whose ORDER BY takes longer to compile than the query runs.
         return row
     name = rows.model.__name__.lower()
     raise not_found(_("There is no %(name)s %(id)s; check the id.") % {"name": name, "id": pk})

@@ -65,15 +65,28 @@ class ToolPermissions:
         permissions = Decision.objects.filter(job_id=job_id, kind=DecisionKind.PERMISSION, passed_on=False)
         self.settled = list(permissions.exclude(status=DecisionStatus.OPEN))
         """These are the owner's answers that no call has used up."""
-        self.reload()
+        self._policy: tuple[Rules, str] | None = None
 
     def reload(self) -> None:
-        """Reads the rules again, since the owner may widen them or accept the plan while the job runs."""
-        job = lifecycle.get_job(self.job_id)
-        workspace = job.workspace()
-        reported = Artifact.objects.filter(job_id=self.job_id).exclude(source="")
-        rules = workspace.rules(reported={Path(path) for path in reported.values_list("source", flat=True)})
-        self.rules, self.unlisted = replace(rules, planning=job.planning), unlisted_setting(workspace)
+        """Has the next call read the rules again, since the owner may widen them or accept the plan."""
+        self._policy = None
+
+    @property
+    def rules(self) -> Rules:
+        return self._read_policy()[0]
+
+    @property
+    def unlisted(self) -> str:
+        return self._read_policy()[1]
+
+    def _read_policy(self) -> tuple[Rules, str]:
+        if not self._policy:
+            job = lifecycle.get_job(self.job_id)
+            workspace = job.workspace()
+            reported = Artifact.objects.filter(job_id=self.job_id).exclude(source="")
+            rules = workspace.rules(reported=set(map(Path, reported.values_list("source", flat=True))))
+            self._policy = replace(rules, planning=job.planning), unlisted_setting(workspace)
+        return self._policy
 
     def note_reply(self, message: AssistantMessage) -> None:
         """Remembers the calls of the model's latest message, which arrives one block at a time."""
