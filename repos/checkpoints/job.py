@@ -26,6 +26,7 @@ from repos.context import WorkspaceContext
 from repos.git.command import Git
 
 MANIFEST, HISTORY = "manifest.jsonl", "history.json"
+LATEST_OF_CHECKOUT, LATEST_OF_EXTRA_PATHS = f"checkout-{MANIFEST}", f"extra-paths-{MANIFEST}"
 _GB = 10**9
 
 
@@ -68,7 +69,7 @@ class JobCheckpoints:
                 self._take(scope, run)
 
     def _take(self, scope: Scope, run: int | None) -> None:
-        latest = self.store.folder / f"{'checkout' if self.tracked.git else 'extra-paths'}-{MANIFEST}"
+        latest = self.store.folder / (LATEST_OF_CHECKOUT if self.tracked.git else LATEST_OF_EXTRA_PATHS)
         head = self.tracked.head()
         update_manifest(latest, self.base, scope, self.store, self.tracked, head)
         self._clear()

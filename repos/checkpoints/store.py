@@ -108,7 +108,7 @@ def read_json(path: Path, default: Any) -> Any:
 
 def write_json(path: Path, *values: Any) -> None:
     """Replaces a file atomically and durably, with one value on each line."""
-    draft = path.with_name(f"draft-{path.name}")
+    draft = path.with_name(f"draft-{path.name}")  # A fixed name, so that kills cannot pile up large drafts.
     path.parent.mkdir(mode=0o700, parents=True, exist_ok=True)
     with os.fdopen(os.open(draft, os.O_WRONLY | os.O_CREAT | os.O_TRUNC, 0o600), "w") as file:
         file.writelines(json.dumps(value, separators=(",", ":")) + "\n" for value in values)

@@ -8,7 +8,7 @@ from pathlib import Path
 
 from ccbridge.core.copying import clone_or_copy
 from repos.checkpoints.history import RUN, History, Record, Version, is_at
-from repos.checkpoints.job import HISTORY, MANIFEST, JobCheckpoints
+from repos.checkpoints.job import HISTORY, LATEST_OF_CHECKOUT, LATEST_OF_EXTRA_PATHS, MANIFEST, JobCheckpoints
 from repos.checkpoints.manifest import Manifest
 from repos.checkpoints.store import Store, root
 
@@ -38,7 +38,7 @@ def amount_in(store: Store) -> Amount:
 
 
 def latest_unprotected(store: Store) -> list[str]:
-    manifests = map(Manifest, store.folder.glob(f"*-{MANIFEST}"))
+    manifests = map(Manifest, _latest_manifests(store))
     return sorted({name for manifest in manifests for name in manifest.summary.unprotected})
 
 
@@ -52,7 +52,7 @@ def remove_unused_copies(repo_ids: Collection[int], *, dry_run: bool = False) ->
     freed = Amount()
     for store in stores():
         with store.lock():
-            latest = list(store.folder.glob(f"*-{MANIFEST}"))
+            latest = _latest_manifests(store)
             stale = [] if store.repo_id in repo_ids else latest
             try:
                 needed = _needed(store, {*latest, *store.folder.glob(f"jobs/*/{MANIFEST}")} - set(stale))
@@ -97,6 +97,11 @@ def _export(store: Store, version: Version, target: Path) -> None:
         return
     with store.path(version.key).open("rb") as kept:
         clone_or_copy(kept, target)
+
+
+def _latest_manifests(store: Store) -> list[Path]:
+    paths = (store.folder / name for name in (LATEST_OF_CHECKOUT, LATEST_OF_EXTRA_PATHS))
+    return [path for path in paths if path.exists()]
 
 
 def _needed(store: Store, manifests: Collection[Path]) -> set[str]:

@@ -74,3 +74,12 @@ def test_deleting_a_job_keeps_another_jobs_work_that_it_removed(repo, job, make_
         "before-run-1/take.wav": b"first\n",
         "before-run-2/mix.wav": b"first\n",
     }
+
+
+def test_a_manifest_that_a_kill_cut_short_misleads_nothing(repo, job, checkout):
+    run_shell(job, "true")
+    write(checkout, {"draft.txt": "second draft"})
+    run_shell(job, "true", number=2)
+    write(Store(repo.pk).folder, {"draft-checkout-manifest.jsonl": '{"scope": {"ro'})
+    assert [each.level for each in check_checkpoints()] == ["ok"]
+    assert "removed 1 copy" in cleanup()
