@@ -10,6 +10,7 @@ from artifacts.kinds import ArtifactKind
 from artifacts.models import Artifact
 from artifacts.problems import Unservable
 from ccbridge.core import machines
+from ccbridge.core.atomic_files import replacing_by_path
 from ccbridge.core.text import storable
 
 logger = logging.getLogger(__name__)
@@ -60,7 +61,7 @@ def _make(artifact: Artifact, file: BinaryIO) -> None:
     _require_unchanged(artifact)
     media = ffmpeg.probe(file)
     if artifact.kind == ArtifactKind.AUDIO and not artifact.has_waveform:
-        with store.atomic_write(artifact.waveform_path) as draft:
+        with replacing_by_path(artifact.waveform_path) as draft:
             ffmpeg.draw_waveform(file, draft, media.seconds)
             _require_unchanged(artifact)
     if not artifact.has_preview and (_is_large(artifact, media) or not _is_playable(artifact, media)):
@@ -69,7 +70,7 @@ def _make(artifact: Artifact, file: BinaryIO) -> None:
         ):
             raise ffmpeg.FfmpegError("The disk is too full for a phone-sized copy.")
         convert = ffmpeg.convert_audio if artifact.kind == ArtifactKind.AUDIO else ffmpeg.convert_video
-        with store.atomic_write(artifact.preview_path) as draft:
+        with replacing_by_path(artifact.preview_path) as draft:
             convert(file, draft)
             _require_unchanged(artifact)
 

@@ -15,7 +15,8 @@ from typing import BinaryIO
 
 from artifacts.safe_open import fingerprint
 from ccbridge.core import paths
-from ccbridge.core.copying import atomic_write, chunks, clone_or_copy
+from ccbridge.core.atomic_files import replacing_by_path
+from ccbridge.core.copying import chunks, clone_or_copy
 
 logger = logging.getLogger(__name__)
 
@@ -80,5 +81,5 @@ def _has_same_content(copy: Path, file: BinaryIO, size: int) -> bool:
 
 
 def _store(file: BinaryIO, target: Path) -> None:
-    with atomic_write(target) as draft:
+    with replacing_by_path(target) as draft:
         clone_or_copy(file, draft, may_copy=lambda size: size <= MAX_COPY_BYTES and has_room_for(size))

@@ -3,10 +3,8 @@
 import ctypes
 import fcntl
 import os
-import secrets
 import sys
 from collections.abc import Callable, Iterator
-from contextlib import contextmanager
 from pathlib import Path
 from typing import BinaryIO, Literal
 
@@ -60,19 +58,3 @@ def _clone(file: BinaryIO, target: Path, dir_fd: int | None) -> bool:
             os.unlink(target, dir_fd=dir_fd)
             return False
     return True
-
-
-@contextmanager
-def atomic_write(target: Path) -> Iterator[Path]:
-    """Yields a temporary path to write to, and then moves that file to `target` atomically."""
-    target.parent.mkdir(parents=True, exist_ok=True)
-    draft = target.with_name(f"draft-{secrets.token_hex(8)}-{target.name}")
-    try:
-        yield draft
-        if draft.exists():
-            draft.chmod(0o400)
-            with draft.open("rb") as written:
-                os.fsync(written.fileno())
-            draft.replace(target)
-    finally:
-        draft.unlink(missing_ok=True)

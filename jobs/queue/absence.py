@@ -8,7 +8,6 @@ from ccbridge.core.machines import registry
 from jobs import lifecycle
 from jobs.models import ACTIVE, Attachment, EventKind, Job, Status, Wait
 from repos.models import Mode
-from repos.workspaces.staged import StagedWorkspace
 
 
 def mark_jobs() -> None:
@@ -40,7 +39,7 @@ def awaited_machines() -> dict[int, str]:
     awaited = {
         job.pk: job.fed_by
         for job in stages.annotate(fed_by=F("depends_on__machine"))
-        if StagedWorkspace(job.workspace().context).lacks_inputs()
+        if job.workspace().lacks_inputs()
     }
     unsent = Attachment.objects.filter(machine__in=away, messages__job__in=queued, messages__seen=False)
     for attachment in unsent.annotate(job_id=F("messages__job")):

@@ -87,6 +87,10 @@ class Workspace(ABC):
         A refusal's code is the job's `fail_type`.
         """
 
+    def lacks_inputs(self) -> bool:
+        """Tells whether `prepare` has yet to copy the inputs in."""
+        return False
+
     def verify_inputs(self) -> None:
         """Refuses if an input is not in the prepared workspace."""
         return

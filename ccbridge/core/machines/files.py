@@ -9,7 +9,7 @@ from typing import TYPE_CHECKING, Any
 from django.core import signing
 
 from ccbridge.core import machines
-from ccbridge.core.copying import atomic_write
+from ccbridge.core.atomic_files import replacing_by_path
 from ccbridge.core.errors import Refusal
 from ccbridge.core.language import gettext as _
 from ccbridge.core.machines import calls, registry
@@ -86,7 +86,7 @@ def _download(machine: str, file: FileName, target: Path) -> None:
 
     with fetch(machine, file) as response:
         try:
-            with atomic_write(target) as draft, draft.open("wb") as copy:
+            with replacing_by_path(target) as draft, draft.open("wb") as copy:
                 shutil.copyfileobj(response.raw, copy, CHUNK_BYTES)
             target.chmod(0o444 | int(response.headers.get(MODE_HEADER, "0")) & 0o111)
         except HTTPError:
