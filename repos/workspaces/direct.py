@@ -207,7 +207,9 @@ class DirectWorkspace(GitWorkspace):
         return _by(self._authors(read_status(self.git)), Author.JOB)
 
     def left_to_commit(self) -> list[str]:
-        return [name for name in self.uncommitted() if not _is_large(self.path / name)]
+        names = [name for name in self.uncommitted() if not _is_large(self.path / name)]
+        start = self.state.private_start
+        return self.access.uncommitted_for_job(start, names) if names and start else names
 
     def commit_advice(self) -> str:
         return gettext_noop("Commit them by name, or say in your report why they stay uncommitted.")

@@ -31,6 +31,10 @@ class LocalCheckout(GitAccess):
     def import_commits(self, start: BranchHead) -> None:
         """Adds the commits made since `start` to the owner's branch."""
 
+    def uncommitted_for_job(self, start: BranchHead, names: list[str]) -> list[str]:
+        """Returns `names` without the files that the job has put in commits that could not be imported."""
+        return names
+
     def finish_run(self, start: BranchHead) -> list[str]:
         """Imports the commits for the last time in a Run, and returns warnings for the owner."""
         return []

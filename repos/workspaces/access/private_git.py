@@ -12,8 +12,8 @@ from ccbridge.core.atomic_files import write_atomically
 from ccbridge.core.errors import Refusal
 from ccbridge.core.language import gettext as _
 from repos.git import landing
-from repos.git.checkout import detached_head
-from repos.git.command import SECONDS, Git, identity_variables
+from repos.git.checkout import detached_head, read_status
+from repos.git.command import SECONDS, Git, GitError, identity_variables
 from repos.git.contention import retry_contended
 from repos.git.history import empty_tree
 from repos.git.ref_lock import locked_branch
@@ -109,6 +109,13 @@ class PrivateGit(SandboxedCheckout):
             if tip := self._import_objects(start["branch"], start["head"]):
                 self._land(start["branch"], start["head"], tip, lock)
 
+    def uncommitted_for_job(self, start: BranchHead, names: list[str]) -> list[str]:
+        with suppress(GitError):
+            if self._new_tip(start["branch"], start["head"]):
+                dirty = set(read_status(self._jobs_git).dirty)
+                return [name for name in names if name in dirty]
+        return names
+
     def finish_run(self, start: BranchHead) -> list[str]:
         with self._lock() as lock:
             tip = self._import_objects(start["branch"], start["head"])
@@ -117,10 +124,14 @@ class PrivateGit(SandboxedCheckout):
     def _lock(self) -> AbstractContextManager[BinaryIO]:
         return locks.locked(f"git-{self.context.folder.name}")
 
+    def _new_tip(self, branch: str, start: str | None) -> str | None:
+        """Returns the tip of the job's commits that the owner's branch lacks, or None if there are none."""
+        tip = tip_of(self._jobs_git, branch)
+        return None if not tip or tip == start or landing.has_landed(self.main, branch, tip) else tip
+
     def _import_objects(self, branch: str, start: str | None) -> str | None:
         """Copies the job's new commits to `main` and returns their tip, or None if there are none."""
-        tip = tip_of(self._jobs_git, branch)
-        if not tip or tip == start or landing.has_landed(self.main, branch, tip):
+        if not (tip := self._new_tip(branch, start)):
             return None
         copy_lfs_objects(self._private, Path("lfs/objects"), self.sandbox.folders.lfs_objects)
         copy_commits(self._jobs_git, self.main, tip, known=[start], folder=self.context.folder)

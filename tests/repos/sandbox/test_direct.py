@@ -82,6 +82,16 @@ def test_commits_that_do_not_fit_are_kept_on_a_branch_of_their_own(job, checkout
 
 
 @mounted
+def test_the_model_is_not_sent_back_for_files_in_commits_that_do_not_fit(job, checkout):
+    commits(job, "notes", "job")
+    git(checkout, "switch", "-qc", "other")
+    assert job.workspace().left_to_commit() == []
+    run(job, "echo new > forgotten")
+    assert job.workspace().left_to_commit() == ["forgotten"]
+    assert job.workspace().uncommitted() == ["forgotten", "notes"]
+
+
+@mounted
 @pytest.mark.parametrize("name", ["index.lock", "refs/heads/main.lock"])
 def test_commits_wait_for_a_passing_lock(job, checkout, monkeypatch, name):
     sha, lock = commits(job, "notes"), checkout / ".git" / name
