@@ -99,7 +99,9 @@ class Client:
         if status >= 500:
             return self._unreachable(f"HTTP {status}")
         if status in (401, 403, 404):  # A forge hides a private repository behind 404.
-            detail = _("%(host)s refused (%(cause)s); check that the token may write to this repository.")
+            detail = _(
+                "%(host)s refused (%(cause)s); check that the token may write to the repo and read issues."
+            )
             return Refusal("forge_token", detail % {"host": self.host, "cause": cause})
         return Rejected(self.host, status, cause)
 
