@@ -2,6 +2,7 @@
 
 import atexit
 import gc
+import io
 import os
 import shutil
 import sys
@@ -25,6 +26,8 @@ def main() -> None:
     os.environ["DJANGO_SETTINGS_MODULE"] = "ccbridge.settings.workers" if is_worker else "ccbridge.settings"
     # Imports make many objects and little garbage, so collecting often only slows the start.
     gc.set_threshold(10_000)
+    if isinstance(sys.stdout, io.TextIOWrapper):  # An export must be UTF-8, whatever the locale.
+        sys.stdout.reconfigure(encoding="utf-8", errors=sys.stdout.errors)
     if sys.argv[1:2] == ["demo"]:
         _use_throwaway_folder()
     try:

@@ -64,3 +64,10 @@ def test_postgresql_is_backed_up_when_new_and_restored_whole(tmp_path):
         here.env["PATH"] = str(tmp_path)
         assert "client programs" in here.refusal("backup", file)
     assert "database cannot be used" in here.refusal("export_config")
+
+
+@pytest.mark.parametrize("encoding", ["ascii", "shift_jis"])
+def test_an_export_is_utf8_in_any_locale(tmp_path, encoding):
+    here = Installation(tmp_path / "here", PYTHONIOENCODING=encoding)
+    assert "音源" in here.run("add_repo", init_checkout(tmp_path / "音源"))
+    assert f'path = "{tmp_path}/音源"' in here.run("export_config")
