@@ -21,30 +21,14 @@ from claude_agent_sdk import (
     PermissionResultDeny,
     ToolPermissionContext,
     UserMessage,
-    create_sdk_mcp_server,
-    tool,
 )
 
 from jobs.runner.launch import Launch
+from jobs.runner.tool_server import tool_server
 from repos.claude_setup.instructions import NestedInstructions
 
 _CLOSING_SECONDS = 1.5
 _TIMED_OUT = "The command timed out and was stopped. Pass a longer `timeout`, or use run_in_background."
-_REQUEST_HELP = (
-    "Ask the owner for something that only a person can do, such as signing a contract or passing an SMS"
-    " check. It does not stop your work. Few are accepted a day. Questions belong in your report."
-)
-# Nothing is required here, so that an incomplete request is refused, and recorded, by our own rules.
-_REQUEST_SCHEMA = {
-    "type": "object",
-    "properties": {
-        "key": {"description": "A short, stable name, such as sign-contract"},
-        "title": {"description": "One line"},
-        "why": {"description": "Why it is needed, and why only a person can do it"},
-        "steps": {"description": "What to do, step by step: text, or a list of texts"},
-        "minutes": {"description": "How many minutes it will take them"},
-    },
-}
 
 
 @dataclass(frozen=True)
@@ -193,8 +177,7 @@ class Claude:
                 HookMatcher(hooks=[self._after_block], timeout=timeout)
             ]
         options.can_use_tool = self._confirm_tool
-        request_human = tool("request_human", _REQUEST_HELP, _REQUEST_SCHEMA)(self._request_human)
-        options.mcp_servers = {"ccbridge": create_sdk_mcp_server("ccbridge", tools=[request_human])}
+        options.mcp_servers = {"ccbridge": tool_server(self._request_human)}
         options.stderr = lambda line: self._stderr.append(line[:500])
         return options
 

@@ -9,21 +9,13 @@ from django.utils import translation
 from ccbridge.core.lean_imports import import_with_deferred_models
 from repos.git.command import load_gitpython
 
-# Claude Code asks for our one MCP tool before its first request, and these models would be built meanwhile.
-_HANDSHAKE = (
-    *("Tool", "ToolsCapability", "ServerCapabilities", "JSONRPCResponse"),
-    *("InitializeRequest", "InitializeRequestParams", "InitializeResult", "InitializedNotification"),
-    *("NotificationParams", "ListToolsRequest", "PaginatedRequestParams", "ListToolsResult"),
-)
-
 
 def preload() -> None:
     """Loads what a runner would load on first use. It opens no connection and starts no thread."""
     import_with_deferred_models("jobs.runner.main")
     for name in ("anyio._backends._asyncio", "anyio._core._subprocesses", "encodings.utf_8_sig"):
         import_module(name)
-    for name in _HANDSHAKE:
-        getattr(import_module("mcp.types"), name).model_rebuild()
+    import_module("jobs.runner.tool_server").warm_up()
     load_gitpython()
     for code, _name in settings.LANGUAGES:
         with translation.override(code):
