@@ -143,6 +143,11 @@ def path_text(value: Any) -> str:
         raise BadValue(_("Variables are not expanded in %(value)s; use ~/.") % {"value": short_repr(path)})
     if re.match(r"([A-Za-z]:|~|\.\.?)\\", path):
         raise BadValue(_("%(value)s is a Windows path; write it with /.") % {"value": short_repr(path)})
+    try:
+        os.fsencode(path)
+    except UnicodeEncodeError:
+        sentence = _("This locale cannot name %(value)s; run cc-bridge with PYTHONUTF8=1.")
+        raise BadValue(sentence % {"value": short_repr(path)}) from None
     if os.path.expanduser(path).startswith("~"):  # noqa: PTH111 (never raises)
         raise BadValue(_("%(value)s names no user's home; start it with ~/.") % {"value": short_repr(path)})
     return path

@@ -1,6 +1,7 @@
 """The commands as real processes, on new data folders and on both databases."""
 
 import sqlite3
+import sys
 from contextlib import closing
 
 import psycopg
@@ -71,3 +72,15 @@ def test_an_export_is_utf8_in_any_locale(tmp_path, encoding):
     here = Installation(tmp_path / "here", PYTHONIOENCODING=encoding)
     assert "音源" in here.run("add_repo", init_checkout(tmp_path / "音源"))
     assert f'path = "{tmp_path}/音源"' in here.run("export_config")
+
+
+@pytest.mark.skipif(sys.platform == "darwin", reason="File names on macOS are UTF-8 in any locale.")
+def test_a_path_that_the_locale_cannot_name_is_refused_with_the_fix(tmp_path):
+    here = Installation(tmp_path / "here", LC_ALL="C", PYTHONUTF8="0", PYTHONCOERCECLOCALE="0")
+    file = tmp_path / "repos.toml"
+    file.write_text(f'[repos.album]\npath = "{init_checkout(tmp_path / "音源")}"\n', encoding="utf-8")
+
+    assert "run cc-bridge with PYTHONUTF8=1" in here.refusal("import_config", file)
+
+    here.env["PYTHONUTF8"] = "1"
+    assert "album" in here.run("import_config", file)
