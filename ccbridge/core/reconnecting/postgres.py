@@ -22,12 +22,13 @@ class ReconnectingConnection(DatabaseWrapper):
         super().__init__(settings_dict)
         self.execute_wrappers.append(self._execute_until_answered)
 
-    def get_new_connection(self, conn_params: dict[str, Any]) -> Any:
+    def connect(self) -> None:
         has_warned = False
         while True:
             try:
-                return super().get_new_connection(conn_params)
+                return super().connect()
             except self.Database.OperationalError as error:
+                self.close()  # It may have been opened, and lost while Django set it up.
                 if not keep_waiting.get()():
                     raise GaveUpWaiting from error
                 if not has_warned:

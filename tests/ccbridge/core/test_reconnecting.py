@@ -44,6 +44,24 @@ def test_a_connection_that_died_while_idle_is_replaced(restart):
     assert sql("SELECT text FROM notes") == ["a", "b"]
 
 
+def test_a_connection_that_dies_as_it_is_set_up_is_replaced(restart, monkeypatch):
+    pending, set_up = [restart], connection.init_connection_state
+
+    def interrupted_set_up():
+        if pending:
+            pending.pop()()
+            connection.connection.execute("SELECT 1")  # It fails as setting the time zone would have.
+        set_up()
+
+    monkeypatch.setattr(connections["default"], "init_connection_state", interrupted_set_up)
+    connection.close()
+
+    sql("INSERT INTO notes VALUES ('a')")
+
+    assert not pending
+    assert sql("SELECT text FROM notes") == ["a"]
+
+
 @pytest.mark.parametrize("moment", ["midway", "before the commit", "before its answer"])
 def test_a_transaction_commits_exactly_once(restart, moment, monkeypatch):
     pending, commit = {moment}, connection.commit
