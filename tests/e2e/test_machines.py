@@ -1,10 +1,11 @@
 """Two real services on a real PostgreSQL, neither of which can see the other's folders."""
 
+import fcntl
 import json
 import re
 import sys
 from http.server import BaseHTTPRequestHandler, ThreadingHTTPServer
-from threading import Thread
+from threading import Event, Thread
 
 import psycopg
 import pytest
@@ -26,6 +27,7 @@ REPORT = f"Added a greeting.\n\n## Artifacts to review\n- `greeting.txt`\n\n{QUE
 class Alerts(BaseHTTPRequestHandler):
     def do_POST(self):
         self.server.titles.append(json.loads(self.rfile.read(int(self.headers["Content-Length"])))["title"])
+        self.server.may_answer.wait()
         self.send_response(200)
         self.end_headers()
 
@@ -36,7 +38,8 @@ class Alerts(BaseHTTPRequestHandler):
 @pytest.fixture(scope="module")
 def alerts():
     with ThreadingHTTPServer(("127.0.0.1", 0), Alerts) as server:
-        server.titles = []
+        server.titles, server.may_answer = [], Event()
+        server.may_answer.set()
         Thread(target=server.serve_forever, daemon=True).start()
         yield server
         server.shutdown()
@@ -242,6 +245,47 @@ def test_while_the_database_is_down_every_door_says_so(pair, postgres):
         postgres.start()
 
     assert "Traceback" not in (laptop.data / "logs/web.log").read_text()[logged:]
+    laptop.wait_until_seen(studio, online=True)
+
+
+@pytest.mark.parametrize("restarts_database", [False, True])
+def test_an_alert_sent_for_a_machine_that_dies_meanwhile_is_not_sent_again(
+    pair, postgres, alerts, restarts_database
+):
+    laptop, studio = pair
+    title = f"Relayed {restarts_database}"
+
+    def sql(query):
+        with psycopg.connect(postgres.url) as database:
+            return database.execute(query).fetchall()
+
+    def all_sent():
+        return not sql("SELECT id FROM core_notification WHERE due_at IS NOT NULL")
+
+    eventually(all_sent, 150, studio.logs)
+    with (laptop.data / "run/ccbridge.core.notifications.outbox.send_due.lock").open("a") as lock:
+        fcntl.flock(lock, fcntl.LOCK_EX)  # So that the studio takes the alert up.
+        alerts.may_answer.clear()
+        try:
+            [(alert,)] = sql(
+                "INSERT INTO core_notification (key, title, body, page, created_at, due_at, tries, reached)"
+                f" VALUES ('{title}', '{title}', '', '/', now(), now(), 0, '[]') RETURNING id"
+            )
+            eventually(lambda: title in alerts.titles, 150, studio.logs)
+            [sender] = studio.processes("send_due")
+            sender.kill()
+            if restarts_database:
+                postgres.stop("fast")
+        finally:
+            alerts.may_answer.set()
+    if restarts_database:
+        postgres.start()
+    eventually(lambda: not sql("SELECT id FROM core_call WHERE state = 'taken'"), 150, laptop.logs)
+
+    sql(f"UPDATE core_notification SET due_at = now() WHERE id = {alert} RETURNING id")  # The lease is over.
+
+    eventually(all_sent, 150, studio.logs)
+    assert alerts.titles.count(title) == 1
     laptop.wait_until_seen(studio, online=True)
 
 

@@ -11,7 +11,7 @@ from django.db.models import QuerySet
 from django.utils import timezone
 from django.utils.translation import gettext as _
 
-from ccbridge.core import machines
+from ccbridge.core import machines, reconnecting
 from ccbridge.core.actors import CONFIGURE, Actor
 from ccbridge.core.errors import Refusal
 from ccbridge.core.machines import calls, registry
@@ -41,7 +41,7 @@ def deliver(notification: Notification) -> None:
     missing = [target for target in _targets() if digest(target) not in notification.reached]
     sends += [partial(_deliver_to, target) for target in missing]
     elsewhere = {key: names for key, names in _others_targets().items() if key not in notification.reached}
-    sends += [partial(_deliver_through, names, key) for key, names in elsewhere.items()]
+    sends += [partial(_send_through, names, key) for key, names in elsewhere.items()]
     settled = []
     for send in sends:
         if not _claimed(notification).exists():
@@ -87,12 +87,6 @@ def _others_targets() -> dict[str, list[str]]:
     return found
 
 
-def _deliver_through(names: list[str], key: str, notification: Notification) -> bool:
-    if is_sent := _send_through(names, key, notification):
-        _note_reached(notification, key)
-    return is_sent
-
-
 def _send_through(names: list[str], key: str, notification: Notification) -> bool:
     """Has a machine that knows the target send to it, so that its URL never enters the database."""
     with suppress(Refusal):
@@ -102,8 +96,9 @@ def _send_through(names: list[str], key: str, notification: Notification) -> boo
 
 
 def _send_by_digest(key: str, notification: Notification) -> bool:
-    known = (target for target in _targets() if digest(target) == key)
-    return all(_send(target, notification.title, notification.body, notification.page) for target in known)
+    """Sends for another machine, and records it too, since that one may not live to hear the answer."""
+    reconnecting.enable()
+    return all(_deliver_to(target, notification) for target in _targets() if digest(target) == key)
 
 
 def _deliver_to(target: str, notification: Notification) -> bool:
@@ -121,9 +116,12 @@ def _push_to(device: PushSubscription, notification: Notification) -> bool:
     return outcome is not Outcome.TRY_AGAIN
 
 
+@reconnecting.atomic
 def _note_reached(notification: Notification, target_digest: str) -> None:
-    notification.reached.append(target_digest)
-    _claimed(notification).update(reached=notification.reached)
+    """Adds to the stored list, which another machine may have added to. A test alert has no row."""
+    row = Notification.objects.select_for_update().filter(pk=notification.pk)
+    for reached in row.values_list("reached", flat=True):
+        row.update(reached=list(dict.fromkeys([*reached, target_digest])))
 
 
 def _next_try(notification: Notification) -> datetime | None:
