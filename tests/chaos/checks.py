@@ -128,12 +128,27 @@ def _alerts(fleet, stories, blows):
         yield from (
             f"No alert {each}: {story.title}." for each in headings if not raised[f"{each}: {story.title}"]
         )
-    cuts = [at for kind, at in blows if not kind.startswith(_SPARE_THE_SENDER)]
     for title in {*raised, *(title for title, _at in fleet.alerts)}:
         arrivals = [at for each, at in fleet.alerts if each == title]
-        cut_off = sum(any(abs(cut - at) < _SENDING_SECONDS for cut in cuts) for at in arrivals[:-1])
+        cut_off = sum(_could_not_be_recorded(at, blows) for at in arrivals[:-1])
         if not raised[title] <= len(arrivals) <= raised[title] + cut_off:
             yield f"The alert {title!r} was raised {raised[title]} times, and arrived {len(arrivals)} times."
+            yield from (f"  {_timed_from(at, blows)}" for at in arrivals)
+
+
+def _could_not_be_recorded(arrival, blows):
+    """Says whether a sender was hit between an alert's arrival and the time that it could record that."""
+    start, end = arrival - _SENDING_SECONDS, arrival + _SENDING_SECONDS
+    for blow in blows:
+        if blow.kind.startswith("PostgreSQL") and blow.began < end and blow.ended > start:
+            end = blow.ended + _SENDING_SECONDS
+    cuts = (blow for blow in blows if not blow.kind.startswith(_SPARE_THE_SENDER))
+    return any(cut.began < end and cut.ended > start for cut in cuts)
+
+
+def _timed_from(arrival, blows):
+    near = (blow for blow in blows if abs(blow.began - arrival) < 30)
+    return ", ".join(f"{each.kind} at {each.began - arrival:+.1f} s" for each in near) or "No kill was near."
 
 
 def _wait_for_alerts(fleet):

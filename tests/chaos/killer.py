@@ -7,7 +7,8 @@ import threading
 import time
 from collections import Counter
 from concurrent.futures import ThreadPoolExecutor
-from contextlib import suppress
+from contextlib import contextmanager, suppress
+from typing import NamedTuple
 
 import psutil
 
@@ -19,6 +20,12 @@ OF_ALL = OF_JOBS | {"tasks": 1.5, "cluster": 1.5, "sweep": 0.5, "web": 1, "serve
 # A machine is away after 15 s of silence, and PostgreSQL ends a transaction that is idle for 30 s.
 FREEZES = {"short freeze": (1, 8), "freeze past 15 s": (17, 22), "freeze past 30 s": (32, 38)}
 OUTAGES = ["power cut", "freeze past 15 s", "short freeze", "power cut", "freeze past 30 s", "short freeze"]
+
+
+class Blow(NamedTuple):
+    kind: str
+    began: float
+    ended: float
 
 
 class Killer:
@@ -46,8 +53,15 @@ class Killer:
             eventually(bridge.is_healthy, PATIENCE_SECONDS, bridge.logs)
 
     def _note(self, kind):
+        with self._lasting(kind):
+            pass
+
+    @contextmanager
+    def _lasting(self, kind):
         self.kills[kind] += 1
-        self.blows.append((kind, time.monotonic()))
+        began = time.monotonic()
+        yield
+        self.blows.append(Blow(kind, began, time.monotonic()))
 
     def _kill_processes(self, chance):
         while not self._over.wait(chance.uniform(1, 4)):
@@ -59,9 +73,9 @@ class Killer:
 
     def _kill(self, bridge, kind, luck):
         if kind == "serve":
-            self._note(kind)
-            bridge.stop(signal.SIGKILL if luck < 0.7 else signal.SIGTERM)
-            _start(bridge)
+            with self._lasting(kind):  # Its tasks are ended as it stops, or else as the next one starts.
+                bridge.stop(signal.SIGKILL if luck < 0.7 else signal.SIGTERM)
+                _start(bridge)
             return
         victims = bridge.processes("--output-format") if kind == "Claude Code" else bridge.processes_of(kind)
         if victims:
@@ -89,10 +103,10 @@ class Killer:
         for mode in itertools.cycle(["immediate", "fast"]):
             if self._over.wait(pause):
                 return
-            self._note(f"PostgreSQL ({mode})")
-            self.fleet.postgres.stop(mode)
-            self._over.wait(chance.uniform(0, 5))
-            self.fleet.postgres.start()
+            with self._lasting(f"PostgreSQL ({mode})"):
+                self.fleet.postgres.stop(mode)
+                self._over.wait(chance.uniform(0, 5))
+                self.fleet.postgres.start()
             pause = chance.uniform(15, 45)
 
 
