@@ -88,6 +88,11 @@ def _alive(processes: Iterable[psutil.Process]) -> list[psutil.Process]:
     alive = []
     for process in processes:
         with suppress(psutil.Error):
-            if process.is_running() and process.status() != psutil.STATUS_ZOMBIE:
+            if process.is_running() and not _has_exited(process):
                 alive.append(process)
     return alive
+
+
+def _has_exited(process: psutil.Process) -> bool:
+    # Linux shows a zombie once the first thread has gone, but frees its locks only with the last.
+    return process.status() == psutil.STATUS_ZOMBIE and process.num_threads() <= 1

@@ -1,5 +1,6 @@
 import os
 import subprocess
+import sys
 import time
 
 import psutil
@@ -7,6 +8,7 @@ import pytest
 
 from ccbridge.core import posix_sessions, processes
 from jobs.queue.terminals import claude_processes_in
+from tests.support.helpers import eventually
 
 MARK = "mark-of-this-test"
 
@@ -79,3 +81,21 @@ def test_a_process_that_psutil_cannot_read_stops_nothing(start, monkeypatch, tmp
     assert claude_processes_in([str(tmp_path)]) == {}
     processes.end_marked(MARK)
     assert processes.wait_for_exit([orphan], 0) == []
+
+
+@pytest.mark.skipif(sys.platform != "linux", reason="Only there is a process a zombie before all its threads")
+def test_a_zombie_whose_last_thread_still_holds_its_locks_is_waited_for():
+    script = (
+        "import ctypes, threading, time; threading.Thread(target=time.sleep, args=[300]).start();"
+        " ctypes.CDLL(None).pthread_exit(0)"
+    )
+    with subprocess.Popen([sys.executable, "-c", script]) as child:
+        try:
+            process = psutil.Process(child.pid)
+            eventually(lambda: process.status() == psutil.STATUS_ZOMBIE)
+
+            assert processes.wait_for_exit([process], 0) == [process]
+            processes.end([process])
+            assert processes.wait_for_exit([process], 0) == []
+        finally:
+            child.kill()
