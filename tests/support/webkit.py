@@ -38,8 +38,8 @@ class WebKit:
     def __init__(self, driver):
         self.driver = driver
 
-    def until(self, condition):
-        wait = WebDriverWait(self.driver, PATIENCE_SECONDS, 0.1, NOT_YET)
+    def until(self, condition, seconds=PATIENCE_SECONDS):
+        wait = WebDriverWait(self.driver, seconds, 0.1, NOT_YET)
         return wait.until(lambda _: condition())
 
     def find(self, selector):
@@ -48,8 +48,8 @@ class WebKit:
     def shows(self, selector, text):
         self.until(lambda: text in self._element(selector).get_property("textContent"))
 
-    def holds(self, expression):
-        return self.until(lambda: self.driver.execute_script(f"return {expression}"))
+    def holds(self, expression, seconds=PATIENCE_SECONDS):
+        return self.until(lambda: self.driver.execute_script(f"return {expression}"), seconds)
 
     def tap(self, selector):
         """Clicks once the page has loaded, if it fits and has had no script error since the last tap."""

@@ -1,5 +1,8 @@
 """The main flows in Safari's engine, with the real service and the real Claude Code."""
 
+from contextlib import suppress
+
+from selenium.common.exceptions import TimeoutException
 from selenium.webdriver.support.select import Select
 
 from ccbridge.demo.model import say
@@ -17,6 +20,17 @@ REPORT = """Rendered.
    - B. Take 5"""
 RENDER = "mkdir -p out && ffmpeg -v error -f lavfi -i sine=duration=100:sample_rate=8000 out/mix.wav"
 AUDIO = "document.querySelector('audio')"
+
+
+def plays_from_the_middle(page):
+    """Taps the waveform's centre, which takes a range request."""
+    page.tap(".wave")
+    last = f"{AUDIO}.played.length - 1"
+    with suppress(TimeoutException):
+        return page.holds(
+            f"{last} >= 0 && {AUDIO}.played.start({last}) > 45 && {AUDIO}.played.end({last}) > 50.5",
+            seconds=10,
+        )
 
 
 def test_submit_listen_answer_and_merge(shared_bridge, tmp_path, monkeypatch):
@@ -38,10 +52,8 @@ def test_submit_listen_answer_and_merge(shared_bridge, tmp_path, monkeypatch):
 
         page.find("#status [data-status=waiting_decision]")
         assert bridge.requests_of(script)[0].mentions("score.txt")
-        # The waveform arrives by a live update, and the next one can move it from under a tap.
-        page.until(lambda: page.tap(".wave") or not page.find("audio").get_property("paused"))
-        # It plays from the middle, which takes a range request.
-        page.holds(f"{AUDIO}.played.length && {AUDIO}.played.end({AUDIO}.played.length - 1) > 50.5")
+        # A live update can move the waveform from under a tap, and GStreamer can stall after a seek.
+        page.until(lambda: plays_from_the_middle(page))
         assert not page.driver.execute_script(f"return {AUDIO}.error")
         page.driver.execute_script(f"{AUDIO}.pause(); {AUDIO}.currentTime = 83.5")
         page.holds(f"!{AUDIO}.seeking")
