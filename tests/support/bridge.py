@@ -2,6 +2,7 @@
 
 import itertools
 import os
+import random
 import shutil
 import signal
 import socket
@@ -21,6 +22,9 @@ from tests.support.helpers import eventually, init_checkout
 PROJECT = Path(__file__).resolve().parents[2]
 AT_REST = ("waiting_decision", "done", "failed", "cancelled", "merged")
 PATIENCE_SECONDS = 150
+# Each worker has ports of its own, below those that the kernel hands out, so none is taken before it is used.
+_FIRST_PORT = 16_000 + int(os.environ.get("PYTEST_XDIST_WORKER", "gw0").removeprefix("gw")) % 16 * 1000
+_PORTS = itertools.cycle(random.SystemRandom().sample(range(_FIRST_PORT, _FIRST_PORT + 1000), 1000))
 
 
 def copy_code(folder):
@@ -31,8 +35,10 @@ def copy_code(folder):
 
 
 def free_port():
-    with socket.create_server(("127.0.0.1", 0)) as probe:
-        return probe.getsockname()[1]
+    for port in itertools.islice(_PORTS, 1000):
+        with suppress(OSError), socket.create_server(("127.0.0.1", port)):
+            return port
+    raise AssertionError(f"No port is free from {_FIRST_PORT} on.")
 
 
 def log_in(link):
