@@ -7,8 +7,6 @@ from contextlib import ExitStack, contextmanager
 from http.server import BaseHTTPRequestHandler, ThreadingHTTPServer
 from threading import Thread
 
-import psycopg
-
 from tests.support.bridge import Bridge, copy_code
 from tests.support.machines import machines
 from tests.support.postgres import restartable_postgres
@@ -42,10 +40,7 @@ class Fleet:
             bridge.token = bridges[0].token  # A request_id counts for one token only.
 
     def sql(self, query):
-        if not self.postgres:
-            return self.bridges[0].sql(query)
-        with psycopg.connect(self.postgres.url) as database:
-            return database.execute(query).fetchall()
+        return (self.postgres or self.bridges[0]).sql(query)
 
 
 @contextmanager

@@ -255,19 +255,15 @@ def test_an_alert_sent_for_a_machine_that_dies_meanwhile_is_not_sent_again(
     laptop, studio = pair
     title = f"Relayed {restarts_database}"
 
-    def sql(query):
-        with psycopg.connect(postgres.url) as database:
-            return database.execute(query).fetchall()
-
     def all_sent():
-        return not sql("SELECT id FROM core_notification WHERE due_at IS NOT NULL")
+        return not postgres.sql("SELECT id FROM core_notification WHERE due_at IS NOT NULL")
 
     eventually(all_sent, 150, studio.logs)
     with (laptop.data / "run/ccbridge.core.notifications.outbox.send_due.lock").open("a") as lock:
         fcntl.flock(lock, fcntl.LOCK_EX)  # So that the studio takes the alert up.
         alerts.may_answer.clear()
         try:
-            [(alert,)] = sql(
+            [(alert,)] = postgres.sql(
                 "INSERT INTO core_notification (key, title, body, page, created_at, due_at, tries, reached)"
                 f" VALUES ('{title}', '{title}', '', '/', now(), now(), 0, '[]') RETURNING id"
             )
@@ -280,9 +276,10 @@ def test_an_alert_sent_for_a_machine_that_dies_meanwhile_is_not_sent_again(
             alerts.may_answer.set()
     if restarts_database:
         postgres.start()
-    eventually(lambda: not sql("SELECT id FROM core_call WHERE state = 'taken'"), 150, laptop.logs)
+    eventually(lambda: not postgres.sql("SELECT id FROM core_call WHERE state = 'taken'"), 150, laptop.logs)
 
-    sql(f"UPDATE core_notification SET due_at = now() WHERE id = {alert} RETURNING id")  # The lease is over.
+    # The lease is over.
+    postgres.sql(f"UPDATE core_notification SET due_at = now() WHERE id = {alert} RETURNING id")
 
     eventually(all_sent, 150, studio.logs)
     assert alerts.titles.count(title) == 1

@@ -9,6 +9,8 @@ from contextlib import contextmanager
 from pathlib import Path
 from urllib.parse import quote
 
+import psycopg
+
 
 class Postgres:
     def __init__(self, folder, options=""):
@@ -27,6 +29,10 @@ class Postgres:
     def stop(self, mode="immediate"):
         if Path(self.folder, "data/postmaster.pid").exists():
             self.run("pg_ctl", "stop", "-D", "data", "-m", mode, "-w")
+
+    def sql(self, query):
+        with psycopg.connect(self.url) as database:
+            return database.execute(query).fetchall()
 
 
 @contextmanager
